@@ -1,0 +1,49 @@
+"""Which device this home writes as, and how far it has committed."""
+
+import os
+import socket
+from pathlib import Path
+
+from lorelog.eventlog import files, refs
+from lorelog.eventlog.batches import Seal, parse_seal
+
+
+def _fingerprint(state: Path) -> str:
+    """Differs in a copy of the home, which must not write on as the same device."""
+    try:
+        machine = Path("/etc/machine-id").read_text()
+    except OSError:
+        machine = socket.gethostname()
+    return refs.short_id(machine, state.resolve(), state.stat().st_ino)
+
+
+def recorded(state: Path) -> tuple[str, bool]:
+    """The device id on record, and whether it was made for this very home."""
+    try:
+        device, fingerprint = (state / "device").read_text().split()
+    except (FileNotFoundError, ValueError):
+        return "", False
+    return device, fingerprint == _fingerprint(state)
+
+
+def start(state: Path) -> str:
+    device = refs.short_id(os.urandom(16).hex(), length=8)
+    (state / "head").unlink(missing_ok=True)
+    files.replace(state / "device", f"{device} {_fingerprint(state)}\n".encode())
+    return device
+
+
+def head(state: Path) -> Seal | None:
+    try:
+        return parse_seal((state / "head").read_bytes())
+    except FileNotFoundError:
+        return None
+
+
+def note_head(state: Path, seal: Seal) -> None:
+    """Not flushed: a head that lags behind the log is harmless."""
+    descriptor = files.open_private(state / "head")
+    try:
+        os.write(descriptor, seal.pack())
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,21 @@
+"""Expected failures. Each message names the cause and the next step."""
+
+
+class LorelogError(Exception):
+    """Something that the user can understand and mend."""
+
+
+class BadRequest(LorelogError):
+    """An argument that cannot be right, whatever the archive holds."""
+
+
+class NotFound(LorelogError):
+    """A ref or a name that the archive does not hold."""
+
+    @classmethod
+    def of(cls, ref: str) -> "NotFound":
+        return cls(f"Nothing in the archive is named {ref!r}. Find its ref with a search.")
+
+
+class Unreadable(LorelogError):
+    """An original that cannot be read any further."""

@@ -1,0 +1,232 @@
+"""Everything that can happen. A released field never changes its meaning: add new ones, with defaults."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+MessageKind = Literal["text", "tool_call", "tool_result", "reasoning", "context"]
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag_field="type"):
+    """The writer fills these fields in."""
+
+    position: int = 0
+    device: str = ""
+    actor: str = ""
+    clock: int = 0
+    recorded_at: datetime | None = None
+
+
+class Attachment(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    name: str
+    type: str = ""
+    path: str | None = None
+    text: str = ""
+
+
+class MessageSeen(Event, frozen=True, kw_only=True, tag="message_seen"):
+    ref: str
+    ts: datetime
+    role: str
+    text: str
+    kind: MessageKind = "text"
+    author: str = ""
+    sender: str = ""
+    seq: int = 0
+    edited: datetime | None = None
+    origin: str = ""
+    subject: str = ""
+    recipients: tuple[str, ...] = ()
+    reply_to: str = ""
+    forwarded_from: str = ""
+    urls: tuple[str, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+
+class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
+    ref: str
+    ts: datetime | None = None
+    title: str = ""
+    project: str = ""
+    parent: str = ""
+    alias: str = ""
+
+
+class ContactSeen(Event, frozen=True, kw_only=True, tag="contact_seen"):
+    ref: str
+    ts: datetime | None = None
+    name: str = ""
+    nicknames: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+
+
+class NoteEdited(Event, frozen=True, kw_only=True, tag="note_edited"):
+    ref: str
+    ts: datetime
+    folder: str
+    path: str
+    text: str
+
+
+class FileMoved(NoteEdited, frozen=True, kw_only=True, tag="file_moved"):
+    """Repeats the text, so that it stands alone whichever events of other devices arrive before it."""
+
+    moved_from: str
+
+
+class ItemDeleted(Event, frozen=True, kw_only=True, tag="item_deleted"):
+    ref: str
+    label: str = ""
+
+
+class ItemRestored(Event, frozen=True, kw_only=True, tag="item_restored"):
+    ref: str
+
+
+class ChatHidden(Event, frozen=True, kw_only=True, tag="chat_hidden"):
+    ref: str
+    hidden: bool
+
+
+class TagSet(Event, frozen=True, kw_only=True, tag="tag_set"):
+    ref: str
+    tag: str
+    present: bool
+
+
+class ContactLinked(Event, frozen=True, kw_only=True, tag="contact_linked"):
+    """`to` is another contact of the same person, or empty to stand alone again."""
+
+    ref: str
+    to: str
+
+
+class NameChosen(Event, frozen=True, kw_only=True, tag="name_chosen"):
+    """`[[name]]` means this contact's person: in one note, or everywhere."""
+
+    ref: str
+    name: str
+    note: str = ""
+
+
+class EntryWritten(Event, frozen=True, kw_only=True, tag="entry_written"):
+    ref: str
+    ts: datetime
+    text: str
+    about: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    supersedes: str = ""
+    due: str = ""
+    done: bool = False
+
+
+class Proposed(Event, frozen=True, kw_only=True):
+    ref: str
+    ts: datetime
+    text: str
+    about: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+
+
+class FactProposed(Proposed, frozen=True, kw_only=True, tag="fact_proposed"):
+    pass
+
+
+class MemoryProposed(Proposed, frozen=True, kw_only=True, tag="memory_proposed"):
+    pass
+
+
+class ActionProposed(Proposed, frozen=True, kw_only=True, tag="action_proposed"):
+    pass
+
+
+class ProposalDecided(Event, frozen=True, kw_only=True, tag="proposal_decided"):
+    ref: str
+    accepted: bool
+
+
+class AgentCalled(Event, frozen=True, kw_only=True, tag="agent_called"):
+    ts: datetime
+    tool: str
+    duration_ms: int
+    outcome: str
+
+
+class ItemsErased(Event, frozen=True, kw_only=True, tag="items_erased"):
+    """Names things by `refs.key`, since a ref itself can be private. Only a final erasure bars later imports."""
+
+    items: tuple[int, ...] = ()
+    groups: tuple[int, ...] = ()
+    final: bool = False
+
+
+class SecretsErased(Event, frozen=True, kw_only=True, tag="secrets_erased"):
+    fingerprints: tuple[str, ...]
+
+
+class Rewrite(msgspec.Struct, frozen=True, gc=False):
+    device: str
+    first: int
+    hash: str
+
+
+class BatchesRewritten(Event, frozen=True, kw_only=True, tag="batches_rewritten"):
+    batches: tuple[Rewrite, ...]
+
+
+class Erased(Event, frozen=True, kw_only=True, tag="erased"):
+    """Stands where an erased event stood."""
+
+
+class DeviceRetired(Event, frozen=True, kw_only=True, tag="device_retired"):
+    """This home stopped writing as `previous`, whose log no longer reached its last committed position."""
+
+    previous: str
+    committed: int
+
+
+KnownEvent = (
+    MessageSeen
+    | ChatSeen
+    | ContactSeen
+    | NoteEdited
+    | FileMoved
+    | ItemDeleted
+    | ItemRestored
+    | ChatHidden
+    | TagSet
+    | ContactLinked
+    | NameChosen
+    | EntryWritten
+    | FactProposed
+    | MemoryProposed
+    | ActionProposed
+    | ProposalDecided
+    | AgentCalled
+    | ItemsErased
+    | SecretsErased
+    | BatchesRewritten
+    | Erased
+    | DeviceRetired
+)
+ItemEvent = MessageSeen | NoteEdited | EntryWritten | Proposed
+
+encoder = msgspec.json.Encoder()
+decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(KnownEvent)
+
+
+def decode_lines(lines: bytes) -> list[Event]:
+    """The events that this release knows. The seal's count tells how many were skipped."""
+    try:
+        return decoder.decode_lines(lines)
+    except msgspec.DecodeError:
+        return [event for line in lines.split(b"\n") if (event := decode_line(line))]
+
+
+def decode_line(line: bytes) -> Event | None:
+    try:
+        return decoder.decode(line)
+    except msgspec.DecodeError:
+        return None

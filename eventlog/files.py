@@ -1,0 +1,76 @@
+"""Private files and folders, and writes that survive a power cut."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+def make_folder(path: Path) -> Path:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        flush_folder(path.parent)
+    return path
+
+
+def open_private(path: Path, flags: int = os.O_RDWR) -> int:
+    make_folder(path.parent)
+    return os.open(path, flags | os.O_CREAT | _BINARY, 0o600)
+
+
+def touch(path: Path) -> None:
+    # Closing any handle drops this process's POSIX locks on a file, SQLite's too. So never open one that exists.
+    if not path.exists():
+        os.close(open_private(path))
+
+
+def flush(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError:
+            pass  # network file systems lack it
+    os.fsync(descriptor)
+
+
+def flush_folder(path: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a new file that takes the place of `path` whole, or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        with open(open_private(draft, os.O_RDWR | os.O_TRUNC), "r+b") as file:
+            yield file
+            file.flush()
+            flush(file.fileno())
+        os.replace(draft, path)
+        flush_folder(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def replace(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Remove what killed writers left behind."""
+    for draft in folder.glob("**/.*.draft"):
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,46 @@
+"""Reading the log. No lock is needed: a batch counts only once its seal is there."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from lorelog.eventlog import segments
+from lorelog.eventlog.batches import Batch
+from lorelog.eventlog.events import Event, decode_lines
+from lorelog.eventlog.segments import Segment
+
+
+def batches(root: Path) -> Iterator[tuple[Segment, Batch]]:
+    for segment in segments.find(root):
+        for batch in segments.batches((root / segment.name).read_bytes()):
+            yield segment, batch
+
+
+def newest_first(root: Path) -> Iterator[Event]:
+    def of_device(found: list[Segment]) -> Iterator[Event]:
+        for segment in reversed(found):
+            for batch in reversed(segments.batches((root / segment.name).read_bytes())):
+                yield from reversed(decode_lines(batch.lines()))
+
+    streams = [of_device(list(found)) for _, found in groupby(segments.find(root), lambda segment: segment.device)]
+    return heapq.merge(*streams, key=lambda event: (event.clock, event.device), reverse=True)
+
+
+class Finder:
+    """Finds single events. It keeps the last segment and batch, since callers ask for neighbours."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._segment: Segment | None = None
+        self._batches: list[Batch] = []
+        self._events: dict[int, Event] = {}
+
+    def find(self, segment: Segment, position: int) -> Event | None:
+        if segment != self._segment:
+            self._segment, self._events = segment, {}
+            self._batches = segments.batches((self._root / segment.name).read_bytes())
+        if position not in self._events:
+            holding = [batch for batch in self._batches if batch.seal.first <= position <= batch.seal.last]
+            self._events = {event.position: event for batch in holding for event in decode_lines(batch.lines())}
+        return self._events.get(position)

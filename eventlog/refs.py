@@ -1,0 +1,94 @@
+"""Refs: the names of things. They survive rebuilds, moves and sync."""
+
+import re
+from base64 import b32encode
+from hashlib import blake2b
+
+from lorelog.eventlog.errors import BadRequest
+
+AI_SOURCES = (
+    *("claude-code", "claude-cowork", "cursor", "codex", "gemini-cli", "cline", "continue", "zed", "opencode"),
+    *("chatgpt", "claude-ai"),
+)
+SOURCES = (*AI_SOURCES, "telegram", "max", "whatsapp", "slack", "mail", "notes", "meeting")
+ENTRY_SOURCE = "lorelog"
+ENTRY_KINDS = ("note", "task", "memory", "fact", "action", "organization", "project", "meeting")
+KINDS = ("msg", "chat", "contact", "document", "person", *ENTRY_KINDS)
+LOCAL = "local"
+
+_UNSAFE = re.compile(r"[^\w.@+=-]")
+
+
+def part(value: object) -> str:
+    """One step of a ref. Whatever could be taken for its syntax is percent-encoded."""
+    return _UNSAFE.sub(lambda found: "%" + found[0].encode("utf-8", "replace").hex("%").upper(), str(value)) or "-"
+
+
+def short_id(*parts: object, length: int = 10) -> str:
+    data = "\0".join(map(str, parts)).encode("utf-8", "surrogatepass")
+    return b32encode(blake2b(data, digest_size=20).digest())[:length].decode().lower()
+
+
+def key(text: str) -> int:
+    """A signed 64-bit hash: it stands for a ref or a text where the words themselves must not be kept."""
+    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), "big", signed=True)
+
+
+def chat(source: str, account: object, chat_id: object) -> str:
+    if source == "meeting":
+        return f"meeting:{part(chat_id)}"
+    return f"chat:{source}/{part(account)}/{part(chat_id)}"
+
+
+def contact(source: str, account: object, contact_id: object) -> str:
+    return f"contact:{source}/{part(account)}/{part(contact_id)}"
+
+
+def message(chat_ref: str, message_id: object) -> str:
+    return message_prefix(chat_ref) + part(message_id)
+
+
+def message_prefix(chat_ref: str) -> str:
+    if chat_ref.startswith("meeting:"):
+        return f"msg:meeting/{LOCAL}/{chat_ref[8:]}/"
+    return f"msg:{chat_ref[5:]}/"
+
+
+def chat_of(message_ref: str) -> str:
+    path = message_ref[4:].rpartition("/")[0]
+    return f"meeting:{path.rpartition('/')[2]}" if path.startswith("meeting/") else f"chat:{path}"
+
+
+def sender_of(message_ref: str, sender: str) -> str:
+    """The contact who sent a message."""
+    source, account, _ = message_ref[4:].split("/", 2)
+    return f"contact:{source}/{account}/{part(sender)}"
+
+
+def person_of(contact_ref: str) -> str:
+    return f"person:{short_id(contact_ref, length=8)}"
+
+
+def place(folder: str, path: str) -> str:
+    """Names a path in a notes folder, so that an erased document's file is not imported again."""
+    return f"place:{folder}/{path}"
+
+
+def kind(ref: str) -> str:
+    return ref.partition(":")[0]
+
+
+def source(ref: str) -> str:
+    """The source of a message, chat, contact, document or folder; anything else is the user's own entry."""
+    ref_kind, _, rest = ref.partition(":")
+    if ref_kind in ("msg", "chat", "contact"):
+        return rest.partition("/")[0]
+    return {"document": "notes", "folder": "notes", "meeting": "meeting"}.get(ref_kind, ENTRY_SOURCE)
+
+
+def source_name(name: str) -> str:
+    """A source as the user typed it. Names outside SOURCES come from the JSON Lines format and from memex."""
+    name = name.strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise BadRequest(f"{name!r} is not a source. Use one of: {', '.join(SOURCES)}.")
+    return "notes" if name == "obsidian" else name

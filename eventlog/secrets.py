@@ -1,0 +1,96 @@
+"""Keys, tokens and passwords in text. Erasures name them by fingerprint, so a released pattern never changes."""
+
+import re
+from collections.abc import Callable, Container, Iterator
+from functools import cache
+from hashlib import sha256
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+ERASED = "[erased]"
+_Json = TypeVar("_Json")
+
+# The first group of each pattern is the secret. The hints spare most texts the pattern.
+_PATTERNS = (
+    (
+        "private key",
+        ("private key-----",),
+        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\:,]{20,12000}(?:-----END [A-Z ]{0,20}KEY-----)?)",
+    ),
+    ("API key", ("sk-",), r"\b(sk-[A-Za-z0-9_-]{20,400})"),
+    ("Stripe key", ("k_live_", "k_test_"), r"\b([sr]k_(?:live|test)_[A-Za-z0-9]{16,200})"),
+    ("AWS key", ("akia", "asia"), r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"\b(gh[pousr]_[A-Za-z0-9]{30,255})"),
+    ("GitHub token", ("github_pat_",), r"\b(github_pat_[A-Za-z0-9_]{30,255})"),
+    ("GitLab token", ("glpat-",), r"\b(glpat-[A-Za-z0-9_-]{20,100})"),
+    ("Slack token", ("xox",), r"\b(xox[abeprs]-[A-Za-z0-9-]{10,200})"),
+    ("Google key", ("aiza",), r"\b(AIza[A-Za-z0-9_-]{35})"),
+    ("registry token", ("hf_", "npm_", "pypi-"), r"\b((?:hf_|npm_)[A-Za-z0-9]{30,80}|pypi-AgE[A-Za-z0-9_-]{40,400})"),
+    ("Telegram bot token", (":aa",), r"(?<!\d)(\d{8,10}:AA[A-Za-z0-9_-]{30,40})"),
+    ("age key", ("age-secret-key-",), r"(AGE-SECRET-KEY-1[A-Z0-9]{58})"),
+    ("JWT", ("eyj",), r"\b(eyJ[A-Za-z0-9_-]{8,2000}\.[A-Za-z0-9_-]{8,8000}\.[A-Za-z0-9_-]{8,2000})"),
+    ("bearer token", ("bearer ",), r"(?i)\bbearer ([A-Za-z0-9._~+/=-]{20,2000})"),
+    ("password in a URL", ("://",), r"://[^\s:/@]{0,100}:([^\s/@]{3,200})@"),
+    (
+        "password",
+        ("passw", "secret", "token", "api_key", "apikey", "api-key", "access_key", "пароль"),
+        r"(?i)(?:passw(?:or)?d|secret|token|api[_-]?key|(?:secret|access)_key|пароль)\\?[\"']?"
+        r"(?: {0,3}[:=] {0,3}|(?: is| —| -)? "
+        r"(?=\S{0,200}\d)(?=\S{0,200}[a-z]))\\?[\"'`]?([^\s\"'`\\]{5,200}[^\s\"'`\\.,;)])",
+    ),
+)
+
+
+class Secret(msgspec.Struct, frozen=True):
+    kind: str
+    start: int
+    end: int
+    fingerprint: str
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def find(text: str) -> Iterator[Secret]:
+    """The secrets in a text, in order and without overlaps."""
+    lowered = text.lower()
+    spans = [
+        (found.start(1), order, found.end(1), kind)
+        for order, (kind, hints, pattern) in enumerate(_PATTERNS)
+        if any(hint in lowered for hint in hints)
+        for found in _compiled(pattern).finditer(text)
+    ]
+    done = 0
+    for start, _, end, kind in sorted(spans):
+        value = text[start:end]
+        if start >= done and not value.startswith(("[erased", "[masked", "$", "<", "{", "***")):
+            done = end
+            yield Secret(kind, start, end, sha256(value.encode("utf-8", "surrogatepass")).hexdigest()[:12])
+
+
+def _replace(value: _Json, substitute: Callable[[Secret], str | None]) -> _Json:
+    """Works on a text, or on every text in a JSON value but its ref."""
+    replaced: Any = value
+    if isinstance(value, dict):
+        replaced = {name: field if name == "ref" else _replace(field, substitute) for name, field in value.items()}
+    elif isinstance(value, list):
+        replaced = [_replace(element, substitute) for element in value]
+    elif isinstance(value, str):
+        pieces, done = [], 0
+        for secret in find(value):
+            if (replacement := substitute(secret)) is not None:
+                pieces += [value[done : secret.start], replacement]
+                done = secret.end
+        replaced = "".join(pieces) + value[done:]
+    return cast("_Json", replaced)
+
+
+def mask(value: _Json) -> _Json:
+    return _replace(value, lambda secret: f"[masked {secret.kind}]")
+
+
+def redact(value: _Json, fingerprints: Container[str]) -> _Json:
+    return _replace(value, lambda secret: ERASED if secret.fingerprint in fingerprints else None)

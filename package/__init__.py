@@ -1,0 +1,19 @@
+"""lorelog: one person's memory on their own computer. `Archive` and `LorelogError` are the public API."""
+
+from typing import TYPE_CHECKING
+
+from lorelog.eventlog.errors import LorelogError
+
+if TYPE_CHECKING:
+    from lorelog.tools.archive import Archive
+
+__all__ = ["Archive", "LorelogError"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    if name == "Archive":  # loaded on first use, so that `lorelog --help` stays quick
+        from lorelog.tools.archive import Archive
+
+        return Archive
+    raise AttributeError(name)

@@ -1,0 +1,3 @@
+from lorelog.tools.cli import main
+
+main()
