@@ -1,0 +1,118 @@
+"""What the index keeps of an item besides its place: text and details, and which of it is searchable."""
+
+import re
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+import msgspec
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.events import Attachment, EntryWritten, ItemEvent, MessageSeen, NoteEdited
+
+_COMPRESS_FROM = 600
+_QUOTED_LINE = r"(?m)^>.*\n?"
+_QUOTED_REST = (
+    r"(?mi)^(?:-{2,} ?(?:Original Message|Исходное сообщение) ?-{2,}"
+    r"|(?:From|От): .+\r?\n(?:Sent|Отправлено|Date|Дата): .+\r?\n(?:To|Кому): )"
+)
+
+
+class Kind(IntEnum):
+    """Kinds up to `entry` are searched by default, and those from `tool_call` on request."""
+
+    text = 0
+    document = 1
+    entry = 2
+    proposal = 3
+    tool_call = 4
+    tool_result = 5
+    reasoning = 6
+    context = 7
+
+
+class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    subject: str = ""
+    recipients: tuple[str, ...] = ()
+    reply_to: str = ""
+    forwarded_from: str = ""
+    urls: tuple[str, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    path: str = ""
+    about: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    supersedes: str = ""
+    due: str = ""
+    done: bool = False
+    client: str = ""
+
+    @property
+    def file_title(self) -> str:
+        return PurePosixPath(self.path).stem if self.path else ""
+
+
+NO_DETAILS = Details()
+_KINDS = {kind.name: kind for kind in Kind}
+_details_decoder = msgspec.msgpack.Decoder(Details)
+
+
+def describe(event: ItemEvent) -> tuple[Kind, Details]:
+    if isinstance(event, MessageSeen):
+        fields = event.subject, event.recipients, event.reply_to, event.forwarded_from, event.urls, event.attachments
+        return _KINDS[event.kind], Details(*fields) if any(fields) else NO_DETAILS
+    if isinstance(event, NoteEdited):
+        return Kind.document, Details(path=event.path)
+    if isinstance(event, EntryWritten):
+        return Kind.entry, msgspec.convert(event, Details, from_attributes=True)
+    return Kind.proposal, Details(about=event.about, evidence=event.evidence, client=event.actor.partition(":")[2])
+
+
+def variant(event: ItemEvent, details: Details) -> int:
+    """What besides the text tells two versions apart. Paths of attachments do not: they differ in each export."""
+    if isinstance(event, MessageSeen):
+        return sum(1 + (attachment.path is not None) for attachment in event.attachments) if event.attachments else 0
+    return refs.key(msgspec.json.encode(details).decode())
+
+
+def pack_details(details: Details) -> bytes | None:
+    return None if details is NO_DETAILS else msgspec.msgpack.encode(details)
+
+
+def unpack_details(packed: bytes | None) -> Details:
+    return _details_decoder.decode(packed) if packed else NO_DETAILS
+
+
+def pack_text(text: str) -> str | bytes:
+    if len(text) < _COMPRESS_FROM:
+        return text
+    import zstandard
+
+    return zstandard.compress(text.encode(), 1)
+
+
+def unpack_text(packed: str | bytes) -> str:
+    if isinstance(packed, str):
+        return packed
+    import zstandard
+
+    return zstandard.decompress(packed).decode()
+
+
+def extras(details: Details) -> list[str]:
+    """Searchable text outside the item's own."""
+    if details is NO_DETAILS:
+        return []
+    found = [details.file_title, details.subject, *details.urls]
+    found += [text for attachment in details.attachments for text in (attachment.name, attachment.text)]
+    return list(filter(None, found))
+
+
+def own_and_quoted(source: str, text: str, details: Details) -> tuple[str, str]:
+    """The searchable text, apart from the history that a mail quotes."""
+    quoted = ""
+    if source == "mail":
+        if rest := re.search(_QUOTED_REST, text):
+            text, quoted = text[: rest.start()], text[rest.start() :]
+        quoted = "".join(re.findall(_QUOTED_LINE, text)) + quoted
+        text = re.sub(_QUOTED_LINE, "", text)
+    return text if details is NO_DETAILS else "\n".join([text, *extras(details)]), quoted
