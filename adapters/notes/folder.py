@@ -1,0 +1,160 @@
+"""What changed in a folder of notes since it was last read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from lorelog.adapters.notes import moves, scan
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import documents, text
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import Unreadable
+from lorelog.eventlog.events import Event, FileMoved, ItemDeleted, ItemRestored, NoteEdited
+
+MAX_TEXT_BYTES = 32 << 20
+
+
+class _Document(msgspec.Struct):
+    ref: str
+    path: str
+    digest: int
+    trashed: bool
+
+
+class Folder:
+    """`is_other` tells the files that another adapter reads, such as a WhatsApp export saved among the notes."""
+
+    def __init__(
+        self, original: Original, folder_id: str, is_other: Callable[[Path], bool], clean: Callable[[str], str]
+    ) -> None:
+        self.original = original
+        self.id = folder_id
+        self._is_other = is_other
+        self._clean = clean
+        self._known = original.known()
+        self._documents = [_Document(*found) for found in self._known.documents(folder_id)]
+        self._taken = {document.ref for document in self._documents}
+        self._live = {document.path: document for document in self._documents if not document.trashed}
+        self._trashed = {document.path: document for document in self._documents if document.trashed}
+        self._files: dict[str, tuple[str, int, int]] = {}
+        # The size and time of each file that this computer has seen, by a hash of its path, and whether it is a note.
+        self._seen: dict[int, list[int]] = {}
+
+    def _text(self, path: str, *, quietly: bool = False) -> str | None:
+        original = Original(self.original.path, self.original.known) if quietly else self.original
+        original.turn_to(Path(self._files[path][0]))
+        suffix = original.reading.suffix.lower()
+        try:
+            if suffix in documents.SUFFIXES:
+                found = documents.extract(suffix, text.read_bytes(original, documents.MAX_BYTES))
+            else:
+                found = text.decode(text.read_bytes(original, MAX_TEXT_BYTES), original)
+        except OSError as error:
+            original.problem(f"the file cannot be read ({error.strerror})", fatal=True)
+            return None
+        except Unreadable as error:
+            original.problem(str(error))
+            if not quietly:
+                self._note(path, is_note=path in self._live)
+            return None
+        return self._clean(found.encode("utf-8", "replace").decode())
+
+    def _note(self, path: str, *, is_note: bool = True) -> None:
+        self._seen[refs.key(path)] = [*self._files[path][1:], is_note]
+
+    def _new_ref(self, path: str) -> str:
+        choices = (f"document:{refs.short_id(self.id, path, n)}" for n in count())
+        ref = next(ref for ref in choices if ref not in self._taken and not self._known.is_erased(ref))
+        self._taken.add(ref)
+        return ref
+
+    def _events(self, path: str, document: _Document | None) -> Iterator[Event]:
+        if (content := self._text(path)) is None:
+            return
+        self._note(path)
+        ts = datetime.fromtimestamp(min(max(self._files[path][2] // 10**9, 0), 2**37), UTC)
+        if document and document.trashed:
+            yield ItemRestored(ref=document.ref)
+        if document and document.path != path:
+            yield FileMoved(ref=document.ref, ts=ts, folder=self.id, path=path, text=content, moved_from=document.path)
+        elif document is None or document.digest != refs.key(content):
+            yield NoteEdited(
+                ref=document.ref if document else self._new_ref(path), ts=ts, folder=self.id, path=path, text=content
+            )
+        elif not document.trashed:
+            self.original.unchanged += 1
+
+    def _earlier_selves(self, new: list[str], gone: dict[str, _Document]) -> dict[str, _Document]:
+        """The document that each new file continues: moved, or back from the trash."""
+        found = {}
+        if new and (gone or self._trashed):
+            digests = {
+                path: refs.key(content) for path in new if (content := self._text(path, quietly=True)) is not None
+            }
+            pairs = moves.by_digest({path: document.digest for path, document in gone.items()}, digests)
+            found = {path: gone.pop(old) for path, old in pairs.items()}
+            found |= {path: self._trashed.pop(path) for path in digests if path not in found and path in self._trashed}
+            left = {path: digest for path, digest in digests.items() if path not in found}
+            pairs = moves.by_digest({path: document.digest for path, document in self._trashed.items()}, left)
+            found |= {path: self._trashed[old] for path, old in pairs.items()}
+            pairs = moves.by_likeness(
+                sorted(gone),
+                lambda path: self._known.text(gone[path].ref),
+                [path for path in left if path not in found],
+                lambda path: self._text(path, quietly=True) or "",
+            )
+            found |= {path: gone.pop(old) for path, old in pairs.items()}
+        return found
+
+    def read(self, ignore: Sequence[str] = (), leave_out: Sequence[Path] = ()) -> Iterator[Event]:
+        original, before = self.original, self.original.carry.get("files")
+        listed = scan.scan(original, ignore, leave_out)
+        self._files, new = listed.files, []
+        for path, (real, size, modified) in sorted(listed.files.items()):
+            stamp = (before or {}).get(refs.key(path))
+            if (
+                stamp
+                and stamp[:2] == [size, modified]
+                and (not stamp[2] or path in self._live or self._moved_elsewhere(path))
+            ):
+                self._seen[refs.key(path)] = stamp
+                original.unchanged += path in self._live
+            elif path in self._live:
+                yield from self._events(path, self._live[path])
+            elif self._known.is_erased(refs.place(self.id, path)) or (
+                not path.endswith(".md") and self._is_other(Path(real))
+            ):
+                self._note(path, is_note=False)
+            else:
+                new.append(path)
+        # A document that this computer never had on disk came from another one, and its file may still be on the way.
+        here = [
+            document
+            for document in self._documents
+            if not document.trashed and (before is None or refs.key(document.path) in before)
+        ]
+        missing = [document for document in here if document.path not in listed.files]
+        gone = {document.path: document for document in missing if not listed.cannot_tell(document.path)}
+        kept = [document for document in missing if document.path not in gone]
+        earlier = self._earlier_selves(new, gone)
+        for path in new:
+            yield from self._events(path, earlier.get(path))
+        if gone and original.may_delete(len(gone), len(here)):
+            yield from (ItemDeleted(ref=document.ref, label=path) for path, document in sorted(gone.items()))
+        else:
+            kept += gone.values()
+        kept += [document for document in here if document.path in listed.files]
+        original.carry["files"] = {refs.key(document.path): [-1, -1, True] for document in kept} | self._seen
+
+    def _moved_elsewhere(self, path: str) -> bool:
+        """Another computer has moved or deleted this file's document, and the file here has yet to follow."""
+        return path in self._trashed or f"document:{refs.short_id(self.id, path, 0)}" in self._taken
+
+    def read_one(self, file: Path, path: str) -> Iterator[Event]:
+        stat = file.stat()
+        self._files = {path: (str(file), stat.st_size, stat.st_mtime_ns)}
+        if not self._known.is_erased(refs.place(self.id, path)):
+            yield from self._events(path, self._live.get(path) or self._trashed.get(path))

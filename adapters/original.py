@@ -1,0 +1,156 @@
+"""What an adapter is, and what it is given: one original, open for reading only."""
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from lorelog.eventlog.events import Event
+
+DateOrder = Literal["dmy", "mdy"]
+# What reading a record of an unexpected shape raises.
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class Problem(msgspec.Struct):
+    """A fatal problem left part of the original unread."""
+
+    path: str
+    line: int | None
+    cause: str
+    fatal: bool = False
+
+
+class Known(Protocol):
+    """What the archive already holds. Adapters may not import the projections that know it."""
+
+    def chats(self, source: str) -> list[str]: ...
+    def message_time(self, ref: str) -> datetime | None: ...
+    def chat_of_origin(self, origin: str) -> str | None: ...
+    def texts(self, chat: str) -> list[str]: ...
+    def text(self, ref: str) -> str: ...
+    def documents(self, folder: str) -> list[tuple[str, str, int, bool]]: ...
+    def is_erased(self, ref: str) -> bool: ...
+
+
+class Original:
+    """`carry` is what the adapter left at its last reading. It is stored in the home, so it holds no text."""
+
+    def __init__(
+        self,
+        path: Path,
+        known: Callable[[], Known],
+        *,
+        shown: Callable[[Path], str] = str,
+        date_order: DateOrder | None = None,
+        allow_deletions: bool = False,
+    ) -> None:
+        self.path = path
+        self.known = known
+        self.shown = shown
+        self.date_order = date_order
+        self.allow_deletions = allow_deletions
+        self.carry: dict[str, Any] = {}
+        self.reading = path
+        self.line: int | None = None
+        self.problems: list[Problem] = []
+        self.unknown: Counter[str] = Counter()
+        self.unchanged = 0
+        self.on_disk: dict[str, Path] = {}  # attachments that are not yet where their paths say
+
+    def turn_to(self, path: Path) -> None:
+        """From here on, problems are in this file."""
+        self.reading, self.line = path, None
+
+    def problem(self, cause: str, *, fatal: bool = False) -> None:
+        self.problems.append(Problem(self.shown(self.reading), self.line, cause, fatal))
+
+    def skip(self, record_type: object) -> None:
+        self.unknown[str(record_type)[:60]] += 1
+
+    def __enter__(self) -> None:
+        """`with original:` guards one record. If it has an unexpected shape, that is reported and reading goes on."""
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
+        if isinstance(error, SHAPE_ERRORS):
+            self.problem(f"a record of unexpected shape was skipped ({type(error).__name__}: {str(error)[:80]})")
+            return True
+        return False
+
+    @cached_property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(int(self.path.stat().st_mtime), UTC)
+
+    def attachment_path(self, relative: str) -> str | None:
+        """Where a file named by an export is. A name that leads out of the export's folder has no path."""
+        inside = posixpath.normpath(relative.replace("\\", "/"))
+        if inside.startswith(("/", "..")) or re.match(r"[A-Za-z][\w+.-]*:", inside) or "\0" in inside:
+            return None
+        path = self.reading.parent / inside
+        if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(self.reading.parent), "")):
+            return None
+        if (shown := self.shown(path)) != str(path):
+            self.on_disk[shown] = path
+        return shown
+
+    def may_delete(self, gone: int, total: int) -> bool:
+        """The safety stop: when most things vanish at once, a disk or a server is more likely at fault."""
+        if gone * 2 <= total or self.allow_deletions:
+            return True
+        self.turn_to(self.path)
+        self.problem(
+            f"{gone} of {total} items have vanished, so nothing was deleted. "
+            "If they are really gone, import again with --allow-deletions",
+            fatal=True,
+        )
+        return False
+
+
+class Sample:
+    """The start of a file, by which its format is told."""
+
+    def __init__(self, path: Path, head: str, tables: Sequence[str] = ()) -> None:
+        self.path = path
+        self.head = head
+        self.tables = set(tables)
+
+    def has_keys(self, *keys: str) -> bool:
+        """Whether this is JSON with all these keys. Inside a string, their quotation marks would be escaped."""
+        return self.head.lstrip("\0 \t\r\n")[:1] in ("{", "[") and all(
+            re.search(f'"(?:{key})"\\s*:', self.head) for key in keys
+        )
+
+    @property
+    def is_json_lines(self) -> bool:
+        return self.path.name.endswith((".jsonl", ".jsonl.zst", ".ndjson")) or bool(
+            re.match(r"\s*\{.*\}\s*\n\s*\{", self.head)
+        )
+
+
+class Place(msgspec.Struct, frozen=True):
+    """Where a tool keeps its history: a folder, and glob patterns within it."""
+
+    root: Path
+    patterns: tuple[str, ...]
+
+
+class Adapter(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    recognises: Callable[[Sample], bool]
+    read: Callable[[Original], Iterator[Event]]
+    places: Callable[[], Iterable[Place]] = tuple
+    # Other files that are read with the original: a change in one of them counts as a change.
+    companions: Callable[[Path], Iterable[Path]] = lambda path: ()
+    # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
+    belongs: str = ""
+    depth: int = 0

@@ -1,0 +1,1 @@
+"""Reading that several adapters share: encodings, JSON, databases, archives, times and AI sessions."""

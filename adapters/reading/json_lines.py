@@ -1,0 +1,100 @@
+"""JSON Lines files that grow: each reading goes on where the last one stopped."""
+
+import io
+import os
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Any, BinaryIO
+
+import msgspec
+
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import json_stream, text
+from lorelog.eventlog.errors import Unreadable
+
+MAX_LINE_BYTES = 128 << 20
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_decode = msgspec.json.Decoder().decode
+
+
+def _fingerprint(file: BinaryIO, offset: int) -> str:
+    """Of the first and last bytes that were read. A file that was rewritten rather than appended to has another."""
+    file.seek(0)
+    start = file.read(min(offset, 4096))
+    file.seek(max(offset - 4096, 0))
+    return blake2b(start + file.read(min(offset, 4096)), digest_size=8).hexdigest()
+
+
+def resume(original: Original) -> None:
+    """Forget the carry unless the file has only grown. An adapter that wants to go on calls this first."""
+    carry = original.carry
+    with original.path.open("rb") as file:
+        offset = carry.get("offset", 0)
+        if offset >= os.fstat(file.fileno()).st_size or carry.get("fingerprint") != _fingerprint(file, offset):
+            carry.clear()
+    original.unchanged += carry.get("held", 0)
+
+
+def _decoded(file: BinaryIO, original: Original) -> BinaryIO:
+    """The file as a stream of UTF-8."""
+    head = file.read(1 << 16)
+    file.seek(0)
+    if head.startswith(ZSTD_MAGIC):
+        import zstandard
+
+        return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
+    encoding = text.encoding_of(head)
+    if encoding.startswith(("utf-16", "utf-32")) or encoding in text.CYRILLIC:
+        return io.BytesIO(text.read_bytes(original).decode(encoding, "replace").encode())
+    return file
+
+
+def _parse(line: bytes, original: Original) -> Any:
+    try:
+        return _decode(line)
+    except (ValueError, RecursionError):
+        pass
+    source = line.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+    try:
+        found = json_stream.mended(source)
+    except (ValueError, RecursionError) as error:
+        if line.endswith(b"\n"):
+            original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', 'nested too deeply')})")
+        else:
+            original.problem("the last line is half-written; it will be read when it is complete")
+        return None
+    if "\0" in source:
+        original.problem("the line holds raw NUL bytes; it was read all the same")
+    return found
+
+
+def records(original: Original) -> Iterator[dict[str, Any]]:
+    import zstandard
+
+    carry = original.carry
+    with original.path.open("rb") as file:
+        stream = _decoded(file, original)
+        offset, number = (carry.get("offset", 0), carry.get("line", 0)) if stream is file else (0, 0)
+        if stream is file:
+            file.seek(offset)
+        try:
+            while line := stream.readline(MAX_LINE_BYTES):
+                original.line = number + 1
+                if len(line) == MAX_LINE_BYTES:
+                    original.problem(f"a line longer than the limit of {MAX_LINE_BYTES >> 20} MB was skipped")
+                    while line and not line.endswith(b"\n"):
+                        offset += len(line)
+                        line = stream.readline(1 << 20)
+                elif not line.isspace():
+                    found = _parse(line, original)
+                    if isinstance(found, dict):
+                        yield found
+                    elif found is not None:
+                        original.problem("a line that is not a JSON object was skipped")
+                    elif not line.endswith(b"\n"):
+                        break
+                offset, number = offset + len(line), number + line.endswith(b"\n")
+        except zstandard.ZstdError as error:
+            raise Unreadable(f"the compressed data is damaged ({error})") from None
+        if stream is file:
+            carry.update(offset=offset, line=number, fingerprint=_fingerprint(file, offset))

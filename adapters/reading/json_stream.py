@@ -1,0 +1,195 @@
+"""JSON of any size, read one value at a time. A broken value is mended or skipped, and reading goes on."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import text
+from lorelog.eventlog.errors import Unreadable
+
+MAX_VALUE_CHARACTERS = 256 << 20
+_CHUNK = 1 << 20
+_SPACE = re.compile(r"[\s\0]*")
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}},]', re.DOTALL)
+_decoder = json.JSONDecoder(strict=False)
+
+
+def _mend_string(found: re.Match[str]) -> str:
+    def escape(sequence: re.Match[str]) -> str:
+        return f"\\u00{sequence[1]}" if sequence[1] else sequence[0] if sequence[2] else "\\\\"
+
+    return re.sub(r'\\(?:x([0-9A-Fa-f]{2})|(["\\/bfnrt]|u[0-9A-Fa-f]{4}))?', escape, found[0])
+
+
+def mended(source: str) -> Any:
+    """Reads the invalid JSON that real programs write: `\\x0C` escapes, a bare `document_id`, a comma too many."""
+    source = re.sub(
+        r'(?m)^(\s*"document_id": *)(?!["\s]|null\b)(.*?)(,?)\r?$', lambda m: m[1] + json.dumps(m[2]) + m[3], source
+    )
+    source = re.sub(rf"(?s){_STRING}|,\s*(?=[\]}}])|\x00", lambda m: _mend_string(m) if m[0][0] == '"' else "", source)
+    return _decoder.decode(source)
+
+
+class Broken:
+    """Stands for a value that could not be read."""
+
+
+class JsonStream:
+    def __init__(self, file: TextIO, original: Original) -> None:
+        self._file = file
+        self._original = original
+        self._buffer = ""
+        self._at = 0
+        self._counted = 0
+        self._line = 1
+
+    def _note_line(self) -> None:
+        self._line += self._buffer.count("\n", self._counted, self._at)
+        self._counted = self._at
+        self._original.line = self._line
+
+    def _fill(self) -> bool:
+        self._note_line()
+        held = len(self._buffer) - self._at
+        if held > MAX_VALUE_CHARACTERS:
+            raise Unreadable(f"one JSON value is longer than the limit of {MAX_VALUE_CHARACTERS >> 20} MB")
+        more = self._file.read(max(_CHUNK, held))
+        self._buffer, self._at, self._counted = self._buffer[self._at :] + more, 0, 0
+        return bool(more)
+
+    def _fail(self, cause: str) -> Unreadable:
+        self._note_line()
+        return Unreadable(f"{cause}; what came before this line was read")
+
+    def peek(self) -> str:
+        while True:
+            space = _SPACE.match(self._buffer, self._at)
+            self._at = space.end() if space else self._at
+            if self._at < len(self._buffer):
+                return self._buffer[self._at]
+            if not self._fill():
+                raise self._fail("the JSON is cut off")
+
+    def _take(self, expected: str) -> None:
+        if self.peek() != expected:
+            raise self._fail(f"invalid JSON: {expected!r} was expected")
+        self._at += 1
+
+    def _end_of_value(self) -> int | None:
+        depth = 0
+        for found in _STRUCTURE.finditer(self._buffer, self._at):
+            token = found[0]
+            if token == '"':
+                return None
+            if depth == 0 and token in ",]}":
+                return found.start()
+            depth += (token in "[{") - (token in "]}")
+            if depth == 0:
+                return found.end()
+        return None
+
+    def value(self) -> Any:
+        self.peek()
+        self._note_line()
+        while True:
+            try:
+                found, end = _decoder.raw_decode(self._buffer, self._at)
+            except (ValueError, RecursionError) as error:
+                near_end = getattr(error, "pos", 0) > len(self._buffer) - 16 or str(error).startswith("Unterminated")
+                if not near_end and (limit := self._end_of_value()) is not None:
+                    return self._mend(limit)
+                if not self._fill():
+                    if (limit := self._end_of_value()) is not None:
+                        return self._mend(limit)
+                    raise self._fail("the JSON is cut off") from None
+                continue
+            if end < len(self._buffer) - 2 or not isinstance(found, int | float):
+                self._at = end
+                return found
+            length = end - self._at  # a number may go on in the next chunk
+            if not self._fill():
+                self._at = length
+                return found
+
+    def _mend(self, end: int) -> Any:
+        source, self._at = self._buffer[self._at : end], end
+        try:
+            return mended(source)
+        except (ValueError, RecursionError) as error:
+            self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', 'nested too deeply')})")
+            return Broken
+
+    def _entries(self, opening: str, closing: str) -> Iterator[None]:
+        self._take(opening)
+        while self.peek() != closing:
+            yield
+            if self.peek() != closing:
+                self._take(",")
+        self._at += 1
+
+    def members(self) -> Iterator[str]:
+        """The keys of an object. The caller reads or skips the value of each."""
+        for _ in self._entries("{", "}"):
+            key = self.value()
+            self._take(":")
+            yield key
+
+    def elements(self) -> Iterator[None]:
+        """Stops before each element of an array. The caller reads or skips it."""
+        return self._entries("[", "]")
+
+    def values(self) -> Iterator[Any]:
+        """The elements of an array; a lone object counts as an array of one."""
+        for _ in self.elements() if self.peek() == "[" else [None]:
+            if (found := self.value()) is not Broken:
+                yield found
+
+    def skip(self, depth: int = 3) -> None:
+        """Pass over a value without holding all of it."""
+        if depth and self.peek() in "[{":
+            for _ in self.members() if self.peek() == "{" else self.elements():
+                self.skip(depth - 1)
+        else:
+            self.value()
+
+
+@contextmanager
+def open_json(original: Original) -> Iterator[JsonStream]:
+    with original.reading.open("rb") as file:
+        encoding = text.encoding_of(file.read(1 << 16))
+        file.seek(0)
+        # JSON is UTF-8 unless it clearly is not. Invalid bytes become surrogates, reported with their record.
+        encoding = "utf-8" if encoding == text.WESTERN else encoding
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        yield JsonStream(io.TextIOWrapper(file, encoding, errors, newline=""), original)
+
+
+def read_object(original: Original, long_member: str) -> tuple[dict[str, Any], list[Any]]:
+    """An object, apart from its one long array. If the file is cut off, what came before is still returned."""
+    fields: dict[str, Any] = {}
+    elements: list[Any] = []
+    with open_json(original) as stream:
+        try:
+            for key in stream.members():
+                if key == long_member and stream.peek() == "[":
+                    elements.extend(stream.values())
+                else:
+                    fields[key] = stream.value()
+        except Unreadable as error:
+            original.problem(str(error), fatal=True)
+    original.line = None
+    return fields, elements
+
+
+def read_beside(path: Path) -> Any:
+    """A small file of extra facts, such as a title. Without it the original is read all the same."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
