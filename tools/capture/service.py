@@ -1,0 +1,142 @@
+"""Running the watcher at login: a systemd user unit, a launchd agent or a Windows logon task."""
+
+import os
+import sys
+from pathlib import Path
+
+from lorelog.adapters.reading import places
+from lorelog.eventlog import files, refs
+from lorelog.eventlog.errors import LorelogError
+from lorelog.tools.home import Home
+
+# A service does not get the shell's environment, in which these move the tools' folders.
+_CARRIED = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "CLINE_DIR", "CONTINUE_GLOBAL_DIR", "OPENCODE_DB"),
+    *("MESSAGING_STORE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+)
+
+
+def command(home: Home, *arguments: str) -> list[str]:
+    """How another program starts this very lorelog. `-P` keeps a stray folder of that name from being imported."""
+    return [sys.executable, "-P", "-m", "lorelog", "--home", str(home.path), *arguments]
+
+
+def carried_environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+
+
+def name(home: Home) -> str:
+    return "lorelog" if home.path == Path.home() / ".lorelog" else f"lorelog-{refs.short_id(home.path, length=6)}"
+
+
+def definition_path(home: Home, platform: str = sys.platform) -> Path:
+    if platform == "darwin":
+        return Path.home() / "Library" / "LaunchAgents" / f"{name(home)}.plist"
+    if platform == "win32":
+        return home.state / "logon-task.xml"
+    return places.xdg_config() / "systemd" / "user" / f"{name(home)}.service"
+
+
+def _unit(home: Home) -> bytes:
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n") + '"'
+
+    start = " ".join(quoted(word).replace("$", "$$") for word in command(home, "watch"))
+    environment = "".join(f"Environment={quoted(f'{key}={value}')}\n" for key, value in carried_environment().items())
+    return (
+        "[Unit]\nDescription=lorelog: keeps your AI sessions, chats and notes searchable\n\n"
+        f"[Service]\nExecStart={start}\n{environment}Restart=on-failure\nRestartSec=10\nNice=5\nUMask=0077\n\n"
+        "[Install]\nWantedBy=default.target\n"
+    ).encode()
+
+
+def _plist(home: Home) -> bytes:
+    import plistlib
+
+    agent = {
+        "Label": name(home),
+        "ProgramArguments": command(home, "watch"),
+        "EnvironmentVariables": carried_environment(),
+    }
+    return plistlib.dumps(agent | {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}, "Umask": 0o077})
+
+
+def _task(home: Home) -> bytes:
+    import getpass
+    import subprocess
+    from xml.sax.saxutils import escape
+
+    program, *arguments = command(home, "watch")
+    windowless = Path(program).with_name("pythonw.exe")
+    return f"""<?xml version="1.0" encoding="UTF-16"?>
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <Triggers><LogonTrigger><UserId>{escape(getpass.getuser())}</UserId></LogonTrigger></Triggers>
+  <Settings>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <RestartOnFailure><Interval>PT1M</Interval><Count>10</Count></RestartOnFailure>
+  </Settings>
+  <Actions><Exec>
+    <Command>{escape(str(windowless) if windowless.exists() else program)}</Command>
+    <Arguments>{escape(subprocess.list2cmdline(arguments))}</Arguments>
+  </Exec></Actions>
+</Task>
+""".encode("utf-16")
+
+
+def definition(home: Home, platform: str = sys.platform) -> bytes:
+    return {"darwin": _plist, "win32": _task}.get(platform, _unit)(home)
+
+
+def _steps(home: Home, platform: str = sys.platform) -> tuple[list[list[str]], list[list[str]]]:
+    """The commands that start the service, and those that stop it."""
+    label, path = name(home), str(definition_path(home))
+    if platform == "darwin":
+        return [["launchctl", "load", "-w", path]], [["launchctl", "unload", path]]
+    if platform == "win32":
+        start = [["schtasks", "/Create", "/F", "/TN", label, "/XML", path], ["schtasks", "/Run", "/TN", label]]
+        return start, [["schtasks", "/End", "/TN", label], ["schtasks", "/Delete", "/F", "/TN", label]]
+    user = ["systemctl", "--user"]
+    return [[*user, "daemon-reload"], [*user, "enable", "--now", label]], [[*user, "disable", "--now", label]]
+
+
+def _run(step: list[str]) -> str | None:
+    """What went wrong, if anything."""
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            step, capture_output=True, text=True, errors="replace", timeout=60, stdin=subprocess.DEVNULL, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{step[0]}: {getattr(error, 'strerror', 'no answer')}"
+    return (done.stderr.strip() or f"{step[0]} failed").splitlines()[0] if done.returncode else None
+
+
+def is_installed(home: Home) -> bool:
+    return definition_path(home).exists()
+
+
+def is_current(home: Home) -> bool:
+    return is_installed(home) and definition_path(home).read_bytes() == definition(home)
+
+
+def install(home: Home) -> str | None:
+    """Returns why the service could not be started, if it could not. It is installed all the same."""
+    if not is_current(home):
+        uninstall(home)
+        try:
+            files.replace(definition_path(home), definition(home))
+        except OSError as error:
+            raise LorelogError(
+                f"{definition_path(home)} cannot be written: {error.strerror}. Run `lorelog watch` yourself."
+            ) from None
+    return next(filter(None, map(_run, _steps(home)[0])), None)
+
+
+def uninstall(home: Home) -> None:
+    if is_installed(home):
+        for step in _steps(home)[1]:
+            _run(step)  # it may not be running
+        definition_path(home).unlink()

@@ -1,0 +1,164 @@
+"""The log, replays of it, SQL over it, and snapshots."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from lorelog.tools.cli import options, views
+from lorelog.tools.cli.options import archive
+from lorelog.tools.cli.output import emit, line, plural, safe, table
+
+if TYPE_CHECKING:
+    from lorelog.eventlog.verify import Verdict
+
+commands = click.Group()
+key_option = click.option(
+    "--key", type=click.Path(dir_okay=False), help="An age key file; `lorelog key FILE` makes one."
+)
+
+
+def verdict_lines(verdict: "Verdict") -> Iterator[str]:
+    for fault in verdict.problems:
+        events = f"events {fault.first_event} to {fault.last_event or 'the end'}"
+        yield f"{click.style('damage', fg='red')}: {fault.segment}, offset {fault.offset}, {events}: {fault.cause}."
+    yield from verdict.notes
+    sound = f"{plural(verdict.events, 'event')} in {verdict.batches:,} batches from {plural(verdict.devices, 'device')}"
+    yield (
+        f"The log is whole: {sound}."
+        if verdict.ok
+        else f"{sound} are sound. `lorelog log repair --from BACKUP` mends the rest."
+    )
+
+
+@commands.group()
+def log() -> None:
+    """Read, verify and repair the event log."""
+
+
+@log.command()
+@click.option("--ref", help="Tell the whole story of this item or chat.")
+@click.option("--type", "kind", help="Only events of this type, such as note_edited.")
+@options.limit(50)
+@options.as_json
+def show(ref: str | None, kind: str | None, limit: int) -> None:
+    """List the latest events. A position can be given to --as-of."""
+    found = archive().audit.events(ref=ref, kind=kind, limit=limit)
+
+    def summary(event: dict[str, Any]) -> str:
+        return line(
+            next((event[name] for name in ("path", "text", "title", "name", "tag", "tool") if event.get(name)), "")
+        )[:60]
+
+    rows = [
+        (
+            f"{one['device']}:{one['position']}",
+            one["recorded_at"][:19] + "Z",
+            one["actor"],
+            one["type"],
+            one.get("ref"),
+            summary(one),
+        )
+        for one in found
+    ]
+    emit({"events": found}, table(("position", "recorded", "actor", "type", "ref", ""), rows, "No events."))
+
+
+@log.command()
+@options.as_json
+def verify() -> None:
+    """Check every byte of the log, and the chain of each device."""
+    verdict = archive().audit.verify()
+    emit(verdict, verdict_lines(verdict), failed=not verdict.ok)
+
+
+@log.command()
+@click.option(
+    "--from",
+    "source",
+    required=True,
+    type=click.Path(exists=True),
+    help="A backup, another home, a copy of log/ or a sync folder.",
+)
+@key_option
+@options.as_json
+def repair(source: str, key: str | None) -> None:
+    """Take missing and damaged batches from another copy."""
+    found = archive().copies.repair(source, key)
+    emit(found, [f"Batches restored: {found.batches_restored:,}.", *verdict_lines(found)], failed=not found.ok)
+
+
+@commands.command()
+@click.argument("projection", required=False)
+@click.option("--check", is_flag=True, help="Only compare the live index with a fresh replay.")
+@options.as_json
+def rebuild(projection: str | None, check: bool) -> None:
+    """Compute the index anew from the log, while others go on using it."""
+    found = archive().audit.check() if check else archive().audit.rebuild(projection)
+    done = f"{'The index equals a replay of' if check else 'Replayed'} {plural(found.events, 'event')}."
+    emit(
+        found, [*found.differences, "`lorelog rebuild` mends this."] if found.differences else done, failed=not found.ok
+    )
+
+
+def _csv(rows: list[list[Any]]) -> str:
+    """A spreadsheet would run a text that starts like a formula."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [
+            [
+                safe("'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell) if isinstance(cell, str) else cell
+                for cell in row
+            ]
+            for row in rows
+        ]
+    )
+    return text.getvalue().removesuffix("\n")
+
+
+@commands.command()
+@click.argument("query")
+@click.option(
+    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", help="How to print the rows."
+)
+@click.option("--csv", "form", flag_value="csv", help="Short for --format csv.")
+@options.as_of
+@options.as_json
+def sql(query: str, form: str, as_of: str | None) -> None:
+    """Run read-only SQL (DuckDB) over events, messages, versions, links, entries, agent_calls and more.
+
+    \b
+      lorelog sql "SELECT source, count(*) FROM messages GROUP BY 1"
+      lorelog sql "SHOW TABLES"
+    """
+    found = archive().audit.sql(query, as_of)
+    click.get_current_context().meta["json"] |= form == "json"
+    rows = msgspec.to_builtins(found.rows, enc_hook=str)
+    emit(found, _csv([found.columns, *rows]) if form == "csv" else table([line(name) for name in found.columns], rows))
+
+
+@commands.command()
+@click.argument("out", type=click.Path())
+@click.option(
+    "--format",
+    type=click.Choice(["parquet", "sqlite", "markdown"]),
+    default="parquet",
+    show_default=True,
+    help="markdown is an Obsidian vault.",
+)
+@click.option("--source", help="Only this source.")
+@click.option("--project", help="Only this project.")
+@click.option("--person", help="Only what this person wrote.")
+@options.as_of
+@options.as_json
+def snapshot(out: str, **given: Any) -> None:
+    """Write the archive, as it is or was, in a form that other programs open.
+
+    \b
+      lorelog snapshot march --as-of 2026-03 --format markdown
+    """
+    manifest = archive().copies.snapshot(out, **given)
+    emit(manifest, f"Wrote {line(out)}, covering {views.counted(event=manifest.position)}.")

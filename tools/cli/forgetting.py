@@ -1,0 +1,129 @@
+"""The trash, erasing, and secrets."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from lorelog.tools.cli import options
+from lorelog.tools.cli.options import agrees, archive
+from lorelog.tools.cli.output import emit, line, plural, table, warn
+from lorelog.tools.moments import local
+
+if TYPE_CHECKING:
+    from lorelog.tools.keeping.forgetting import Erasure
+
+commands = click.Group()
+_NOT_CONFIRMED = "Nothing was erased. Add --yes to go ahead."
+
+
+def _lines(erasure: "Erasure") -> Iterator[str]:
+    if erasure.erased:
+        yield f"Erased from {plural(erasure.items, 'item')}." if erasure.items else "Nothing is left to erase."
+    else:
+        yield f"This erases {plural(erasure.items, 'item')} in {plural(erasure.versions, 'version')}, for good:"
+        yield from (f"  {line(example)}" for example in erasure.examples)
+    yield from (
+        f"{'Removed' if erasure.erased else 'Also removes'} {line(path)}, "
+        f"which {'held' if erasure.erased else 'holds'} the text."
+        for path in erasure.exports
+    )
+    yield "lorelog cannot reach:"
+    yield from (f"  - {line(place)}" for place in erasure.out_of_reach)
+
+
+@commands.command()
+@click.argument("refs", nargs=-1, required=True)
+@options.yes
+@click.option("--dry-run", is_flag=True, help="Only show what would be erased.")
+@options.as_json
+def erase(refs: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+    """Erase a message, chat, document, entry, person or source for good, on every computer.
+
+    \b
+      lorelog erase chat:telegram/1/77 --dry-run
+      lorelog erase source:whatsapp
+    """
+    if dry_run or not yes:
+        preview = archive().forgetting.erase(*refs)
+        if dry_run:
+            emit(preview, _lines(preview))
+            return
+        warn("\n".join(_lines(preview)))
+        if not agrees("Erase?"):
+            emit(preview, _NOT_CONFIRMED, failed=True)
+    done = archive().forgetting.erase(*refs, confirmed=True)
+    emit(done, _lines(done))
+
+
+@commands.group()
+def trash() -> None:
+    """See what was deleted at its source. It is erased after 30 days."""
+
+
+@trash.command("list")
+@options.as_json
+def list_trash() -> None:
+    """List what is in the trash."""
+    found = archive().forgetting.trash()
+    rows = [
+        (item.ref, local(item.deleted_at), local(item.expires_at), item.label * (item.label != item.ref))
+        for item in found
+    ]
+    emit({"items": found}, table(("ref", "deleted", "erased on", "was"), rows, "The trash is empty."))
+
+
+@trash.command()
+@click.argument("ref")
+@options.as_json
+def restore(ref: str) -> None:
+    """Bring an item back into the archive. `lorelog export REF -o FILE` then gives its file back."""
+    archive().forgetting.restore(ref)
+    emit({"ref": ref}, f"{line(ref)} is back.")
+
+
+@trash.command()
+@options.yes
+@options.as_json
+def empty(yes: bool) -> None:
+    """Erase everything in the trash now."""
+    count = len(archive().forgetting.trash())
+    if count and not yes and not agrees(f"Erase {plural(count, 'item')} for good?"):
+        emit({"erased": False, "items": count}, _NOT_CONFIRMED, failed=True)
+    done = archive().forgetting.empty_trash()
+    emit(done, _lines(done))
+
+
+@commands.command()
+@click.argument("ids", nargs=-1)
+@click.option(
+    "--erase",
+    "erases",
+    is_flag=True,
+    help="Replace those with these IDS, or all, by [erased]. The text around them stays.",
+)
+@options.yes
+@options.as_json
+def secrets(ids: tuple[str, ...], erases: bool, yes: bool) -> None:
+    """List keys, tokens and passwords that were pasted into the archive, or erase just those."""
+    found = [secret for secret in archive().forgetting.secrets() if not ids or secret.id in ids]
+    rows = [
+        (
+            one.id,
+            one.kind,
+            one.hint,
+            local(one.ts),
+            one.refs[0] + f" and {len(one.refs) - 1} more" * (len(one.refs) > 1),
+        )
+        for one in found
+    ]
+    listing = list(table(("id", "kind", "starts", "first seen", "in"), rows, "No secrets were found."))
+    if not erases:
+        emit({"secrets": found}, listing)
+        return
+    if found and not yes:
+        click.echo("\n".join(listing), err=True)
+        if not agrees(f"Erase {plural(len(found), 'secret')} for good?"):
+            emit({"erased": False, "secrets": found}, _NOT_CONFIRMED, failed=True)
+    done = archive().forgetting.erase_secrets(ids)
+    emit(done, _lines(done))

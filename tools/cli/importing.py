@@ -1,0 +1,238 @@
+"""Importing, and choosing what is imported."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lorelog.tools.cli import options
+from lorelog.tools.cli.options import archive
+from lorelog.tools.cli.output import emit, line, table
+from lorelog.tools.moments import local
+
+if TYPE_CHECKING:
+    from lorelog.tools.config import Policy
+    from lorelog.tools.ingest.report import Report
+
+commands = click.Group()
+
+
+def report_lines(report: "Report") -> Iterator[str]:
+    counts = {
+        name: getattr(report, name)
+        for name in ("added", "changed", "moved", "deleted", "restored", "excluded", "unchanged")
+    }
+    yield ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added") + "."
+    yield from (f"  {count:>9,}  {source}" for source, count in report.sources.items())
+    if report.unknown:
+        yield "Records of unknown types were passed over: " + line(
+            ", ".join(f"{name} ({count})" for name, count in report.unknown.items())
+        )
+    for problem in report.problems[:50]:
+        label = click.style("failed", fg="red") if problem.fatal else click.style("problem", fg="yellow")
+        yield f"{label}: {line(problem.path)}{f', line {problem.line}' * bool(problem.line)}: {line(problem.cause)}."
+    if more := max(len(report.problems) - 50, 0) + report.more_problems:
+        yield f"{more:,} more problems; --json lists the first thousand."
+    if not (any(counts.values()) or report.problems):
+        yield "Nothing was found to import. Name an export or a folder of notes, or try `lorelog demo`."
+
+
+@commands.command("import")
+@click.argument("paths", nargs=-1, type=click.Path())
+@click.option("--source", help="Only this source. With `notes`, a folder is taken for notes whatever is in it.")
+@click.option("--no-embed", is_flag=True, help="Leave the vectors for search by meaning until later.")
+@click.option("--allow-deletions", is_flag=True, help="Go ahead even if most of a folder or mailbox has vanished.")
+@click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy"]), help="For a WhatsApp export whose dates could be either."
+)
+@click.option("--reread", is_flag=True, help="Read files again even if they have not changed.")
+@options.as_json
+def import_(paths: tuple[str, ...], no_embed: bool, **given: Any) -> None:
+    """Import files, folders or zips; without any, all that is found or configured.
+
+    \b
+      lorelog import                                 AI tools, followed folders, mail and the inbox
+      lorelog import ~/Downloads/ChatExport          the format is told by content
+      lorelog import ~/Obsidian                      a folder of notes is followed from then on
+    """
+    report = archive().ingest(*paths, embed=not no_embed, **given)
+    emit(report, report_lines(report), failed=report.failed)
+
+
+@commands.group(invoke_without_command=True)
+@options.as_json
+@click.pass_context
+def sources(context: click.Context) -> None:
+    """Switch sources on and off, and leave out projects or chats."""
+    if context.invoked_subcommand is None:
+        _show_sources()
+
+
+def _show_sources(only: str | None = None) -> None:
+    from lorelog.eventlog.refs import source_name
+
+    found = [state for state in archive().sources.list() if only is None or state.source == source_name(only)]
+    rows = [
+        (
+            state.source,
+            "on" if state.enabled else "off",
+            state.policy,
+            f"{state.items:,}",
+            local(state.last_ts),
+            "; ".join(
+                [*state.found[:2], *(f"not {pattern}" for pattern in (*state.exclude_projects, *state.exclude_chats))]
+            ),
+        )
+        for state in found
+    ]
+    emit({"sources": found}, table(("source", "state", "policy", "items", "latest", "where"), rows))
+
+
+@sources.command("list")
+@options.as_json
+def list_sources() -> None:
+    """List every source, with where it was found."""
+    _show_sources()
+
+
+def _add_switch(name: str, summary: str) -> None:
+    @sources.command(name, help=summary)
+    @click.argument("source")
+    @options.as_json
+    def switch(source: str) -> None:
+        archive().sources.switch(source, enabled=name == "enable")
+        _show_sources(source)
+
+
+def _add_patterns(name: str, summary: str) -> None:
+    @sources.command(name, help=summary)
+    @click.argument("source")
+    @click.option(
+        "--project", "projects", multiple=True, metavar="PATTERN", help="A path or folder name; * is a wildcard."
+    )
+    @click.option("--chat", "chats", multiple=True, metavar="PATTERN", help="A title, id or ref; * is a wildcard.")
+    @options.as_json
+    def patterns(source: str, projects: tuple[str, ...], chats: tuple[str, ...]) -> None:
+        if not projects and not chats:
+            raise click.UsageError("Give --project or --chat.")
+        archive().sources.exclude(source, projects, chats, undo=name == "include")
+        _show_sources(source)
+
+
+_add_switch("enable", "Import from a source again.")
+_add_switch("disable", "Stop importing from a source. What is in the archive stays.")
+_add_patterns("exclude", "Leave projects or chats out of later imports. `lorelog erase` removes what is already in.")
+_add_patterns("include", "Take back a pattern that was excluded.")
+
+
+@sources.command()
+@click.argument("source")
+@click.argument("policy", type=click.Choice(["keep", "trash", "erase"]), required=False)
+@options.as_json
+def policy(source: str, policy: "Policy | None") -> None:
+    """Show or set what happens to an item when its original disappears."""
+    if policy:
+        archive().sources.set_policy(source, policy)
+    _show_sources(source)
+
+
+@commands.group()
+def folders() -> None:
+    """Follow folders of notes."""
+
+
+@folders.command("add")
+@click.argument("path", type=click.Path())
+@click.option("--ignore", multiple=True, metavar="PATTERN", help="Leave out these names or paths.")
+@options.as_json
+def add_folder(path: str, ignore: tuple[str, ...]) -> None:
+    """Follow a folder from the next import on."""
+    folder = archive().sources.add_folder(path, ignore)
+    emit(folder, f"Following {line(folder.path)} as {folder.id}. `lorelog import` reads it now.")
+
+
+@folders.command("list")
+@options.as_json
+def list_folders() -> None:
+    """List the folders, with their ids."""
+    found = archive().sources.folders()
+    rows = [(folder.id, f"{folder.documents:,}", folder.path or "(not followed here)") for folder in found]
+    emit(
+        {"folders": found},
+        table(("id", "documents", "path"), rows, "No folders. Add one with `lorelog folders add PATH`."),
+    )
+
+
+@folders.command()
+@click.argument("folder_id", metavar="ID")
+@click.argument("path", type=click.Path())
+@options.as_json
+def attach(folder_id: str, path: str) -> None:
+    """Say where a folder is now, or is on this computer. All refs stay."""
+    folder = archive().sources.attach_folder(folder_id, path)
+    emit(folder, f"{folder.id} is now {line(folder.path)}.")
+
+
+@folders.command("remove")
+@click.argument("folder_id", metavar="ID")
+@options.as_json
+def remove_folder(folder_id: str) -> None:
+    """Stop following a folder. Its documents stay in the archive."""
+    folder = archive().sources.remove_folder(folder_id)
+    emit(folder, f"{folder.id} is no longer followed. `lorelog erase folder:{folder.id}` would erase its documents.")
+
+
+@commands.group()
+def mail() -> None:
+    """Follow mail accounts over IMAP, read-only."""
+
+
+@mail.command("add")
+@click.argument("name")
+@click.option("--host", required=True, help="The IMAP server.")
+@click.option("--user", help="Default: NAME.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 993, or 143 with --starttls.")
+@click.option("--starttls", is_flag=True, help="Connect in plain text, and switch to TLS before logging in.")
+@click.option("--oauth", is_flag=True, help="The secret is an OAuth 2 access token.")
+@click.option("--password-env", default="", metavar="VARIABLE", help="Take the secret from this environment variable.")
+@click.option(
+    "--password-command", default="", metavar="COMMAND", help="Take the secret from what this command prints."
+)
+@click.option("--ca-file", default="", type=click.Path(resolve_path=False), help="Trust this certificate authority.")
+@click.option("--folder", "folders", multiple=True, help="Only these folders. Default: all but junk, trash and drafts.")
+@options.as_json
+def add_mail(name: str, user: str | None, port: int | None, ca_file: str, **given: Any) -> None:
+    """Add an account. Unless told where the password is, it asks and puts it into the system keyring.
+
+    \b
+      lorelog mail add me@example.org --host imap.example.org
+    """
+    import os
+
+    from lorelog.adapters.mail.imap import Account
+
+    port = port or (143 if given["starttls"] else 993)
+    account = Account(user=user or name, port=port, ca_file=ca_file and os.path.abspath(ca_file), **given)
+    is_elsewhere = account.password_env or account.password_command
+    archive().sources.add_mail(
+        name, account, None if is_elsewhere else click.prompt("Password", hide_input=True, err=True)
+    )
+    emit({"name": name}, f"Added {line(name)}. `lorelog import --source mail` reads it now.")
+
+
+@mail.command("list")
+@options.as_json
+def list_mail() -> None:
+    """List the accounts and Maildirs."""
+    found = archive().sources.mail_accounts()
+    rows = [(account.name, account.host, account.user) for account in found]
+    emit({"accounts": found}, table(("name", "host", "user"), rows, "No accounts. Add one with `lorelog mail add`."))
+
+
+@mail.command("remove")
+@click.argument("name")
+@options.as_json
+def remove_mail(name: str) -> None:
+    """Stop following an account. Its mails stay in the archive."""
+    archive().sources.remove_mail(name)
+    emit({"name": name}, f"{line(name)} is no longer followed.")

@@ -1,0 +1,68 @@
+"""Backups, and several computers."""
+
+import click
+
+from lorelog.tools.cli import options
+from lorelog.tools.cli.auditing import key_option, verdict_lines
+from lorelog.tools.cli.options import archive
+from lorelog.tools.cli.output import emit, line, plural
+
+commands = click.Group()
+
+
+@commands.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@key_option
+@options.as_json
+def backup(file: str, key: str | None) -> None:
+    """Write the whole archive into one verified file."""
+    found = archive().copies.backup(file, key)
+    emit(
+        found,
+        f"Wrote and checked {line(found.path)}: {plural(found.events, 'event')}{', encrypted' * found.encrypted}.",
+    )
+
+
+@commands.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@key_option
+@options.as_json
+def restore(file: str, key: str | None) -> None:
+    """Restore a backup into an empty home. An archive is never overwritten."""
+    verdict = archive().copies.restore(file, key)
+    emit(verdict, verdict_lines(verdict))
+
+
+@commands.command()
+@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False), required=False)
+@key_option
+@click.option("--stop", is_flag=True, help="Forget the folder, so that the watcher stops syncing.")
+@options.as_json
+def sync(folder: str | None, key: str | None, stop: bool) -> None:
+    """Exchange with your other computers through a folder that Syncthing, iCloud, Dropbox or rsync carries.
+
+    \b
+      lorelog sync ~/Sync/lorelog --key ~/lorelog.key      the watcher goes on from here
+    """
+    if stop:
+        archive().copies.stop_syncing()
+        emit({"folder": None}, "This home no longer syncs.")
+        return
+    found = archive().copies.sync(folder, key)
+    emit(
+        found,
+        [f"Batches received: {found.received:,}; sent: {found.sent:,}.", *map(line, found.problems)],
+        failed=bool(found.problems),
+    )
+
+
+@commands.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@options.as_json
+def key(file: str) -> None:
+    """Make a key for encrypting backups and the sync folder."""
+    public = archive().copies.create_key(file)
+    emit(
+        {"path": file, "public_key": public},
+        f"Wrote {line(file)}. Keep a copy in a safe place: without it, nothing encrypted can be read.",
+    )

@@ -1,0 +1,90 @@
+"""Printing. Archived text is data: its control sequences never reach the terminal."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+import msgspec
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def safe(text: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+
+
+def line(text: object) -> str:
+    return " ".join(safe(text).split())
+
+
+def dim(text: object) -> str:
+    return click.style(line(text), dim=True)
+
+
+def bold(text: object) -> str:
+    return click.style(line(text), bold=True)
+
+
+def indented(text: str, margin: str = "  ") -> str:
+    return "\n".join(margin + row for row in text.split("\n"))
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> Iterator[str]:
+    cells = [["" if cell is None else line(cell) for cell in row] for row in rows]
+    if not cells and empty:
+        yield empty
+        return
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    yield click.style("  ".join(map(str.ljust, header, widths)).rstrip(), dim=True)
+    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def emit(result: Any, lines: Iterable[str] | str, *, failed: bool = False) -> None:
+    """Print the result as JSON if that was asked for, and otherwise the lines, which must be safe already."""
+    context = click.get_current_context()
+    if context.meta.get("json"):
+        encoded = msgspec.json.encode(result, enc_hook=str).decode()
+        click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded))
+    else:
+        for row in [lines] if isinstance(lines, str) else lines:
+            click.echo(row)
+    if failed:
+        context.exit(1)
+
+
+def warn(text: object) -> None:
+    click.echo(safe(text), err=True)
+
+
+@contextmanager
+def progress(job: str) -> Iterator[Callable[[int, int], None]]:
+    bar: Any = None
+
+    def tell(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            bar = tqdm(
+                desc=job,
+                total=total or None,
+                unit="" if total else " items",
+                leave=False,
+                delay=0.3,
+                unit_scale=not total,
+            )
+        if bar is not None:
+            bar.update(done - bar.n)
+
+    try:
+        yield tell
+    finally:
+        if bar is not None:
+            bar.close()

@@ -1,0 +1,89 @@
+"""The inbox: an export that is dropped there is imported, and then moved to `imported/` or `failed/`."""
+
+import os
+import shutil
+import time
+from itertools import count
+from pathlib import Path
+
+from lorelog.eventlog import files
+from lorelog.eventlog.errors import Unreadable
+from lorelog.tools.home import Home
+from lorelog.tools.ingest.importer import Importer, is_zip
+
+REASON = ".reason.txt"
+_UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
+
+
+def stamp(path: Path) -> tuple[int, int, int]:
+    """Changes as long as something is being copied there."""
+    stats = []
+    for file in [path, *(path.rglob("*") if path.is_dir() else ())]:
+        try:
+            stats.append(file.lstat())
+        except FileNotFoundError:
+            continue
+    return len(stats), sum(stat.st_size for stat in stats), max((stat.st_mtime_ns for stat in stats), default=0)
+
+
+def entries(home: Home) -> list[Path]:
+    names = sorted(os.listdir(home.inbox)) if home.inbox.is_dir() else []
+    return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(_UNFINISHED)]
+
+
+def settled(home: Home) -> list[Path]:
+    before = {path: stamp(path) for path in entries(home)}
+    if before:
+        time.sleep(0.3)
+    return [path for path, seen in before.items() if stamp(path) == seen]
+
+
+def _free(folder: Path, name: str) -> Path:
+    path = Path(name)
+    choices = (folder / (name if n == 1 else f"{path.stem} ({n}){path.suffix}") for n in count(1))
+    return next(choice for choice in choices if not os.path.lexists(choice))
+
+
+def receive(importer: Importer, path: Path, *, may_fail: bool = True) -> Path | None:
+    """Import one entry, and return where it went. Without `may_fail`, an unreadable one stays: it may be incomplete."""
+    home, report = importer.store.home, importer.report
+    target, before, known_problems = _free(home.imported, path.name), stamp(path), len(report.problems)
+    unpacked = target.with_name(f"{target.name}.files")
+    try:
+        if path.is_file() and is_zip(path):
+            # Unpacked for good, so that the paths of attachments lead to real files.
+            with importer.unpacked(path, str, unpacked / path.stem) as folder:
+                importer.path(folder, lambda inside: str(inside))
+        elif path.is_file() and not path.stat().st_size:
+            importer.fail(path, "the file is empty")
+        else:
+            importer.path(
+                path,
+                lambda inside: (
+                    str(target / inside.relative_to(path))
+                    if inside.is_relative_to(path)
+                    else str(home.imported / inside.relative_to(home.inbox))
+                ),
+            )
+    except (Unreadable, OSError) as error:
+        importer.fail(path, getattr(error, "strerror", None) or str(error))
+    importer.intake.commit()
+    problems = report.problems[known_problems:]
+    has_failed = any(problem.fatal for problem in problems)
+    if has_failed:
+        shutil.rmtree(unpacked, ignore_errors=True)
+    if stamp(path) != before or not path.exists() or (has_failed and not may_fail):
+        del report.problems[known_problems:]
+        return None
+    with importer.store.writing():
+        if has_failed:
+            expected, target = str(target), _free(home.failed, path.name)
+            for problem in problems:
+                problem.path = problem.path.replace(expected, str(target)).replace(str(path), str(target))
+            lines = [
+                f"{problem.path}{f', line {problem.line}' * bool(problem.line)}: {problem.cause}\n"
+                for problem in problems
+            ]
+            files.replace(target.with_name(target.name + REASON), "".join(lines).encode())
+        path.rename(files.make_folder(target.parent) / target.name)
+    return target

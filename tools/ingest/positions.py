@@ -1,0 +1,73 @@
+"""How far each original has been read. Losing this costs time and nothing else. It holds hashes, never text."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import apsw
+import msgspec
+
+from lorelog.eventlog import files
+from lorelog.projections import index, sql
+
+
+class Position(msgspec.Struct):
+    """`found_by` is the source in whose usual place the original lay, and `chats` are the keys of its chats."""
+
+    key: int
+    stamp: str = ""
+    held: int = 0
+    found_by: str = ""
+    chats: set[int] = set()
+    carry: dict[str, Any] = {}
+
+
+class Positions:
+    def __init__(self, path: Path, device: str) -> None:
+        try:
+            self._open(path, device)
+        except (*index.DAMAGE, apsw.SQLError):
+            index.remove_database(path)
+            self._open(path, device)
+
+    def _open(self, path: Path, device: str) -> None:
+        files.touch(path)
+        self._db = db = index.connect(path)
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS positions(key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, "
+            "held INT, found_by TEXT, rest BLOB)"
+        )
+        # A home writes as a new device when its log was copied or cut, and then what was read may not be in the log.
+        if sql.value(db, "SELECT device FROM positions LIMIT 1") not in (None, device):
+            db.execute("DELETE FROM positions")
+        self._device = device
+        self.stamps = {
+            key: (stamp, held) for key, stamp, held in sql.rows(db, "SELECT key, stamp, held FROM positions")
+        }
+
+    def close(self) -> None:
+        self._db.close()
+
+    def get(self, key: int) -> Position:
+        found = sql.value(self._db, "SELECT rest FROM positions WHERE key = ?", key)
+        return msgspec.msgpack.decode(found, type=Position) if found else Position(key)
+
+    def found_by(self, source: str) -> list[int]:
+        return sql.column(self._db, "SELECT key FROM positions WHERE found_by = ?", source)
+
+    def save(self, positions: Iterable[Position]) -> None:
+        with self._db:
+            for position in positions:
+                self.stamps[position.key] = position.stamp, position.held
+                row = (
+                    position.key,
+                    self._device,
+                    position.stamp,
+                    position.held,
+                    position.found_by,
+                    msgspec.msgpack.encode(position),
+                )
+                self._db.execute("INSERT OR REPLACE INTO positions VALUES (?,?,?,?,?,?)", row)
+
+    def forget(self, keys: Iterable[int]) -> None:
+        self._db.execute("DELETE FROM positions WHERE key IN carray(?)", (sql.each(keys),))

@@ -1,0 +1,43 @@
+"""What an import did."""
+
+import msgspec
+
+from lorelog.adapters.original import Problem
+
+MOST_PROBLEMS = 1000
+
+
+class Report(msgspec.Struct):
+    """`excluded` counts what a pattern or an erasure kept out; `unknown` counts record types that no adapter knows."""
+
+    added: int = 0
+    changed: int = 0
+    moved: int = 0
+    deleted: int = 0
+    restored: int = 0
+    unchanged: int = 0
+    excluded: int = 0
+    sources: dict[str, int] = {}
+    unknown: dict[str, int] = {}
+    problems: list[Problem] = []
+    more_problems: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.fatal for problem in self.problems)
+
+    @property
+    def news(self) -> int:
+        return self.added + self.changed + self.moved + self.deleted + self.restored
+
+    def add_problem(self, problem: Problem) -> None:
+        if problem.fatal or len(self.problems) < MOST_PROBLEMS:
+            path, cause = (text.encode("utf-8", "backslashreplace").decode() for text in (problem.path, problem.cause))
+            self.problems.append(msgspec.structs.replace(problem, path=path, cause=cause))
+        else:
+            self.more_problems += 1
+
+    def count(self, outcome: str, source: str) -> None:
+        setattr(self, outcome, getattr(self, outcome) + 1)
+        if outcome == "added":
+            self.sources[source] = self.sources.get(source, 0) + 1

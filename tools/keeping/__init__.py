@@ -1,0 +1,1 @@
+"""Keeping and forgetting: the trash, erasure, backups, sync, snapshots and audits."""

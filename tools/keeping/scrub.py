@@ -1,0 +1,92 @@
+"""Removing erased text from every file in the home. Killed at any step, it is finished by the next command."""
+
+import os
+import shutil
+from collections import defaultdict
+from contextlib import suppress
+
+from lorelog.eventlog import erasure, files, locks, segments
+from lorelog.eventlog.segments import Segment
+from lorelog.projections import erasures, follower, index, sql
+from lorelog.projections.sql import Database
+from lorelog.projections.vectors import state
+from lorelog.tools.store import HomeNotWritable, Store
+
+
+def _done(store: Store) -> tuple[int, int]:
+    """How many erasures, and how many of secrets, the last complete scrub covered."""
+    try:
+        total, of_secrets = map(int, (store.home.state / "scrubbed").read_text().split())
+    except (OSError, ValueError):
+        return 0, 0
+    return total, of_secrets
+
+
+def _note_done(store: Store, total: int, of_secrets: int) -> None:
+    files.replace(store.home.state / "scrubbed", f"{total} {of_secrets}\n".encode())
+
+
+def is_due(store: Store, db: Database) -> bool:
+    return erasures.has_doomed(db) or erasures.counts(db) != _done(store)
+
+
+def finish_if_due(store: Store) -> Database | None:
+    """For readers: they go on at once if another process is at it, or if the home cannot be written."""
+    with suppress(HomeNotWritable), store.writing():
+        if is_due(store, store.index.current(patient=False)):
+            with locks.hold(store.home.lock("scrub"), wait=0) as taken:
+                if taken:
+                    _scrub(store)
+                    return store.db()
+    return None
+
+
+def finish(store: Store) -> list[str]:
+    """Returns the exports that were removed."""
+    with store.writing(), locks.hold(store.home.lock("scrub")):
+        return _scrub(store)
+
+
+def _rewrite_log(store: Store, db: Database, *, everywhere: bool) -> None:
+    doomed = list(sql.rows(db, "SELECT device, position, whole FROM doomed"))
+    positions: dict[Segment | None, set[int]] = defaultdict(set)
+    for device, position, whole in doomed:
+        positions[follower.segment_of(db, device, position)].update([position] * whole)
+    fingerprints = erasures.secrets(db) if everywhere or not all(whole for *_, whole in doomed) else ()
+    for segment in segments.find(store.home.log):
+        if everywhere or segment in positions:
+            erasure.erase(store.log, segment, positions[segment], fingerprints)
+    with store.index.locked(), db:
+        db.executemany("DELETE FROM doomed WHERE (device, position, whole) = (?,?,?)", doomed)
+
+
+def _scrub(store: Store) -> list[str]:
+    from lorelog.tools.keeping import exports
+
+    home, removed = store.home, []
+    while is_due(store, db := store.db()):
+        counts, (_, secrets_done) = erasures.counts(db), _done(store)
+        _note_done(store, -1, secrets_done)
+        with store.log.locked():
+            files.remove_drafts(home.log)
+        # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
+        _rewrite_log(store, db, everywhere=counts[1] != secrets_done)
+        if counts[1] != secrets_done:
+            with store.indexing():
+                store.index.rebuild()
+        for file in reversed(exports.holding(store, exports.was_erased(store.db()))):
+            file.unlink(missing_ok=True)
+            removed.append(str(file))
+        db = store.db()
+        with store.index.locked():
+            store.index.remove_leftovers()
+            index.scrub(db, "words", "tool_words")
+        with locks.hold(home.lock("vectors")):
+            state.scrub(db, home.index)
+        for log in home.state.glob("ingest.log*"):  # it names files, and a name can be private too
+            os.truncate(log, 0)
+        for folder, lock in ((home.scratch, "import"), (home.state / "tables", "tables")):
+            if not locks.is_held(home.lock(lock)):
+                shutil.rmtree(folder, ignore_errors=True)
+        _note_done(store, *counts)
+    return removed
