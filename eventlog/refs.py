@@ -2,7 +2,7 @@
 
 import re
 from base64 import b32encode
-from hashlib import blake2b
+from hashlib import sha256
 
 from lorelog.eventlog.errors import BadRequest
 
@@ -26,12 +26,12 @@ def part(value: object) -> str:
 
 def short_id(*parts: object, length: int = 10) -> str:
     data = "\0".join(map(str, parts)).encode("utf-8", "surrogatepass")
-    return b32encode(blake2b(data, digest_size=20).digest())[:length].decode().lower()
+    return b32encode(sha256(data).digest()[:10])[:length].decode().lower()
 
 
 def key(text: str) -> int:
     """A signed 64-bit hash: it stands for a ref or a text where the words themselves must not be kept."""
-    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), "big", signed=True)
+    return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:8], signed=True)
 
 
 def chat(source: str, account: object, chat_id: object) -> str:

@@ -1,15 +1,17 @@
 """What the index keeps of an item besides its place: text and details, and which of it is searchable."""
 
 import re
+from collections.abc import Callable
 from enum import IntEnum
 from pathlib import PurePosixPath
 
+import apsw
 import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, EntryWritten, ItemEvent, MessageSeen, NoteEdited
 
-_COMPRESS_FROM = 600
+_COMPRESS_FROM = 300
 _QUOTED_LINE = r"(?m)^>.*\n?"
 _QUOTED_REST = (
     r"(?mi)^(?:-{2,} ?(?:Original Message|Исходное сообщение) ?-{2,}"
@@ -82,12 +84,12 @@ def unpack_details(packed: bytes | None) -> Details:
     return _details_decoder.decode(packed) if packed else NO_DETAILS
 
 
-def pack_text(text: str) -> str | bytes:
-    if len(text) < _COMPRESS_FROM:
-        return text
+def text_packer() -> Callable[[str], str | bytes]:
+    """Long texts are stored compressed. A packer serves one thread."""
     import zstandard
 
-    return zstandard.compress(text.encode(), 1)
+    compress = zstandard.ZstdCompressor(1).compress
+    return lambda text: text if len(text) < _COMPRESS_FROM else compress(text.encode())
 
 
 def unpack_text(packed: str | bytes) -> str:
@@ -95,7 +97,10 @@ def unpack_text(packed: str | bytes) -> str:
         return packed
     import zstandard
 
-    return zstandard.decompress(packed).decode()
+    try:
+        return zstandard.decompress(packed).decode()
+    except (zstandard.ZstdError, UnicodeDecodeError):
+        raise apsw.CorruptError("a stored text is damaged") from None
 
 
 def extras(details: Details) -> list[str]:

@@ -81,13 +81,12 @@ class Identities:
         )
         return sql.column(self.view.db, query)
 
-    @cached_property
-    def _by_person(self) -> dict[str, str]:
-        return {refs.person_of(contact): contact for contact in self.candidates}
-
     def contacts_of(self, ref: str) -> list[str]:
         """The contacts behind a person or contact ref. A person's ref from before a link still leads there."""
-        contact = self._by_person.get(ref) if refs.kind(ref) == "person" else ref
+        query = """
+            SELECT contact FROM senders WHERE person = ?1
+            UNION SELECT subject FROM marks WHERE topic = 'person' AND name = ?1"""
+        contact = sql.value(self.view.db, query, ref) if refs.kind(ref) == "person" else ref
         return self.group(contact) if contact and self.exists(contact) else []
 
     def called(self, name: str) -> list[list[str]]:

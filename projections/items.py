@@ -29,9 +29,10 @@ INSERT INTO {0}({0}, rank) VALUES ('hashsize', 33554432), ('automerge', 8), ('pg
 TABLES = f"""
 CREATE TABLE chats(id INTEGER PRIMARY KEY, ref TEXT UNIQUE, key INT, source TEXT, items INT DEFAULT 0, last_ts INT);
 CREATE TABLE senders(
-    id INTEGER PRIMARY KEY, contact TEXT, name TEXT, role TEXT, key INT, name_key TEXT, items INT DEFAULT 0,
-    last_ts INT, UNIQUE(contact, name, role));
+    id INTEGER PRIMARY KEY, contact TEXT, name TEXT, role TEXT, key INT, name_key TEXT, person TEXT,
+    items INT DEFAULT 0, last_ts INT, UNIQUE(contact, name, role));
 CREATE INDEX senders_by_name ON senders(name_key);
+CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
     id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, since INT, seq INT, key INT,
     digest INT, variant INT, edited INT, origin INT, device TEXT, position INT, body INT);
@@ -103,7 +104,7 @@ class Change:
 
     def _insert(self, events: Iterable[tuple[int, ItemEvent]]) -> None:
         body = sql.value(self.db, "SELECT coalesce(max(id), 0) FROM bodies")
-        items, bodies = [], []
+        items, bodies, pack_text = [], [], content.text_packer()
         tokens: dict[str | None, list[tuple[int, str, str]]] = {"words": [], "tool_words": [], None: []}
         for key, event in events:
             kind, details = content.describe(event)
@@ -118,7 +119,7 @@ class Change:
                 mentions.add(self.db, item, kind, event.ref, event.text, details)
             own, quoted, length = _tokens(source, chat, sender, event.text, details)
             tokens[_word_table(kind)].append((item, own, quoted))
-            bodies.append((body, name, content.pack_text(event.text), content.pack_details(details)))
+            bodies.append((body, name, pack_text(event.text), content.pack_details(details)))
             version = refs.key(event.text), content.variant(event, details), edit_rank(event)
             where = origin, event.device, event.position, body
             items.append((item, int(kind), chat, sender, ts, length, event.clock, seq, key, *version, *where))
@@ -152,8 +153,8 @@ class Change:
             contact = refs.sender_of(event.ref, event.sender) if event.sender else ""
             who = contact, event.author, event.role
             self.db.execute(
-                "INSERT OR IGNORE INTO senders(contact, name, role, key, name_key) VALUES (?,?,?,?,?)",
-                (*who, refs.key(contact), words.name_key(event.author)),
+                "INSERT OR IGNORE INTO senders(contact, name, role, key, name_key, person) VALUES (?,?,?,?,?,?)",
+                (*who, refs.key(contact), words.name_key(event.author), refs.person_of(contact)),
             )
             self._senders[seen] = sql.value(self.db, "SELECT id FROM senders WHERE (contact,name,role) = (?,?,?)", *who)
         return self._senders[seen]

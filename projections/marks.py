@@ -48,6 +48,7 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
             if event.alias:
                 yield "alias", event.alias, "1"
         case ContactSeen():
+            yield "person", refs.person_of(event.ref), "1"
             yield "contact", "", event.name or event.ref.rpartition("/")[2]
             yield from (("called", words.name_key(name), name) for name in (event.name, *event.nicknames) if name)
             yield from (("address", address, address) for address in event.addresses)

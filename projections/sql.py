@@ -33,8 +33,8 @@ def column(db: Database, query: str, *values: Any) -> list[Any]:
 
 
 def each(numbers: Iterable[int]) -> Any:
-    """Binds many integers to one `carray(?)`."""
-    return apsw.carray(array("q", numbers) or array("q", [0]))
+    """Binds many integers to one `carray(?)`. It takes no empty array, so a number that nothing has stands for one."""
+    return apsw.carray(array("q", numbers) or array("q", [-(2**63)]))
 
 
 def listed(numbers: Iterable[int]) -> str:

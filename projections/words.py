@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -49,6 +49,7 @@ def split(text: str) -> list[str]:
     return [folded] if folded.isascii() and folded.isalnum() else _patterns()[0].findall(folded)
 
 
+@lru_cache(_CACHED_CHUNKS // 2)
 def stem(word: str) -> str:
     if len(word) > _LONGEST_TOKEN:
         return word[:_LONGEST_TOKEN]

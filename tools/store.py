@@ -119,7 +119,9 @@ class Store:
         """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again."""
         try:
             return self._read(question, as_of)
-        except index.DAMAGE:
+        except (*index.DAMAGE, apsw.SQLError) as error:
+            if isinstance(error, apsw.SQLError) and not str(error).startswith("no such "):
+                raise
             with self.writing(), self.indexing():
                 self.index.discard()
             return self._read(question, as_of)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Sort = Literal["relevance", "date_asc", "date_desc"]
 By = Literal["words", "meaning", "both"]
+HISTOGRAM_MOST = 500
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
@@ -117,8 +118,8 @@ def _notice(matcher: Matcher, hits: list[Hit], options: Options) -> str | None:
     return f"Nothing matched {searched}. That does not prove that it was never said: {advice}."
 
 
-def histogram(selection: Selection, text: str, bars: int = 40, most: int = 500) -> list[tuple[int, int, int]]:
-    """First day, last day and number of full matches (counted up to `most`) for equal stretches of the archive."""
+def histogram(selection: Selection, text: str, bars: int = 40) -> list[tuple[int, int, int]]:
+    """First day, last day and number of full matches (counted up to HISTOGRAM_MOST) for equal stretches of time."""
     matcher = Matcher(selection, parse(text), tools=False)
     low, high = sql.row(selection.view.db, "SELECT min(id), max(id) FROM shelves WHERE items > 0")
     if low is None or not matcher.query.groups or selection.is_empty:
@@ -127,6 +128,10 @@ def histogram(selection: Selection, text: str, bars: int = 40, most: int = 500) 
     last = min(high << items.SHELF_SHIFT, selection.last_id - 1) >> items.DAY_SHIFT
     step = max((last - first) // bars + 1, 1)
     return [
-        (day, day + step - 1, matcher.count_between(day << items.DAY_SHIFT, (day + step) << items.DAY_SHIFT, most))
+        (
+            day,
+            day + step - 1,
+            matcher.count_between(day << items.DAY_SHIFT, (day + step) << items.DAY_SHIFT, HISTOGRAM_MOST),
+        )
         for day in range(first, last + 1, step)
     ]

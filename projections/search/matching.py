@@ -14,7 +14,7 @@ from lorelog.projections.search.query import Query, Term
 from lorelog.projections.selection import Selection
 
 # A search ranks this many of the newest matches, and the rest of the last one's day.
-WINDOW = 3000
+WINDOW = 2000
 _SAMPLE = 1000
 _COUNTED_EXACTLY = 50_000
 QUOTED_WEIGHT = 0.05

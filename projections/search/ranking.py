@@ -16,6 +16,8 @@ SEEDS = 50
 # What a word counts for when it stands one, two or three turns away.
 FROM_EARLIER = (0.65, 0.45, 0.2)
 FROM_LATER = (0.45, 0.35, 0.15)
+# A long message says what it is about, and leans less on its neighbours.
+SELF_CONTAINED_WORDS = 50
 ECHO = 0.1
 SPEAKER_BOOST = 0.6
 NAME_WEIGHT = 0.3
@@ -146,9 +148,10 @@ class Context:
             for step, share in enumerate(FROM_LATER, 1)
             if place + step < len(strengths)
         ]
+        leaning = min(1.0, SELF_CONTAINED_WORDS / hit.length)
         titled, total = self._in_title(hit) - names, 0.0
         for n, weight in enumerate(weights):
-            heard = [share * found[n] for share, found in near if found and found[n]]
+            heard = [leaning * share * found[n] for share, found in near if found and found[n]]
             if found := strengths[place]:
                 heard.append(found[n])
             if n in titled:

@@ -1,0 +1,213 @@
+"""Speed and memory at scale, beside the baseline and ripgrep.
+
+python tests/benchmarks/speed.py FOLDER --messages 1000000 [PART...]
+"""
+
+import argparse
+import asyncio
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import apsw
+import baseline
+import corpus
+import psutil
+from measuring import LORELOG, isolate, lorelog, median_ms, megabytes, p95, process, row, timed
+
+from lorelog import Archive
+from lorelog.projections.search import matching
+
+EMPTY_SERVER = """
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+async def call(context, parameters):
+    return types.CallToolResult(content=[])
+async def tools(context, parameters):
+    return types.ListToolsResult(tools=[])
+async def main():
+    server = Server("empty", on_call_tool=call, on_list_tools=tools)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+anyio.run(main)
+"""
+
+
+def importing(folder, home):
+    shutil.rmtree(home, ignore_errors=True)
+    for old in folder.glob("baseline.db*"):
+        old.unlink()
+    theirs = process(sys.executable, baseline.__file__, folder / "result.json", folder / "baseline.db")
+    ours = lorelog(home, "import", folder / "result.json")
+    row("first import", *(f"{seconds:.1f} s, {peak:.0f} MB" for seconds, peak in (ours, theirs)))
+    row(
+        "on disk",
+        f"{megabytes(home / 'log'):.0f} MB log + {megabytes(home / 'index'):.0f} MB index",
+        f"{megabytes(folder / 'baseline.db'):.0f} MB",
+    )
+    row("rebuild", "{:.1f} s, {:.0f} MB".format(*lorelog(home, "rebuild")), "")
+
+
+def searching(folder, home):
+    db, archive, everything = apsw.Connection(str(folder / "baseline.db")), Archive(home), ([], [])
+    archive.search("warm up")
+    for kind, asked in corpus.queries().items():
+        ours = [min(timed(archive.search, query, by="words", **options) for _ in range(2)) for query, options in asked]
+        theirs = [min(timed(baseline.search, db, query, **options) for _ in range(2)) for query, options in asked]
+        row(
+            f"search, {kind}: median / p95",
+            *(f"{statistics.median(times):.0f} / {p95(times):.0f} ms" for times in (ours, theirs)),
+        )
+        everything[0].extend(ours)
+        everything[1].extend(theirs)
+    row("search, all five kinds: p95", *(f"{p95(times):.0f} ms" for times in everything))
+    words = [query for kind in ("rare", "common") for query, _ in corpus.queries()[kind][:8]]
+    whole = statistics.median(lorelog(home, "search", word)[0] for word in words)
+    grep = statistics.median(
+        process("rg", "-i", "-c", "-w", word, folder / "result.json", allowed=(0, 1))[0] for word in words
+    )
+    row("`lorelog search`, whole process", f"{whole * 1000:.0f} ms", f"ripgrep: {grep * 1000:.0f} ms")
+    asked, position = corpus.queries()["common"] + corpus.queries()["rare"], archive.status().events * 9 // 10
+    past, plain = (
+        [timed(archive.search, query, by="words", as_of=moment) for query, _ in asked] for moment in (position, None)
+    )
+    row("search with `--as-of`: p95", f"{p95(past):.0f} ms", f"without: {p95(plain):.0f} ms")
+
+
+def shortcut(folder, home):
+    """How much of the exhaustive top ten the windowed ranking returns."""
+    archive, window = Archive(home), matching.WINDOW
+    for kind in ("rare", "common", "many-word"):
+        shares = []
+        for query, _ in corpus.queries()[kind][:10]:
+            tops = []
+            for matching.WINDOW in (window, 10**9):
+                tops.append({result.ref for result in archive.search(query, by="words", group=False).results})
+            shares.append(len(tops[0] & tops[1]) / len(tops[1]) if tops[1] else 1)
+        row(f"top ten shared with the exhaustive ranking, {kind}", f"{statistics.mean(shares):.0%}", "")
+    matching.WINDOW = window
+
+
+def browsing(folder, home):
+    notes = folder / "notes"
+    notes.mkdir(exist_ok=True)
+    for number in range(500):
+        (notes / f"Note {number}.md").write_text(f"Met [[Name{2 + number % 50} Sample]], see [[Note {number // 2}]].")
+    archive = Archive(home)
+    archive.ingest(notes, embed=False)
+    person = archive.people.show("Name2 Sample").ref
+    calls = {
+        "overview": archive.overview,
+        "chats": archive.chats,
+        "recent": archive.recent,
+        "one page of the largest chat": lambda: archive.show("chat:telegram/1/1", offset=-100, limit=100),
+        "people show": lambda: archive.people.show(person),
+        "links": lambda: archive.links(person),
+    }
+    for name, call in calls.items():
+        row(name, f"{median_ms(call):.0f} ms", "")
+
+
+def serving(folder, home):
+    from mcp import Client, StdioServerParameters
+
+    async def first_answer(*command):
+        start = time.perf_counter()
+        async with Client(
+            StdioServerParameters(command=command[0], args=list(command[1:]), env={"HOME": str(folder / "user")})
+        ) as client:
+            await client.call_tool("memex_search", {"query": "the"})
+            return time.perf_counter() - start
+
+    commands = (LORELOG, "--home", str(home), "mcp"), (sys.executable, "-c", EMPTY_SERVER)
+    ours, empty = (statistics.median(asyncio.run(first_answer(*command)) for _ in range(7)) for command in commands)
+    row("MCP server, start to first answer", f"{ours:.2f} s", f"empty server: {empty:.2f} s")
+    with subprocess.Popen([LORELOG, "--home", home, "web", "--no-open"], stdout=subprocess.PIPE, text=True) as server:
+        link = re.search(r"http://\S+", server.stdout.readline())[0]
+        browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+        browser.open(link).read()
+        person = Archive(home).people.show("Name2 Sample").ref
+        pages = (
+            "",
+            "search?q=the",
+            "chats",
+            "read?ref=chat:telegram/1/1",
+            "read?ref=msg:telegram/1/1/5000",
+            "review",
+            "people",
+            f"read?ref={person}",
+        )
+        for suffix, name in (("", "web pages"), ("&as_of=now", "web pages in the past")):
+            base = link.partition("?")[0]
+            times = {
+                page: median_ms(
+                    lambda url: browser.open(url).read(), base + page + ("" if "?" in page else "?") + suffix
+                )
+                for page in pages
+            }
+            slowest = max(times, key=times.get)
+            row(
+                f"{name}: median / slowest",
+                f"{statistics.median(times.values()):.0f} / {times[slowest]:.0f} ms (`/{slowest}`)",
+                "",
+            )
+        server.terminate()
+
+
+def keeping(folder, home):
+    copy = folder / "copy"
+    for old in (copy, folder / "snapshot"):
+        shutil.rmtree(old, ignore_errors=True)
+    row("`log verify`", f"{lorelog(home, 'log', 'verify')[0]:.1f} s", "")
+    row("Parquet snapshot", "{:.1f} s, {:.0f} MB".format(*lorelog(home, "snapshot", folder / "snapshot")), "")
+    shutil.copytree(home, copy)
+    size = Archive(copy).show("chat:telegram/1/20", limit=1).total
+    row(f"erase one chat of {size:,} messages", f"{lorelog(copy, 'erase', 'chat:telegram/1/20', '--yes')[0]:.1f} s", "")
+    shutil.rmtree(copy)
+
+
+def meaning(folder, home):
+    copy = folder / "with-model"
+    if not copy.exists():
+        shutil.copytree(home, copy)
+        lorelog(copy, "model", "install", "--no-embed")
+        seconds, peak = lorelog(copy, "import", folder / "result.json")
+        row(
+            "becoming searchable by meaning",
+            f"{Archive(copy).status().items / seconds:,.0f} messages/s, {peak:.0f} MB",
+            "",
+        )
+    asked = [entry for kind in corpus.queries().values() for entry in kind]
+    before, archive = psutil.Process().memory_info().rss, Archive(copy)
+    archive.search("warm up")
+    times = [timed(archive.search, query, **options) for query, options in asked]
+    used = (psutil.Process().memory_info().rss - before) / 1e6
+    row(
+        "search by words and meaning: median / p95",
+        f"{statistics.median(times):.0f} / {p95(times):.0f} ms, {used:.0f} MB",
+        "",
+    )
+
+
+PARTS = {part.__name__: part for part in (importing, searching, shortcut, browsing, serving, keeping, meaning)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--messages", type=int, default=200_000)
+    given = parser.parse_intermixed_args()
+    work = given.folder.absolute() / str(given.messages)
+    isolate(work)
+    if not (work / "result.json").exists():
+        corpus.write_export(work / "result.json", given.messages)
+    row(f"{given.messages:,} messages", "lorelog", "baseline")
+    for name in given.parts or PARTS:
+        PARTS[name](work, work / "home")

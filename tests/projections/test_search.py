@@ -1,0 +1,113 @@
+import time
+
+import pytest
+from originals import CREW, MARCH, chat, found, message, telegram
+
+from lorelog.projections.search import matching
+
+TEXTS = [
+    "We are deciding on the venue",
+    "Я в отпуске, еще неделю",
+    "Lunch at the Café Zürich",
+    "明日は東京で会議があります",
+    "call get_user_by_id in src/auth.ts",
+    "get the user by id from the auth src, ts says",
+    "rewrite it in C++ or C#",
+    "plan c is the deployment to staging",
+    "deploy to production",
+    "the venue, deciding later",
+    "She bought a ticket 🎟",
+]
+
+
+@pytest.fixture
+def filled(archive, tmp_path):
+    archive.ingest(telegram(tmp_path / "result.json", chat(TEXTS)))
+    return archive
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("decided venue", [0, 9]),
+        ("отпуск ещё", [1]),
+        ("CAFE zurich", [2]),
+        ("東京", [3]),
+        ("京東", []),
+        ("get_user_by_id", [4]),
+        ("src/auth.ts", [4]),
+        ("C++", [6]),
+        ("c#", [6]),
+        ('"deciding on the venue"', [0]),
+        ('"decided on the venue"', []),
+        ("«venue deciding»", [9]),
+        ("deplo*", [7, 8]),
+        ("deploym*", [7]),
+        ("deploy -staging", [8]),
+        ('venue -"deciding later"', [0]),
+        ("lunch OR отпуск", [1, 2]),
+        ("buy", [10]),
+        ("🎟", [10]),
+    ],
+)
+def test_words_are_found_in_any_form_and_quotes_as_typed(filled, query, wanted):
+    assert sorted(map(TEXTS.index, found(filled, query))) == wanted
+    assert all(one.highlights for one in filled.search(query).results if not one.partial)
+
+
+@pytest.mark.parametrize("query", ['"', "(", "NEAR(", "zz:*", "OR", "-", "*", "'; DROP TABLE items", "§c1", "\0", "", "-venue"])
+def test_no_query_is_a_syntax_error(filled, query):
+    result = filled.search(query)
+    assert result.results or "does not prove" in result.notice
+
+
+def test_partial_matches_follow_the_full_ones_and_are_marked(filled):
+    results = filled.search("deploy production", group=False).results
+    assert [(one.snippet, one.partial) for one in results] == [(TEXTS[8], False), (TEXTS[7], True)]
+
+
+def test_a_question_finds_the_answer_by_its_neighbour_speaker_and_date(archive, tmp_path):
+    def exchange(start, ts, answer):
+        return [message(start, "Where did you go on holiday?", 3, "Mira", ts), message(start + 1, answer, 2, "Kai", ts + 60)]
+
+    messages = exchange(1, MARCH, "Lisbon, it was lovely") + exchange(3, MARCH + 90 * 86400, "Oslo, it was cold")
+    archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
+    for month, place in (("March", "Lisbon"), ("June", "Oslo")):
+        assert place in archive.search(f"Where did Kai go on holiday in {month}?", group=False).results[0].snippet
+
+
+def test_recency_breaks_near_ties_but_does_not_bury_a_better_old_match(archive, tmp_path):
+    now = time.time()
+    messages = [message(1, "pelican one two", ts=now - 9e7), message(2, "pelican one two three", ts=now)]
+    messages += [message(3, "heron heron", ts=now - 9e7), message(4, "heron " + "filler " * 60, ts=now)]
+    archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
+    assert found(archive, "pelican")[0] == "pelican one two three"
+    assert found(archive, "pelican", half_life_days=0)[0] == "pelican one two"
+    assert found(archive, "heron")[0] == "heron heron"
+
+
+def test_a_snippet_is_an_exact_piece_around_the_match(archive, tmp_path):
+    text = "Ünï  «code»\n" * 200 + "The Pelican's nest. " + "tail " * 200
+    archive.ingest(telegram(tmp_path / "result.json", chat([text])))
+    (hit,) = archive.search("pelicans nests").results
+    assert len(hit.snippet) <= 360 and hit.snippet in text
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == ["Pelican", "nest"]
+
+
+def test_results_group_by_chat_and_obey_filters(archive, tmp_path):
+    late = message(1, "pelican late", 3, "Mira", MARCH + 40 * 86400)
+    archive.ingest(telegram(tmp_path / "result.json", chat(["pelican a", "pelican b"]), chat([late], 78, "Family")))
+    assert {one.title: one.matches for one in archive.search("pelican").results} == {"Launch crew": 2, "Family": 1}
+    for only_late in ({"chat": "fam"}, {"person": "Mira"}, {"since": "2026-04"}):
+        assert found(archive, "pelican", **only_late) == ["pelican late"]
+    assert found(archive, "pelican", until="2026-03-14", sort="date_desc") == ["pelican b", "pelican a"]
+    archive.hide(CREW)
+    assert (found(archive, "pelican"), len(found(archive, "pelican", archived=True)), len(archive.chats())) == (["pelican late"], 3, 1)
+
+
+def test_a_common_word_still_reaches_old_chats_and_both_ends_of_time(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(matching, "WINDOW", 5)
+    busy = [message(n, f"pelican {n}", ts=MARCH + n * 86400) for n in range(1, 40)]
+    archive.ingest(telegram(tmp_path / "result.json", chat(busy), chat([message(1, "pelican old", ts=MARCH - 10**8)], 78)))
+    assert [one.more_matches for one in archive.search("pelican").results] == [True, True]
+    assert [found(archive, "pelican", sort=way, limit=2) for way in ("date_asc", "date_desc")] == [["pelican old", "pelican 1"], ["pelican 39", "pelican 38"]]
