@@ -34,8 +34,9 @@ CREATE TABLE senders(
 CREATE INDEX senders_by_name ON senders(name_key);
 CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
-    id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, since INT, seq INT, key INT,
-    digest INT, variant INT, edited INT, origin INT, device TEXT, position INT, body INT);
+    id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, since INT,
+    seq INT, key INT, digest INT, variant INT, edited INT, origin INT,
+    device TEXT, position INT, body INT);
 CREATE INDEX items_by_key ON items(key);
 CREATE INDEX items_by_chat ON items(chat, ts, seq);
 CREATE INDEX items_by_sender ON items(sender, ts);
@@ -122,10 +123,11 @@ class Change:
             bodies.append((body, name, pack_text(event.text), content.pack_details(details)))
             version = refs.key(event.text), content.variant(event, details), edit_rank(event)
             where = origin, event.device, event.position, body
-            items.append((item, int(kind), chat, sender, ts, length, event.clock, seq, key, *version, *where))
+            shape = length, event.text.endswith(("?", "？"))
+            items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *version, *where))
             self._count(item, kind, chat, sender, 1)
         self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", bodies)
-        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
+        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
         for table in ("words", "tool_words"):  # FTS5 starts a new segment whenever ids go down
             self.db.executemany(f"INSERT INTO {table}(rowid, own, quoted) VALUES (?,?,?)", sorted(tokens[table]))
 

@@ -57,6 +57,13 @@ def stem(word: str) -> str:
     return str((_english if word.isascii() else _russian).stemWord(word))
 
 
+def stems_of_forms(word: str) -> list[str]:
+    """The word's own stem first. Snowball takes the end of some Russian nouns for a verb's: кредит, but кредита."""
+    noun = re.fullmatch(r"([а-я]{3,}?[бвгдзклмнпрстфх])(?:ами|ах|ам|ов|ом|ой|[аеуыи])?", word)
+    forms = [noun[1] + ending for ending in ("", "а", "ом", "ы", "и")] if noun and word not in BASE_FORMS else []
+    return list(dict.fromkeys(map(stem, [word, *forms])))
+
+
 class _Chunks(dict[str, str]):
     """The tokens of each run of text between spaces. Most runs repeat, so a text costs little more than a split."""
 

@@ -8,7 +8,15 @@ from running import Command
 
 from lorelog import Archive
 
-settings.register_profile("seeded", derandomize=True, phases=[Phase.generate], deadline=None, database=None, max_examples=30, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    phases=[Phase.generate],
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
 settings.register_profile("long", parent=settings.get_profile("seeded"), derandomize=False, max_examples=1500)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
@@ -22,7 +30,15 @@ def user(tmp_path, monkeypatch):
     """An empty user folder, so that no test ever finds real sessions or settings."""
     folder = tmp_path / "user"
     folder.mkdir()
-    for name in [*_MOVED.split(), "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "LORELOG_HOME", "LORELOG_DEBUG"]:
+    for name in [
+        *_MOVED.split(),
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "XDG_RUNTIME_DIR",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "LORELOG_HOME",
+        "LORELOG_DEBUG",
+    ]:
         monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": folder, "USERPROFILE": folder, "TZ": "UTC"}.items():
         monkeypatch.setenv(name, str(value))

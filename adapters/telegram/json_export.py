@@ -176,7 +176,7 @@ def _message(original: Original, prefix: str, message: dict[str, Any]) -> Messag
         author=get("from") or get("actor") or "",
         sender=_peer(get("from_id") or get("actor_id")),
         seq=number if type(number) is int else 0,
-        edited=_when(message, "edited") if "edited" in message else None,
+        edited=_when(message, "edited") if "edited" in message or "edited_unixtime" in message else None,
         reply_to=prefix + refs.part(reply) if reply and "reply_to_peer_id" not in message else "",
         forwarded_from=get("forwarded_from") or "",
         urls=tuple(part["href"] for part in written if isinstance(part, dict) and "href" in part)

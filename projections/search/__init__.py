@@ -98,6 +98,8 @@ def _ranked(matcher: Matcher, options: Options, vectors: "Vectors | None") -> li
         full = [hit for hit in full if any(term.pattern for term in matcher.query.terms) and options.by != "meaning"]
     if options.sort != "relevance":
         return _sorted(_sorted(hits, "relevance")[:wanted], options.sort)
+    if context.is_question:
+        ranking.boost_sittings(hits)
     ranking.boost_recent(hits, options.now_ms, options.half_life_days)
     above_the_rest = max((hit.score for hit in hits), default=0.0)
     for hit in full:

@@ -18,7 +18,7 @@ WINDOW = 2000
 _SAMPLE = 1000
 _COUNTED_EXACTLY = 50_000
 QUOTED_WEIGHT = 0.05
-HIT_COLUMNS = "i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length"
+HIT_COLUMNS = "i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks"
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -30,6 +30,7 @@ class Hit(msgspec.Struct, gc=False):
     seq: int
     key: int
     length: int
+    asks: bool
     counts: tuple[float, ...] = ()
     score: float = 0.0
     full: bool = False

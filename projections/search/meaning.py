@@ -3,13 +3,12 @@
 import heapq
 
 import msgspec
-import numpy as np
 
 from lorelog.projections import sql, words
 from lorelog.projections.search import ranking
 from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
 from lorelog.projections.vectors import store
-from lorelog.projections.vectors.model import Matrix
+from lorelog.projections.vectors.model import Matrix, normalised
 from lorelog.projections.vectors.store import Vectors
 from lorelog.projections.word_forms import STOP_WORDS
 
@@ -17,11 +16,12 @@ SHORTLIST = 200
 BY_WORDS = 150
 # The full model is slow, so one query gives it this many tokens of the best candidates that it has not seen yet.
 QUERY_TOKENS = 320
-CHEAP_WEIGHT = 0.6
-FULL_WEIGHT = 0.6
+CHEAP_WEIGHT = 0.2
+FULL_WEIGHT = 0.8
 FULL_MATCH_BONUS = 0.3
-# Below this cosine, a text is not about the same thing.
-RELATED = 0.35
+# Below these cosines, a text is not about the same thing.
+RELATED = 0.3
+RELATED_BY_CHEAP = 0.45
 _LETTERS_PER_TOKEN = 2.6
 
 
@@ -30,15 +30,23 @@ class _Likeness(msgspec.Struct):
     start: int
     end: int
     cheap: float
-    full: float | None
+    # The full model's cosine, as it is and measured from the centre. A bare "ok" is near everything by the first,
+    # and any two sentences are a little alike by the second.
+    full: tuple[float, float] | None
 
     @property
     def score(self) -> float:
-        return CHEAP_WEIGHT * self.cheap + FULL_WEIGHT * (self.cheap * 0.8 if self.full is None else self.full)
+        return CHEAP_WEIGHT * self.cheap + FULL_WEIGHT * (self.cheap * 0.8 if self.full is None else self.full[1])
 
     @property
     def is_related(self) -> bool:
-        return (self.cheap if self.full is None else self.full) >= RELATED
+        return self.cheap >= RELATED_BY_CHEAP if self.full is None else min(self.full) >= RELATED
+
+
+def _cosines(vectors: Vectors, found: Matrix, asked: Matrix) -> list[tuple[float, float]]:
+    centre = vectors.model.centre
+    centred = normalised(found - centre) @ normalised(asked - centre)
+    return list(zip((found @ asked).tolist(), centred.tolist(), strict=True))
 
 
 def _makes_sense(vectors: Vectors, matcher: Matcher) -> bool:
@@ -79,12 +87,11 @@ def _compare(
         SELECT digest, start, end, cheap, full FROM passages WHERE id IN carray(?)
         UNION SELECT digest, start, end, cheap, full FROM passages WHERE digest IN carray(?) AND start < 2000"""
     rows = [row for row in sql.rows(vectors.db, query, sql.each(near), sql.each(holders)) if row[0] in holders]
-    cosines = [
-        (store.unpacked([row[n] for row in rows], len(asked)) @ asked).tolist() for n, asked in ((3, cheap), (4, full))
-    ]
+    cheap_ones, full_ones = (store.unpacked([row[n] for row in rows], len(full)) for n in (3, 4))
+    cosines = zip((cheap_ones @ cheap).tolist(), _cosines(vectors, full_ones, full), strict=True)
     return [
         _Likeness(item, row[1], row[2], by_cheap, by_full if row[4] else None)
-        for row, by_cheap, by_full in zip(rows, *cosines, strict=True)
+        for row, (by_cheap, by_full) in zip(rows, cosines, strict=True)
         for item in holders[row[0]]
     ]
 
@@ -97,8 +104,8 @@ def _refine(vectors: Vectors, matcher: Matcher, best: list[_Likeness], full: Mat
             tokens += vectors.model.tokenize([text])
             chosen.append(likeness)
             budget -= len(tokens[-1]) + 2
-    for likeness, vector in zip(chosen, vectors.model.full(tokens), strict=True):
-        likeness.full = float(np.dot(vector, full))
+    for likeness, cosines in zip(chosen, _cosines(vectors, vectors.model.full(tokens), full), strict=True):
+        likeness.full = cosines
 
 
 def join(vectors: Vectors, context: ranking.Context, hits: list[Hit], wanted: int, *, alone: bool) -> list[Hit]:

@@ -24,6 +24,7 @@ class Term(msgspec.Struct, frozen=True):
     pattern: str = ""
     is_stop: bool = False
     prefix: str = ""
+    other_stems: tuple[str, ...] = ()
 
     @property
     def expression(self) -> str:
@@ -66,7 +67,11 @@ def _phrase(stems: tuple[str, ...]) -> str:
 
 def _plain(text: str, found: list[str]) -> Term:
     stems = tuple(map(words.stem, found))
-    return Term(text, stems, (_phrase(stems),), is_stop=all(word in STOP_WORDS for word in found))
+    is_stop = all(word in STOP_WORDS for word in found)
+    others = tuple(words.stems_of_forms(found[0])[1:]) if len(found) == 1 and not is_stop else ()
+    return Term(
+        text, stems, (_phrase(stems), *(_phrase((stem,)) for stem in others)), is_stop=is_stop, other_stems=others
+    )
 
 
 def _bounded(pattern: str, text: str, *, open_end: bool = False) -> str:

@@ -9,7 +9,7 @@ from lorelog.projections.search import dates
 from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
 from lorelog.projections.search.query import Term
 
-K1, B = 1.2, 0.5
+K1, B = 1.0, 0.6
 RECENCY_BOOST = 0.3
 
 SEEDS = 50
@@ -17,13 +17,17 @@ SEEDS = 50
 FROM_EARLIER = (0.65, 0.45, 0.2)
 FROM_LATER = (0.45, 0.35, 0.15)
 # A long message says what it is about, and leans less on its neighbours.
-SELF_CONTAINED_WORDS = 50
+SELF_CONTAINED_WORDS = 60
 ECHO = 0.1
 SPEAKER_BOOST = 0.6
-NAME_WEIGHT = 0.3
+NAME_WEIGHT = 0.15
 DATE_BOOST = 1.0
 DATE_BONUS = 0.1
 TITLE_WEIGHT = 0.3
+# Whoever asks a question wants its answer: not a turn that asks too, but rather the one after it.
+ASKING_WEIGHT = 0.85
+ANSWERING_WEIGHT = 1.1
+SITTING_BOOST = 0.3
 LENGTH_POWER = 0.15
 SAME_SITTING_MS = 6 * 3_600_000
 
@@ -72,12 +76,24 @@ def boost_recent(hits: Iterable[Hit], now_ms: int, half_life_days: float) -> Non
             hit.score *= 1 + RECENCY_BOOST * 0.5 ** (max(now_ms - hit.ts, 0) / half_life)
 
 
+def boost_sittings(hits: Sequence[Hit]) -> None:
+    """The day of a chat that holds the best match is the likeliest to hold the rest of the answer."""
+    best: dict[tuple[int, int], float] = {}
+    for hit in hits:
+        sitting = hit.conversation, hit.id >> items.DAY_SHIFT
+        best[sitting] = max(hit.score, best.get(sitting, 0.0))
+    top = max(best.values(), default=0.0) or 1.0
+    for hit in hits:
+        hit.score *= 1 + SITTING_BOOST * best[hit.conversation, hit.id >> items.DAY_SHIFT] / top
+
+
 class Context:
     """What a conversation adds to the words of a message: its neighbours, speaker, title and date."""
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
         self.terms = matcher.query.loose
+        self.is_question = matcher.query.is_question
         self.period = dates.named_in(matcher.query.text)
         self._named: dict[int, set[int]] = {}
         self._titled: dict[int, set[int]] = {}
@@ -104,11 +120,12 @@ class Context:
         return self._titled[hit.chat]
 
     def standing(self, hit: Hit) -> float:
-        """How well the speaker and the date fit the question, as a factor."""
+        """How well the speaker, the date and the kind of turn fit the question, as a factor."""
         if hit.sender not in self._named:
             self._learn_speakers([hit])
         closeness = self.period.closeness(hit.ts) if self.period else 0.0
-        return (1 + SPEAKER_BOOST * bool(self._named[hit.sender])) * (1 + DATE_BOOST * closeness)
+        asking = ASKING_WEIGHT if hit.asks and self.is_question else 1.0
+        return (1 + SPEAKER_BOOST * bool(self._named[hit.sender])) * (1 + DATE_BOOST * closeness) * asking
 
     def names(self) -> set[str]:
         """The words of the query that name a speaker."""
@@ -134,8 +151,9 @@ class Context:
             centre = run.index(seed)
             for place in range(max(centre - 2, 0), min(centre + 3, len(run))):
                 hit = run[place]
-                if hit.id not in scored and (hit.id in known or self.matcher.query.is_question):
+                if hit.id not in scored and (hit.id in known or self.is_question):
                     hit.score = self._in_context(hit, place, strengths, weights, names, average)
+                    hit.score *= ANSWERING_WEIGHT if self.is_question and place and run[place - 1].asks else 1.0
                     scored[hit.id] = hit
         return [*scored.values(), *(hit for hit in hits if hit.id not in scored)]
 

@@ -33,7 +33,7 @@ def _matches(text: str, terms: Sequence[Term]) -> Iterator[Match]:
         if spans and len(lowered) == len(text):
             yield from ((start, end, term.text) for start, end in spans)
         else:
-            stems.update(term.stems, [words.stem(term.prefix)] if term.prefix else [])
+            stems.update(term.stems, term.other_stems, [words.stem(term.prefix)] if term.prefix else [])
     if not stems:
         return
     wanted = {chunk for chunk in set(text.split()) if not stems.isdisjoint(words.chunk_tokens(chunk).split())}

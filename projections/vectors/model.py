@@ -39,7 +39,8 @@ class Model:
         self.in_table = np.zeros(len(self.weights), bool)
 
     @cached_property
-    def _centre(self) -> Matrix:
+    def centre(self) -> Matrix:
+        """Where the model puts what means nothing in particular."""
         centre: Matrix = np.load(self.folder / "centre.npy")
         return centre
 
@@ -80,7 +81,7 @@ class Model:
 
     def learn(self, tokens: list[int]) -> None:
         if tokens:
-            self.table[tokens] = self.full([[token] for token in tokens]) - self._centre
+            self.table[tokens] = self.full([[token] for token in tokens]) - self.centre
             self.in_table[tokens] = True
 
     def cheap(self, texts: Sequence[Sequence[int]], emphasis: Sequence[float] | None = None) -> Matrix:

@@ -20,7 +20,14 @@ def test_turns_tools_title_and_project_are_read(archive, user):
     assert (report.problems, report.unknown) == ([], {"hologram": 1})
     assert (only_chat(archive).title, only_chat(archive).project) == ("Fix the cart", "/code/shop")
     assert said(archive) == [("user", "Fix the cart"), ("assistant", "Looking.")]
-    assert [kind for kind, _ in said(archive, tools=True)] == ["context", "user", "reasoning", "assistant", "tool_call", "tool_result"]
+    assert [kind for kind, _ in said(archive, tools=True)] == [
+        "context",
+        "user",
+        "reasoning",
+        "assistant",
+        "tool_call",
+        "tool_result",
+    ]
     assert archive.show(only_chat(archive).ref).messages[0].ts.timestamp() == MARCH + 1
     assert (found(archive, "cart.py"), found(archive, "cart.py", tools=True)) == ([], ["cart.py"])
 
@@ -45,11 +52,17 @@ def test_forked_and_compacted_sessions_double_nothing(archive, user):
 
 def test_a_subagent_is_a_chat_under_its_session(archive, user):
     parent = claude_session(user, turn(1, "user", "delegate"))
-    child = write(parent.with_suffix("") / "subagents/agent-a1.jsonl", lines(turn(2, "user", "search", isSidechain=True)))
+    child = write(
+        parent.with_suffix("") / "subagents/agent-a1.jsonl", lines(turn(2, "user", "search", isSidechain=True))
+    )
     write(child.with_suffix(".meta.json"), {"description": "Find TODOs"})
     archive.ingest()
     chat = archive.show("chat:claude-code/local/agent-a1")
-    assert (chat.title, chat.parent, chat.messages[0].author) == ("Find TODOs", f"chat:claude-code/local/{SESSION}", "parent agent")
+    assert (chat.title, chat.parent, chat.messages[0].author) == (
+        "Find TODOs",
+        f"chat:claude-code/local/{SESSION}",
+        "parent agent",
+    )
 
 
 def test_a_growing_file_is_read_from_where_it_stopped(archive, user):
@@ -64,7 +77,10 @@ def test_a_growing_file_is_read_from_where_it_stopped(archive, user):
 
 
 def test_bad_lines_are_named_and_the_rest_is_read(archive, user):
-    good = [lines(turn(n, "user", text)).encode() for n, text in enumerate(["first", "bad BYTE", "half \ud83d", "nul\0here", "last"])]
+    good = [
+        lines(turn(n, "user", text)).encode()
+        for n, text in enumerate(["first", "bad BYTE", "half \ud83d", "nul\0here", "last"])
+    ]
     data = b"\xef\xbb\xbf" + good[0] + good[1].replace(b"BYTE", b"\xff") + good[2] + b"{oops\n" + good[3]
     path = write(user / "session.jsonl", data + b'{"type": "user", "message": 5}\n' + good[4])
     report = archive.ingest(path)
@@ -73,10 +89,23 @@ def test_bad_lines_are_named_and_the_rest_is_read(archive, user):
 
 
 def test_what_lorelog_itself_answered_is_not_kept(archive, user):
-    calls = [("a", "mcp__lorelog__memex_search", {"query": "pelican"}), ("b", "Bash", {"command": "lorelog search pelican"})]
-    path = claude_session(user, turn(1, "assistant", [{"type": "tool_use", "id": key, "name": name, "input": given} for key, name, given in calls]))
+    calls = [
+        ("a", "mcp__lorelog__memex_search", {"query": "pelican"}),
+        ("b", "Bash", {"command": "lorelog search pelican"}),
+    ]
+    path = claude_session(
+        user,
+        turn(
+            1,
+            "assistant",
+            [{"type": "tool_use", "id": key, "name": name, "input": given} for key, name, given in calls],
+        ),
+    )
     archive.ingest()
-    append(path, lines(turn(2, "user", [{"type": "tool_result", "tool_use_id": key, "content": "a pelican"} for key in "ab"])))
+    append(
+        path,
+        lines(turn(2, "user", [{"type": "tool_result", "tool_use_id": key, "content": "a pelican"} for key in "ab"])),
+    )
     archive.ingest()
     assert found(archive, "pelican", tools=True) == []
 

@@ -49,7 +49,9 @@ class Dovecot:
 
     @contextmanager
     def client(self):
-        with IMAPClient("127.0.0.1", self.port, ssl_context=ssl.create_default_context(cafile=self.certificate)) as client:
+        with IMAPClient(
+            "127.0.0.1", self.port, ssl_context=ssl.create_default_context(cafile=self.certificate)
+        ) as client:
             client.login("me", PASSWORD)
             yield client
 

@@ -8,12 +8,25 @@ RUSSIAN = "Привет! Высылаю счёт за отпуск."
 
 
 def raw(body, charset, kind="text/plain", subject=b"Hi"):
-    return b"From: kai@example.org\r\nSubject: " + subject + f"\r\nContent-Type: {kind}; charset={charset}\r\n\r\n".encode() + body
+    return (
+        b"From: kai@example.org\r\nSubject: "
+        + subject
+        + f"\r\nContent-Type: {kind}; charset={charset}\r\n\r\n".encode()
+        + body
+    )
 
 
 @pytest.mark.parametrize(
     ("real", "declared"),
-    [("koi8-r", "koi8-r"), ("cp1251", "koi8-r"), ("koi8-r", "windows-1251"), ("cp1251", "utf-8"), ("cp1251", "iso-8859-1"), ("utf-8", "windows-1251"), ("cp1251", "x-unknown")],
+    [
+        ("koi8-r", "koi8-r"),
+        ("cp1251", "koi8-r"),
+        ("koi8-r", "windows-1251"),
+        ("cp1251", "utf-8"),
+        ("cp1251", "iso-8859-1"),
+        ("utf-8", "windows-1251"),
+        ("cp1251", "x-unknown"),
+    ],
 )
 def test_legacy_and_wrongly_declared_charsets_come_out_right(archive, tmp_path, real, declared):
     archive.ingest(write(tmp_path / "a.eml", raw(RUSSIAN.encode(real), declared, subject="Счёт за март".encode(real))))

@@ -6,7 +6,14 @@ from originals import MARCH, database, found, iso, lines, only_chat, said, write
 
 @pytest.mark.parametrize(
     "start",
-    ["14/03/26, 21:05 - ", "3/14/26, 9:05\u202fPM - ", "\u200e[14.03.2026, 21:05:00] ", "2026-03-14, 9:05 p. m. - ", "[2026/3/14 下午9:05:00] ", "14.03.2026 г., 21.05 - "],
+    [
+        "14/03/26, 21:05 - ",
+        "3/14/26, 9:05\u202fPM - ",
+        "\u200e[14.03.2026, 21:05:00] ",
+        "2026-03-14, 9:05 p. m. - ",
+        "[2026/3/14 下午9:05:00] ",
+        "14.03.2026 г., 21.05 - ",
+    ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_whatsapp_dates_are_read_in_any_locale(archive, tmp_path, start, encoding):
@@ -25,7 +32,11 @@ def test_whatsapp_dates_that_could_be_either_are_not_guessed(archive, tmp_path):
 
 
 def test_overlapping_whatsapp_exports_store_each_message_once(archive, tmp_path):
-    rows = ["[14.03.26, 10:00:01] Kai: ok", "[14.03.26, 10:00:02] Kai: ok", "[15.03.26, 10:00:00] Mira: \u200e<attached: 00000003-a.txt>"]
+    rows = [
+        "[14.03.26, 10:00:01] Kai: ok",
+        "[14.03.26, 10:00:02] Kai: ok",
+        "[15.03.26, 10:00:00] Mira: \u200e<attached: 00000003-a.txt>",
+    ]
     archive.ingest(write(tmp_path / "first.txt", "\n".join(rows[:2])))
     report = archive.ingest(zipped(tmp_path / "later.zip", {"_chat.txt": "\n".join(rows), "00000003-a.txt": "pelican"}))
     assert (report.sources, only_chat(archive).messages) == ({"whatsapp": 1}, 3)
@@ -36,7 +47,10 @@ def test_slack_mentions_threads_and_people_come_out_as_slack_shows_them(archive,
     day = [{"user": "U1", "ts": f"{MARCH}.0001", "text": "<@U1> a &lt; b, see <https://example.org|the page>"}]
     day.append({"user": "U1", "ts": f"{MARCH}.0002", "thread_ts": f"{MARCH}.0001", "text": "yes"})
     users = [{"id": "U1", "team_id": "T1", "name": "kai", "real_name": "Kai Sample"}]
-    export = zipped(tmp_path / "slack.zip", {"users.json": users, "channels.json": [{"id": "C1", "name": "general"}], "general/2026-03-14.json": day})
+    export = zipped(
+        tmp_path / "slack.zip",
+        {"users.json": users, "channels.json": [{"id": "C1", "name": "general"}], "general/2026-03-14.json": day},
+    )
     assert archive.ingest(export).problems == []
     first, second = archive.show("chat:slack/T1/C1").messages
     assert (first.text, second.reply_to) == ("@Kai Sample a < b, see the page (https://example.org)", first.ref)
@@ -58,7 +72,11 @@ def test_wirecat_is_followed_as_it_grows_with_accounts_kept_apart(archive, user,
         messages=[(n, n, "42", 1, MARCH * 1000, None, f"text {n}") for n in (1, 2, 3)],
     )
     assert archive.ingest().sources == {"telegram": 2, "max": 1}
-    database(path, f"UPDATE messages SET text = 'edited', edited_at = {MARCH * 1000 + 5} WHERE {key} = 1", messages=[(4, 1, "43", 1, MARCH, None, "new")])
+    database(
+        path,
+        f"UPDATE messages SET text = 'edited', edited_at = {MARCH * 1000 + 5} WHERE {key} = 1",
+        messages=[(4, 1, "43", 1, MARCH, None, "new")],
+    )
     report = archive.ingest()
     assert (report.added, report.changed, archive.show("msg:telegram/1/77/42").text) == (1, 1, "edited")
     database(path, "ALTER TABLE messages RENAME sent_at TO moment")
@@ -66,10 +84,21 @@ def test_wirecat_is_followed_as_it_grows_with_accounts_kept_apart(archive, user,
 
 
 def test_any_tool_can_drop_json_lines_into_the_inbox(archive, home):
-    record = {"source": "signal", "chat": "a/b", "title": "Family", "id": 1, "ts": iso(MARCH), "author": "Kai", "text": "hello"}
+    record = {
+        "source": "signal",
+        "chat": "a/b",
+        "title": "Family",
+        "id": 1,
+        "ts": iso(MARCH),
+        "author": "Kai",
+        "text": "hello",
+    }
     write(home / "inbox/signal.jsonl", lines(record, record | {"id": 2, "ts": "soon"}))
     assert [problem.line for problem in archive.ingest().problems] == [2]
-    assert (archive.show("msg:signal/local/a%2Fb/1").title, found(archive, "hello", source="signal")) == ("Family", ["hello"])
+    assert (archive.show("msg:signal/local/a%2Fb/1").title, found(archive, "hello", source="signal")) == (
+        "Family",
+        ["hello"],
+    )
     assert [path.name for path in (home / "imported").iterdir()] == ["signal.jsonl"]
 
 
@@ -84,11 +113,16 @@ def test_a_transcript_becomes_a_meeting_with_speakers_and_times(archive, tmp_pat
     archive.ingest(write(tmp_path / "GMT20260314-090000_Recording.vtt", text))
     meeting = archive.show(archive.search('"ship on Friday"').results[0].conversation_id)
     assert meeting.ref.startswith("meeting:")
-    assert [(one.author, one.text, one.ts.timestamp() - MARCH) for one in meeting.messages] == [("Kai Sample", "We ship on Friday.", 1), ("Мира", "Да & нет", 65)]
+    assert [(one.author, one.text, one.ts.timestamp() - MARCH) for one in meeting.messages] == [
+        ("Kai Sample", "We ship on Friday.", 1),
+        ("Мира", "Да & нет", 65),
+    ]
 
 
 def test_vcards_give_contacts(archive, tmp_path):
-    cards = "BEGIN:VCARD\r\nFN:Kai Sam\r\n ple\r\nNICKNAME:kaiser\r\nitem1.EMAIL;TYPE=work:Kai@example.org\r\nEND:VCARD\r\n"
+    cards = (
+        "BEGIN:VCARD\r\nFN:Kai Sam\r\n ple\r\nNICKNAME:kaiser\r\nitem1.EMAIL;TYPE=work:Kai@example.org\r\nEND:VCARD\r\n"
+    )
     cards += "BEGIN:VCARD\r\nN;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:;=D0=9C=D0=B8=\r\n=D1=80=D0=B0\r\nEND:VCARD\r\n"
     archive.ingest(write(tmp_path / "book.vcf", cards))
     assert [person.name for person in archive.people.list().people] == ["Kai Sample", "Мира"]

@@ -36,7 +36,14 @@ def test_a_file_with_the_same_size_and_time_is_not_read(archive, vault):
     assert (archive.ingest().unchanged, found(archive, "third")) == (3, ["third"])
 
 
-@pytest.mark.parametrize(("old", "new", "path", "edit"), [("work", "job", "job/Plan.md", ""), ("work/Plan.md", "work/plan.md", "work/plan.md", ""), ("work/Plan.md", "Scheme.md", "Scheme.md", " Soon.")])
+@pytest.mark.parametrize(
+    ("old", "new", "path", "edit"),
+    [
+        ("work", "job", "job/Plan.md", ""),
+        ("work/Plan.md", "work/plan.md", "work/plan.md", ""),
+        ("work/Plan.md", "Scheme.md", "Scheme.md", " Soon."),
+    ],
+)
 def test_a_move_keeps_ref_tags_and_history(archive, vault, old, new, path, edit):
     ref = first_ref(archive, "posters")
     archive.tags.set(ref, ["keep"])
@@ -97,16 +104,28 @@ def test_pdf_docx_and_html_are_searchable_and_a_broken_one_is_named(archive, vau
     from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
     def entries(**fields):
-        return DictionaryObject({NameObject(f"/{key}"): NameObject(value) if isinstance(value, str) else value for key, value in fields.items()})
+        return DictionaryObject(
+            {
+                NameObject(f"/{key}"): NameObject(value) if isinstance(value, str) else value
+                for key, value in fields.items()
+            }
+        )
 
     pdf, content = pypdf.PdfWriter(), ContentStream(None, None)
     page = pdf.add_blank_page(200, 200)
-    page[NameObject("/Resources")] = entries(Font=entries(F=entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")))
+    page[NameObject("/Resources")] = entries(
+        Font=entries(F=entries(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica"))
+    )
     content.set_data(b"BT /F 12 Tf 10 100 Td (pelican in pdf) Tj ET")
     page.replace_contents(content)
     pdf.write(vault / "a.pdf")
     body = "<w:p><w:r><w:t>peli</w:t></w:r><w:r><w:t>can in docx</w:t></w:r></w:p>"
-    zipped(vault / "b.docx", {"word/document.xml": f'<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">{body}</w:document>'})
+    zipped(
+        vault / "b.docx",
+        {
+            "word/document.xml": f'<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">{body}</w:document>'
+        },
+    )
     write(vault / "c.html", "<script>pelican()</script><p><b>peli</b>can\n in   html</p><p>next</p>")
     broken = write(vault / "d.pdf", "not a pdf")
     assert [problem.path for problem in archive.ingest().problems] == [str(broken)]
@@ -115,7 +134,10 @@ def test_pdf_docx_and_html_are_searchable_and_a_broken_one_is_named(archive, vau
 
 def test_a_long_document_is_found_by_passage_with_its_heading(archive, vault):
     filler = "Nothing to see here. " * 500
-    write(vault / "Book.md", f"# Book\n{filler}\n## Birds\n```\n# comment\n```\n{filler}A pelican landed. {filler}\n## End")
+    write(
+        vault / "Book.md",
+        f"# Book\n{filler}\n## Birds\n```\n# comment\n```\n{filler}A pelican landed. {filler}\n## End",
+    )
     archive.ingest()
     (hit,) = archive.search("pelican").results
     assert hit.heading == "Birds" and "A pelican landed." in hit.snippet

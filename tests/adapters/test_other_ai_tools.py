@@ -4,7 +4,22 @@ from contextlib import closing
 import apsw
 import pytest
 import zstandard
-from originals import MARCH, SESSION, append, claude_session, database, found, iso, lines, only_chat, said, traces, turn, write, zipped
+from originals import (
+    MARCH,
+    SESSION,
+    append,
+    claude_session,
+    database,
+    found,
+    iso,
+    lines,
+    only_chat,
+    said,
+    traces,
+    turn,
+    write,
+    zipped,
+)
 
 DIALOGUE = [("user", "Fix the cart"), ("assistant", "Done.")]
 KEYS = "PRAGMA journal_mode = wal; CREATE TABLE ItemTable(key TEXT UNIQUE, value); CREATE TABLE cursorDiskKV(key TEXT UNIQUE ON CONFLICT REPLACE, value)"
@@ -25,7 +40,10 @@ def rollout(session, *more, ts=MARCH, **meta):
     records = [("session_meta", {"id": session, "cwd": "/code/shop", **meta})]
     records += [("session_meta", {"id": meta["forked_from_id"]})] if meta else []
     records += [item("user", "<environment_context>bash</environment_context>"), item(*DIALOGUE[0])]
-    records += [("event_msg", {"type": "user_message", "message": "Fix the cart"}), ("event_msg", {"type": "agent_message", "message": "Done."})]
+    records += [
+        ("event_msg", {"type": "user_message", "message": "Fix the cart"}),
+        ("event_msg", {"type": "agent_message", "message": "Done."}),
+    ]
     records += [item(*spoken) for spoken in more]
     return lines(*({"timestamp": iso(ts), "type": kind, "payload": payload} for kind, payload in records))
 
@@ -39,20 +57,40 @@ def gemini(user):
     write(user / ".gemini/tmp/shop/.project_root", "/code/shop")
     asked = {"id": "1", "timestamp": iso(MARCH), "type": "user", "content": [{"text": "Fix the cart"}]}
     answer = {"id": "2", "timestamp": iso(MARCH), "type": "gemini", "content": "Done."}
-    records = {"sessionId": "s1", "projectHash": "0"}, asked, answer | {"content": ""}, answer, {"$set": {"summary": "Cart"}}
+    records = (
+        {"sessionId": "s1", "projectHash": "0"},
+        asked,
+        answer | {"content": ""},
+        answer,
+        {"$set": {"summary": "Cart"}},
+    )
     write(user / ".gemini/tmp/shop/chats/session-1.jsonl", lines(*records))
 
 
 def cursor(user):
     storage = user / ".config/Cursor/User"
     write(storage / "workspaceStorage/w/workspace.json", {"folder": "file:///code/shop"})
-    database(storage / "workspaceStorage/w/state.vscdb", KEYS, ItemTable=[("composer.composerData", {"allComposers": [{"composerId": "c1"}]})])
+    database(
+        storage / "workspaceStorage/w/state.vscdb",
+        KEYS,
+        ItemTable=[("composer.composerData", {"allComposers": [{"composerId": "c1"}]})],
+    )
     headers = [{"bubbleId": "b2", "type": 1}, {"bubbleId": "b1", "type": 2}]
-    rows = [("composerData:c1", {"name": "Cart", "fullConversationHeadersOnly": headers}), ("bubbleId:c1:b1", {"text": "Done."})]
+    rows = [
+        ("composerData:c1", {"name": "Cart", "fullConversationHeadersOnly": headers}),
+        ("bubbleId:c1:b1", {"text": "Done."}),
+    ]
     rows += [("bubbleId:c1:b2", {"text": "Fix the cart", "createdAt": iso(MARCH)}), ("composerData:empty", None)]
-    database(storage / "globalStorage/state.vscdb", KEYS, cursorDiskKV=rows, ItemTable=[("cursorAuth/accessToken", "logintoken")])
+    database(
+        storage / "globalStorage/state.vscdb",
+        KEYS,
+        cursorDiskKV=rows,
+        ItemTable=[("cursorAuth/accessToken", "logintoken")],
+    )
     spoken = [("user", "<user_query>\nFix the cart\n</user_query>"), DIALOGUE[1]]
-    transcript = lines(*({"role": role, "message": {"content": [{"type": "text", "text": text}]}} for role, text in spoken))
+    transcript = lines(
+        *({"role": role, "message": {"content": [{"type": "text", "text": text}]}} for role, text in spoken)
+    )
     write(user / ".cursor/projects/code-shop/agent-transcripts/c1/c1.jsonl", transcript)
 
 
@@ -61,27 +99,45 @@ def old_cursor(user):
     write(workspace / "workspace.json", {"folder": "file:///code/shop"})
     bubbles = [{"type": "user", "text": "Fix the cart"}, {"type": "ai", "rawText": "Done."}]
     tab = {"tabId": "t1", "chatTitle": "Cart", "lastSendTime": MARCH * 1000, "bubbles": bubbles}
-    database(workspace / "state.vscdb", KEYS, ItemTable=[("workbench.panel.aichat.view.aichat.chatdata", {"tabs": [tab]})])
+    database(
+        workspace / "state.vscdb", KEYS, ItemTable=[("workbench.panel.aichat.view.aichat.chatdata", {"tabs": [tab]})]
+    )
 
 
 def cline(user):
     storage = user / ".config/Code/User/globalStorage/saoudrizwan.claude-dev"
     write(storage / "state/taskHistory.json", [{"id": "17", "cwdOnTaskInitialization": "/code/shop"}])
     says = [("text", "Fix the cart"), ("api_req_started", "{}"), ("completion_result", "Done.")]
-    write(storage / "tasks/17/ui_messages.json", [{"ts": MARCH * 1000 + n, "type": "say", "say": say, "text": text} for n, (say, text) in enumerate(says)])
+    write(
+        storage / "tasks/17/ui_messages.json",
+        [{"ts": MARCH * 1000 + n, "type": "say", "say": say, "text": text} for n, (say, text) in enumerate(says)],
+    )
 
 
 def continue_dev(user):
-    history = [{"message": {"role": role, "content": [{"type": "text", "text": text}]}, "contextItems": []} for role, text in DIALOGUE]
-    write(user / ".continue/sessions/s1.json", {"sessionId": "s1", "title": "Cart", "workspaceDirectory": "file:///code/shop", "history": history})
+    history = [
+        {"message": {"role": role, "content": [{"type": "text", "text": text}]}, "contextItems": []}
+        for role, text in DIALOGUE
+    ]
+    write(
+        user / ".continue/sessions/s1.json",
+        {"sessionId": "s1", "title": "Cart", "workspaceDirectory": "file:///code/shop", "history": history},
+    )
     write(user / ".continue/sessions/sessions.json", [{"sessionId": "s1", "dateCreated": str(MARCH * 1000)}])
 
 
 def zed(user):
-    messages = [{"User": {"id": "u", "content": [{"Text": "Fix the cart"}]}}, {"Agent": {"content": [{"Thinking": {"text": "hmm"}}, {"Text": "Done."}]}}]
+    messages = [
+        {"User": {"id": "u", "content": [{"Text": "Fix the cart"}]}},
+        {"Agent": {"content": [{"Thinking": {"text": "hmm"}}, {"Text": "Done."}]}},
+    ]
     data = zstandard.compress(json.dumps({"version": "0.3.0", "messages": messages}).encode())
     schema = "CREATE TABLE threads(id, summary, updated_at, data_type, data, folder_paths)"
-    database(user / ".local/share/zed/threads/threads.db", schema, threads=[("z1", "Cart", iso(MARCH), "zstd", data, "/code/shop")])
+    database(
+        user / ".local/share/zed/threads/threads.db",
+        schema,
+        threads=[("z1", "Cart", iso(MARCH), "zstd", data, "/code/shop")],
+    )
 
 
 def opencode(user):
@@ -97,13 +153,23 @@ def opencode(user):
 
 def old_opencode(user):
     storage = user / ".local/share/opencode/storage"
-    write(storage / "session/p/s1.json", {"id": "s1", "projectID": "p", "directory": "/code/shop", "title": "Cart", "time": {}})
+    write(
+        storage / "session/p/s1.json",
+        {"id": "s1", "projectID": "p", "directory": "/code/shop", "title": "Cart", "time": {}},
+    )
     for n, (role, text) in enumerate(DIALOGUE):
         write(storage / f"message/s1/m{n}.json", {"id": f"m{n}", "role": role, "time": {"created": MARCH * 1000}})
         write(storage / f"part/m{n}/p.json", {"id": f"p{n}", "type": "text", "text": text})
 
 
-TOOLS = [(cowork, "claude-cowork"), (codex, "codex"), (gemini, "gemini-cli"), (cursor, "cursor"), (old_cursor, "cursor"), (cline, "cline")]
+TOOLS = [
+    (cowork, "claude-cowork"),
+    (codex, "codex"),
+    (gemini, "gemini-cli"),
+    (cursor, "cursor"),
+    (old_cursor, "cursor"),
+    (cline, "cline"),
+]
 TOOLS += [(continue_dev, "continue"), (zed, "zed"), (opencode, "opencode"), (old_opencode, "opencode")]
 
 
@@ -130,7 +196,9 @@ def test_cursor_is_read_while_it_writes_and_its_login_token_never_is(archive, us
     with closing(apsw.Connection(str(user / ".config/Cursor/User/globalStorage/state.vscdb"))) as db:
         archive.ingest()
         db.execute("""INSERT INTO cursorDiskKV VALUES ('bubbleId:c1:b3', '{"type": 1, "text": "Thanks"}')""")
-        db.execute("""BEGIN IMMEDIATE; INSERT INTO cursorDiskKV VALUES ('bubbleId:c1:b4', '{"type": 1, "text": "Not yet"}')""")
+        db.execute(
+            """BEGIN IMMEDIATE; INSERT INTO cursorDiskKV VALUES ('bubbleId:c1:b4', '{"type": 1, "text": "Not yet"}')"""
+        )
         archive.ingest()
     assert said(archive) == [*DIALOGUE, ("user", "Thanks")]
     archive.close()
@@ -141,8 +209,20 @@ def test_a_codex_fork_adds_only_its_own_turns_and_a_repeated_prompt_is_kept(arch
     monkeypatch.setenv("CODEX_HOME", str(user / "moved"))
     path = write(user / "moved/sessions/rollout-s1.jsonl", rollout("s1"))
     archive.ingest()
-    write(user / "moved/sessions/rollout-s2.jsonl", rollout("s2", ("user", "Another way"), ts=MARCH + 99, forked_from_id="s1"))
-    append(path, lines({"timestamp": iso(MARCH + 5), "type": "event_msg", "payload": {"type": "user_message", "message": "Fix the cart"}}))
+    write(
+        user / "moved/sessions/rollout-s2.jsonl",
+        rollout("s2", ("user", "Another way"), ts=MARCH + 99, forked_from_id="s1"),
+    )
+    append(
+        path,
+        lines(
+            {
+                "timestamp": iso(MARCH + 5),
+                "type": "event_msg",
+                "payload": {"type": "user_message", "message": "Fix the cart"},
+            }
+        ),
+    )
     archive.ingest()
     assert said(archive, "chat:codex/local/s1") == [*DIALOGUE, DIALOGUE[0]]
     assert said(archive, "chat:codex/local/s2") == [("user", "Another way")]
@@ -150,22 +230,53 @@ def test_a_codex_fork_adds_only_its_own_turns_and_a_repeated_prompt_is_kept(arch
 
 def test_a_chatgpt_zip_keeps_edited_branches_and_hides_injected_context(archive, tmp_path):
     def node(parent, role, text, **more):
-        return {"parent": parent, "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}, **more}}
+        return {
+            "parent": parent,
+            "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}, **more},
+        }
 
-    mapping = {"root": {"message": None}, "hidden": node("root", "user", "About me", metadata={"is_visually_hidden_from_conversation": True})}
+    mapping = {
+        "root": {"message": None},
+        "hidden": node("root", "user", "About me", metadata={"is_visually_hidden_from_conversation": True}),
+    }
     mapping |= {"a": node("hidden", "user", "First try", create_time=MARCH), "b": node("a", "assistant", "No")}
     mapping |= {"c": node("hidden", "user", "Second try", create_time=MARCH + 9)}
-    export = zipped(tmp_path / "export.zip", {"conversations-007.json": [{"id": "c1", "title": "Tries", "mapping": mapping}], "chat.html": "<p>No</p>", "user.json": {}})
+    export = zipped(
+        tmp_path / "export.zip",
+        {
+            "conversations-007.json": [{"id": "c1", "title": "Tries", "mapping": mapping}],
+            "chat.html": "<p>No</p>",
+            "user.json": {},
+        },
+    )
     report = archive.ingest(export)
     assert (report.problems, report.sources) == ([], {"chatgpt": 4})
     assert said(archive) == [("user", "First try"), ("assistant", "No"), ("user", "Second try")]
 
 
 def test_a_claude_ai_export_is_read_with_the_text_of_its_attachments(archive, tmp_path):
-    asked = {"uuid": "m1", "sender": "human", "text": "Read this", "attachments": [{"file_name": "a.txt", "extracted_content": "pelican"}]}
-    answer = {"uuid": "m2", "sender": "assistant", "text": "x", "content": [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "Done."}]}
-    archive.ingest(write(tmp_path / "conversations.json", [{"uuid": "c", "name": "Files", "created_at": iso(MARCH), "chat_messages": [asked, answer]}]))
-    assert (said(archive), found(archive, "pelican")) == ([("user", "Read this"), ("assistant", "Done.")], ["Read this"])
+    asked = {
+        "uuid": "m1",
+        "sender": "human",
+        "text": "Read this",
+        "attachments": [{"file_name": "a.txt", "extracted_content": "pelican"}],
+    }
+    answer = {
+        "uuid": "m2",
+        "sender": "assistant",
+        "text": "x",
+        "content": [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "Done."}],
+    }
+    archive.ingest(
+        write(
+            tmp_path / "conversations.json",
+            [{"uuid": "c", "name": "Files", "created_at": iso(MARCH), "chat_messages": [asked, answer]}],
+        )
+    )
+    assert (said(archive), found(archive, "pelican")) == (
+        [("user", "Read this"), ("assistant", "Done.")],
+        ["Read this"],
+    )
 
 
 def test_memex_comes_over_whole_without_doubling_the_sessions_on_disk(archive, user, tmp_path):
@@ -175,11 +286,18 @@ def test_memex_comes_over_whole_without_doubling_the_sessions_on_disk(archive, u
         tmp_path / "memex.db",
         "CREATE TABLE messages(id, source, conversation_id, msg_id, role, sender, text, ts);"
         "CREATE TABLE conversations(conversation_id, source, title, archived_at)",
-        messages=[(1, "claude-code", live, "a", "user", "me", "still on disk", MARCH), (2, "claude-code", "claude-code-code-abcd1234", "b", "user", "me", "cleaned up", MARCH), (3, "telegram", "tg-77", "5", "assistant", "Kai", "hidden talk", MARCH)],
+        messages=[
+            (1, "claude-code", live, "a", "user", "me", "still on disk", MARCH),
+            (2, "claude-code", "claude-code-code-abcd1234", "b", "user", "me", "cleaned up", MARCH),
+            (3, "telegram", "tg-77", "5", "assistant", "Kai", "hidden talk", MARCH),
+        ],
         conversations=[("tg-77", "telegram", "Crew", MARCH)],
     )
     assert archive.ingest(old).problems == []
-    assert (said(archive, live), said(archive, "claude-code-code-abcd1234")) == ([("user", "still on disk")], [("user", "cleaned up")])
+    assert (said(archive, live), said(archive, "claude-code-code-abcd1234")) == (
+        [("user", "still on disk")],
+        [("user", "cleaned up")],
+    )
     assert (found(archive, "hidden"), found(archive, "hidden", chat="tg-77")) == ([], ["hidden talk"])
     archive.hide("tg-77", hidden=False)
     assert (archive.ingest(old, reread=True).added, found(archive, "hidden")) == (0, ["hidden talk"])

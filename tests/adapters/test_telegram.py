@@ -9,16 +9,29 @@ from lorelog.adapters.reading import json_stream
 def test_formatting_replies_forwards_and_attachments_are_kept(archive, tmp_path):
     write(tmp_path / "files/deck.txt", "pelican budget")
     messages = [
-        message(1, ["See ", {"type": "text_link", "text": "this", "href": "https://example.org/heron"}, "!"], forwarded_from="Mira"),
+        message(
+            1,
+            ["See ", {"type": "text_link", "text": "this", "href": "https://example.org/heron"}, "!"],
+            forwarded_from="Mira",
+        ),
         message(2, "", file="files/deck.txt", mime_type="text/plain", reply_to_message_id=1),
         message(3, "", photo="(File not included. Change data exporting settings to download.)"),
         message(4, "", file="../../etc/passwd"),
     ]
     archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
     first, second, third, fourth = archive.show(CREW).messages
-    assert (first.text, first.forwarded_from, first.author, first.ts.timestamp()) == ("See this!", "Mira", "Kai Sample", MARCH + 60)
+    assert (first.text, first.forwarded_from, first.author, first.ts.timestamp()) == (
+        "See this!",
+        "Mira",
+        "Kai Sample",
+        MARCH + 60,
+    )
     assert (second.reply_to, second.attachments[0].path) == (first.ref, str(tmp_path / "files/deck.txt"))
-    assert (third.attachments[0].path, fourth.attachments[0].path, found(archive, "heron")) == (None, None, ["See this!"])
+    assert (third.attachments[0].path, fourth.attachments[0].path, found(archive, "heron")) == (
+        None,
+        None,
+        ["See this!"],
+    )
     assert [(one.ref, one.snippet) for one in archive.search("pelican").results] == [(second.ref, "pelican budget")]
 
 
@@ -27,7 +40,11 @@ def test_an_edit_is_a_version_and_an_older_export_does_not_undo_it(archive, tmp_
         more = {"edited_unixtime": str(MARCH + edited)} if edited else {}
         archive.ingest(telegram(tmp_path / f"{name}.json", chat([message(1, text, **more)])))
     assert (said(archive), found(archive, "six")) == ([("user", "at eight")], [])
-    assert [archive.show("msg:telegram/1/77/1", version=n).text for n in (1, 2, 3)] == ["at six", "at seven", "at eight"]
+    assert [archive.show("msg:telegram/1/77/1", version=n).text for n in (1, 2, 3)] == [
+        "at six",
+        "at seven",
+        "at eight",
+    ]
 
 
 @pytest.mark.parametrize("whole_first", [True, False])
@@ -41,12 +58,18 @@ def test_a_one_chat_export_joins_its_own_account_and_no_other(archive, tmp_path,
 
 
 def test_a_personal_chat_names_its_account_by_who_else_speaks(archive, tmp_path):
-    archive.ingest(write(tmp_path / "one.json", chat([message(1, "hi", 2), message(2, "hello", 9)], number=2, kind="personal_chat")))
+    archive.ingest(
+        write(
+            tmp_path / "one.json", chat([message(1, "hi", 2), message(2, "hello", 9)], number=2, kind="personal_chat")
+        )
+    )
     assert [one.ref for one in archive.chats()] == ["chat:telegram/9/2"]
 
 
 @pytest.mark.parametrize("chunk", [7, 1 << 20])
-def test_telegrams_own_invalid_json_is_mended_and_a_cut_file_is_read_up_to_the_cut(archive, tmp_path, monkeypatch, chunk):
+def test_telegrams_own_invalid_json_is_mended_and_a_cut_file_is_read_up_to_the_cut(
+    archive, tmp_path, monkeypatch, chunk
+):
     monkeypatch.setattr(json_stream, "_CHUNK", chunk)
     emoji = message(2, [{"type": "custom_emoji", "text": "ok", "document_id": "BARE"}])
     text = json.dumps(chat(["page FEED break", emoji, "never finished"], number=1234567), indent=1)
@@ -81,7 +104,9 @@ def test_an_html_export_is_read_across_pages_and_joins_the_json_of_the_same_chat
 
 
 def test_a_zip_cannot_write_outside_or_expand_without_bound(archive, tmp_path, home):
-    sly = zipped(tmp_path / "sly.zip", {"../../../../escaped.md": "x", "/tmp/escaped.md": "x", "result.json": chat(["inside"])})
+    sly = zipped(
+        tmp_path / "sly.zip", {"../../../../escaped.md": "x", "/tmp/escaped.md": "x", "result.json": chat(["inside"])}
+    )
     report = archive.ingest(sly, zipped(tmp_path / "bomb.zip", {"a.json": bytes(300 << 20)}))
     assert (report.added, list(tmp_path.rglob("escaped.md")), list((home / "state/scratch").iterdir())) == (1, [], [])
     assert [problem.fatal for problem in report.problems] == [False, False, True]
@@ -91,4 +116,8 @@ def test_a_zip_cannot_write_outside_or_expand_without_bound(archive, tmp_path, h
 def test_empty_unknown_and_missing_files_are_named_and_stop_nothing(archive, tmp_path):
     bad = [write(tmp_path / "empty.json", ""), write(tmp_path / "odd.json", {"a": 1}), tmp_path / "gone"]
     report = archive.ingest(*bad, telegram(tmp_path / "result.json", chat(["fine"])))
-    assert (report.added, [problem.path for problem in report.problems], report.failed) == (1, list(map(str, bad)), True)
+    assert (report.added, [problem.path for problem in report.problems], report.failed) == (
+        1,
+        list(map(str, bad)),
+        True,
+    )

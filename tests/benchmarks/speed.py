@@ -5,6 +5,7 @@ python tests/benchmarks/speed.py FOLDER --messages 1000000 [PART...]
 
 import argparse
 import asyncio
+import json
 import re
 import shutil
 import statistics
@@ -196,7 +197,40 @@ def meaning(folder, home):
     )
 
 
-PARTS = {part.__name__: part for part in (importing, searching, shortcut, browsing, serving, keeping, meaning)}
+def peers(folder, home):
+    """At a size that they can hold. See peers.py for how to install them."""
+    import peers
+
+    words, asked = corpus.Words(), [query for kind in corpus.queries().values() for query, _ in kind[:8]]
+    messages = [
+        {"id": n, "date_unixtime": corpus.END - n * 99, "from": "Kai", "from_id": "user2", "text": words.text()}
+        for n in range(1, 2001)
+    ]
+    export = folder / "small.json"
+    export.write_text(json.dumps({"type": "private_group", "id": 1, "messages": messages}))
+
+    def ours(export, folder):
+        shutil.rmtree(folder / "small", ignore_errors=True)
+        lorelog(folder / "small", "import", export)
+        archive = Archive(folder / "small")
+        return lambda query, k: archive.search(query, limit=k, group=False)
+
+    for name, method in (
+        ("lorelog, by words", ours),
+        ("MemPalace", peers.mempalace),
+        ("Basic Memory, by words", peers.basic_memory),
+    ):
+        start = time.perf_counter()
+        search = method(export, folder)
+        took = time.perf_counter() - start
+        row(
+            f"2,000 messages: {name}",
+            f"import {took:.1f} s",
+            f"search p95 {p95([timed(search, query, 10) for query in asked]):.0f} ms",
+        )
+
+
+PARTS = {part.__name__: part for part in (importing, searching, shortcut, browsing, serving, keeping, meaning, peers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -209,5 +243,5 @@ if __name__ == "__main__":
     if not (work / "result.json").exists():
         corpus.write_export(work / "result.json", given.messages)
     row(f"{given.messages:,} messages", "lorelog", "baseline")
-    for name in given.parts or PARTS:
+    for name in given.parts or list(PARTS)[:-1]:
         PARTS[name](work, work / "home")

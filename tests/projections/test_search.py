@@ -17,6 +17,7 @@ TEXTS = [
     "deploy to production",
     "the venue, deciding later",
     "She bought a ticket 🎟",
+    "Условия кредита в каналах",
 ]
 
 
@@ -47,6 +48,7 @@ def filled(archive, tmp_path):
         ('venue -"deciding later"', [0]),
         ("lunch OR отпуск", [1, 2]),
         ("buy", [10]),
+        ("кредит канал", [11]),
         ("🎟", [10]),
     ],
 )
@@ -55,7 +57,9 @@ def test_words_are_found_in_any_form_and_quotes_as_typed(filled, query, wanted):
     assert all(one.highlights for one in filled.search(query).results if not one.partial)
 
 
-@pytest.mark.parametrize("query", ['"', "(", "NEAR(", "zz:*", "OR", "-", "*", "'; DROP TABLE items", "§c1", "\0", "", "-venue"])
+@pytest.mark.parametrize(
+    "query", ['"', "(", "NEAR(", "zz:*", "OR", "-", "*", "'; DROP TABLE items", "§c1", "\0", "", "-venue"]
+)
 def test_no_query_is_a_syntax_error(filled, query):
     result = filled.search(query)
     assert result.results or "does not prove" in result.notice
@@ -68,7 +72,10 @@ def test_partial_matches_follow_the_full_ones_and_are_marked(filled):
 
 def test_a_question_finds_the_answer_by_its_neighbour_speaker_and_date(archive, tmp_path):
     def exchange(start, ts, answer):
-        return [message(start, "Where did you go on holiday?", 3, "Mira", ts), message(start + 1, answer, 2, "Kai", ts + 60)]
+        return [
+            message(start, "Where did you go on holiday?", 3, "Mira", ts),
+            message(start + 1, answer, 2, "Kai", ts + 60),
+        ]
 
     messages = exchange(1, MARCH, "Lisbon, it was lovely") + exchange(3, MARCH + 90 * 86400, "Oslo, it was cold")
     archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
@@ -102,12 +109,21 @@ def test_results_group_by_chat_and_obey_filters(archive, tmp_path):
         assert found(archive, "pelican", **only_late) == ["pelican late"]
     assert found(archive, "pelican", until="2026-03-14", sort="date_desc") == ["pelican b", "pelican a"]
     archive.hide(CREW)
-    assert (found(archive, "pelican"), len(found(archive, "pelican", archived=True)), len(archive.chats())) == (["pelican late"], 3, 1)
+    assert (found(archive, "pelican"), len(found(archive, "pelican", archived=True)), len(archive.chats())) == (
+        ["pelican late"],
+        3,
+        1,
+    )
 
 
 def test_a_common_word_still_reaches_old_chats_and_both_ends_of_time(archive, tmp_path, monkeypatch):
     monkeypatch.setattr(matching, "WINDOW", 5)
     busy = [message(n, f"pelican {n}", ts=MARCH + n * 86400) for n in range(1, 40)]
-    archive.ingest(telegram(tmp_path / "result.json", chat(busy), chat([message(1, "pelican old", ts=MARCH - 10**8)], 78)))
+    archive.ingest(
+        telegram(tmp_path / "result.json", chat(busy), chat([message(1, "pelican old", ts=MARCH - 10**8)], 78))
+    )
     assert [one.more_matches for one in archive.search("pelican").results] == [True, True]
-    assert [found(archive, "pelican", sort=way, limit=2) for way in ("date_asc", "date_desc")] == [["pelican old", "pelican 1"], ["pelican 39", "pelican 38"]]
+    assert [found(archive, "pelican", sort=way, limit=2) for way in ("date_asc", "date_desc")] == [
+        ["pelican old", "pelican 1"],
+        ["pelican 39", "pelican 38"],
+    ]

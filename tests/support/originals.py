@@ -38,7 +38,15 @@ def iso(seconds):
 
 def message(number, text, sender=2, name="Kai Sample", ts=None, **more):
     when = str(MARCH + number * 60 if ts is None else int(ts))
-    return {"id": number, "type": "message", "date_unixtime": when, "from": name, "from_id": f"user{sender}", "text": text, **more}
+    return {
+        "id": number,
+        "type": "message",
+        "date_unixtime": when,
+        "from": name,
+        "from_id": f"user{sender}",
+        "text": text,
+        **more,
+    }
 
 
 def chat(messages, number=77, name="Launch crew", kind="private_group"):
@@ -116,7 +124,11 @@ def answers(archive, queries, as_of=None):
     return msgspec.to_builtins(
         {
             "recent": everything,
-            "search": [archive.search(query, group=group, half_life_days=0, **asked) for query in queries for group in (True, False)],
+            "search": [
+                archive.search(query, group=group, half_life_days=0, **asked)
+                for query in queries
+                for group in (True, False)
+            ],
             "chats": archive.chats(archived=True, **asked),
             "projects": archive.projects(**asked),
             "people": people,

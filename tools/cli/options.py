@@ -26,7 +26,7 @@ def archive(home: str | None = None) -> "Archive":
 
 
 def _note_json(context: click.Context, _: click.Parameter, value: bool) -> None:
-    context.meta["json"] = value or context.meta.get("json")
+    context.meta["json"] = value or context.meta.get("json", False)
 
 
 def as_json(command: F) -> F:
