@@ -108,7 +108,7 @@ def _message(original: Original, line: _Line, ts: datetime, repeats: Counter[tup
     body = "\n".join(line.body)
     spoken = re.match(r'([^:\n"“«]{1,100}):(?: |(?!//|\d))(.*)', body, re.DOTALL)
     author, said = (spoken[1].strip(_MARKS + " ~\u202f"), spoken[2]) if spoken else ("", body)
-    files = []
+    author, files = " ".join(author.split()), []  # iOS writes phone numbers with no-break spaces
     if attached := re.search(_ATTACHED, said[:500]):
         name = (attached[1] or attached[2]).lstrip(_MARKS)
         files.append(Attachment(name, mimetypes.guess_type(name)[0] or "", original.attachment_path(name)))

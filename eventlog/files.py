@@ -71,6 +71,6 @@ def replace(path: Path, data: bytes) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Remove what killed writers left behind."""
-    for draft in folder.glob("**/.*.draft"):
+    """Remove the segments that killed writers left behind in the folders of devices."""
+    for draft in folder.glob("*/.*.jsonl.zst*.draft"):
         draft.unlink(missing_ok=True)

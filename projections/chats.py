@@ -36,7 +36,9 @@ class Project(msgspec.Struct):
 
 def first_line(text: str) -> str:
     line = " ".join(text[:2000].strip().partition("\n")[0].split())
-    return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1].rstrip() + "…"
+    if len(line) <= TITLE_LENGTH:
+        return line
+    return line[: max(line.rfind(" ", 0, TITLE_LENGTH), TITLE_LENGTH - 20)] + "…"
 
 
 def title(view: View, ref: str) -> str:

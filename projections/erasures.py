@@ -101,7 +101,8 @@ def add_items(change: items.Change, event: ItemsErased) -> None:
     found = sql.column(db, f"SELECT id FROM items WHERE {by_key}", sql.each(event.items), clock)
     marked = sql.column(db, f"SELECT rowid FROM marks WHERE {by_key}", sql.each(event.items), clock)
     erased = set(event.items)
-    for subject, *place in list(sql.rows(db, "SELECT subject, device, position FROM marks WHERE topic = 'title'")):
+    titles = "SELECT subject, device, position FROM marks WHERE topic = 'title'"
+    for subject, *place in list(sql.rows(db, titles)) if event.final else ():
         if title_key(subject) in erased:
             marked += sql.column(
                 db, "SELECT rowid FROM marks WHERE (key, device, position) = (?,?,?)", refs.key(subject), *place

@@ -41,7 +41,7 @@ class Identities:
     def person(self, contact: str) -> str:
         return refs.person_of(next(iter(self.group(contact)), contact))
 
-    def _has_card(self, contact: str) -> bool:
+    def has_card(self, contact: str) -> bool:
         scope = self.view.scope
         return (
             scope.tags is None and scope.has_source(refs.source(contact)) and bool(self.view.mark("contact", contact))
@@ -58,7 +58,7 @@ class Identities:
         return name
 
     def exists(self, contact: str) -> bool:
-        return self.latest_name(contact) is not None or self._has_card(contact)
+        return self.latest_name(contact) is not None or self.has_card(contact)
 
     def name(self, contact: str) -> str:
         return self.latest_name(contact) or self.view.mark("contact", contact) or contact.rpartition("/")[2]
@@ -66,7 +66,7 @@ class Identities:
     def names(self, contact: str) -> list[str]:
         """Every name, nickname and username."""
         found = sql.column(self.view.db, f"SELECT name FROM senders s WHERE contact = ? AND {self._spoke}", contact)
-        cards = self.view.marks("called", subject=contact) if self._has_card(contact) else []
+        cards = self.view.marks("called", subject=contact) if self.has_card(contact) else []
         return sorted({*found, *(name for _, _, name in cards)} - {""})
 
     @property
@@ -94,7 +94,7 @@ class Identities:
         key = words.name_key(name)
         query = f"SELECT contact FROM senders s WHERE name_key = ? AND contact != '' AND {self._spoke}"
         contacts = sql.column(self.view.db, query, key)
-        contacts += [contact for contact, _, _ in self.view.marks("called", name=key) if self._has_card(contact)]
+        contacts += [contact for contact, _, _ in self.view.marks("called", name=key) if self.has_card(contact)]
         return self._people(contacts)
 
     def _people(self, contacts: list[str]) -> list[list[str]]:

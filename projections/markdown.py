@@ -103,6 +103,11 @@ def parse(text: str) -> Note:
     return Note(list(dict.fromkeys(tags + re.findall(_TAG, prose))), aliases, list(dict.fromkeys(links)))
 
 
+def body_start(text: str) -> int:
+    found = re.match(_FRONT_MATTER + r"\s*", text, re.DOTALL | re.MULTILINE)
+    return found.end() if found else 0
+
+
 def heading_above(text: str, offset: int) -> str | None:
     line_end = text.find("\n", offset)
     heading, fence = None, ""

@@ -128,12 +128,13 @@ def profile(entries: Entries, contacts: list[str], limit: int = 10, offset: int 
         else:
             group = member_of if relation == "member" and item.kind == Kind.entry else notes
             group.append(Incoming(item.ref, chats.title_of(view, item), relation))
+    cards = filter(graph.people.has_card, contacts)
     return Profile(
         ref,
         graph.people.name(contacts[0]),
         contacts,
         sorted({name for contact in contacts for name in graph.people.names(contact)}),
-        sorted({address for contact in contacts for _, address, _ in view.marks("address", subject=contact)}),
+        sorted({address for contact in cards for _, address, _ in view.marks("address", subject=contact)}),
         graph.tags(ref),
         [results.of_item(view, item) for item in exchanges(view, contacts, limit, offset)],
         notes,

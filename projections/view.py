@@ -138,7 +138,10 @@ class View:
             chats = [chat for chat, ref, source in found if self.scope.has_chat(ref, source)]
             conditions.append(f"+i.chat IN {sql.listed(chats)}")
         if self.scope.tags is not None:
-            conditions.append(self.tagged(self.scope.tags))
+            # Judged by today's tags: taking a tag off must close the past too.
+            tagged = View(self.db).tagged(self.scope.tags)
+            by_key = f"i.key IN (SELECT i.key FROM items i WHERE i.until IS NULL AND {tagged})"
+            conditions.append(tagged if self.clock == NOW else by_key)
         return " AND ".join(conditions)
 
     def tagged(self, tags: Iterable[str]) -> str:

@@ -44,7 +44,7 @@ _NOTES = {
 
 def _write_originals(folder: Path) -> None:
     now = datetime.now(UTC)
-    turns = [
+    turns: list[dict[str, object]] = [
         {
             "type": role,
             "uuid": f"demo-{n}",
@@ -55,6 +55,7 @@ def _write_originals(folder: Path) -> None:
         }
         for n, (role, text) in enumerate(_TURNS)
     ]
+    turns.append({"type": "ai-title", "aiTitle": "Double bookings"})
     files.replace(folder / f"{_SESSION}.jsonl", "".join(json.dumps(turn) + "\n" for turn in turns).encode())
     messages = [
         {
@@ -86,8 +87,6 @@ def fill(archive: Archive) -> None:
             with config.editing(home, "sources", source) as table:
                 table["enabled"] = False
         _write_originals(originals)
-    archive.ingest(
-        originals / f"{_SESSION}.jsonl", originals / "result.json", *(originals / "notes" / name for name in _NOTES)
-    )
+    archive.ingest(originals / f"{_SESSION}.jsonl", originals / "result.json", originals / "notes")
     with Archive(home.path, client="demo-agent") as agent:
         agent.entries.propose("fact", "The launch is on the 14th.", ["msg:telegram/1/77/1"], ["Kai Sample"])

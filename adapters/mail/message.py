@@ -161,7 +161,7 @@ class Mailbox:
         if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             data = data.decode("utf-16", "replace").encode()
         data = data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
-        mail = message_from_bytes(_mended(data))
+        mail = message_from_bytes(_mended(data if b"\n" in data else data.replace(b"\r", b"\n")))
         headers, files = _Headers(mail), list[Attachment]()
         body = "\n\n".join(filter(None, (found.strip("\n") for found in _content(mail, files))))
         name, address = next(iter(headers.people("from", "sender")), ("", ""))

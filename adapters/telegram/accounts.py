@@ -1,6 +1,6 @@
 """Which account's chat an export holds, when the export does not say.
 
-Outside supergroups each account numbers its messages in its own way. So the same number at the same time means the
+Outside supergroups each account numbers its messages in its own way. So the same number, time and text mean the
 same account, and the same number at another time means a different one.
 """
 
@@ -10,6 +10,7 @@ from itertools import count
 
 from lorelog.adapters.original import Known
 from lorelog.eventlog import refs
+from lorelog.eventlog.events import MessageSeen
 
 SOURCE = "telegram"
 UNKNOWN = "unknown"
@@ -35,16 +36,14 @@ def _same_time(one: datetime, other: datetime) -> bool:
     return apart % 900 == 0 and apart <= 26 * 3600
 
 
-def compare(
-    known: Known, candidates: list[str], messages: Iterable[tuple[object, datetime]]
-) -> tuple[str | None, list[str]]:
+def compare(known: Known, candidates: list[str], messages: Iterable[MessageSeen]) -> tuple[str | None, list[str]]:
     """The candidate that has these very messages, and those that have no other messages under their numbers."""
     agreed = dict.fromkeys(candidates, 0)
-    for message_id, ts in messages:
+    for message in messages:
         for chat in list(agreed):
-            if held := known.message_time(refs.message(chat, message_id)):
-                if _same_time(held, ts):
-                    agreed[chat] += 1
+            if held := known.message_time(ref := refs.message(chat, message.seq)):
+                if _same_time(held, message.ts):
+                    agreed[chat] += known.text(ref) == message.text  # another text may be an edit, and proves nothing
                 else:
                     del agreed[chat]
         if not agreed or max(agreed.values()) >= _ENOUGH:

@@ -94,9 +94,7 @@ def _pages(original: Original) -> Iterator[tuple[str, MessageSeen]]:
 def read(original: Original) -> Iterator[Event]:
     known = original.known()
     held, chat = known.chats(SOURCE), ""
-    preview = (
-        (event.ref, event.ts) for _, event in _pages(Original(original.path, original.known)) if event.role == "user"
-    )
+    preview = (event for _, event in _pages(Original(original.path, original.known)) if event.role == "user")
     same, possible = accounts.compare(known, held, islice(preview, 5000)) if held else (None, [])
     for title, event in _pages(original):
         if not chat:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -20,6 +21,7 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, ContactSeen, Event, MessageSeen
 
+_OPENING = 2000
 _DESCRIBED = frozenset(
     ("poll", "todo_list", "location_information", "contact_information", "place_name", "sticker_emoji")
 )
@@ -76,47 +78,45 @@ class _Placer:
     def __init__(self, original: Original) -> None:
         self.known = original.known()
         self.held = self.known.chats(SOURCE)
-        self._ahead = _chats(Original(original.path, original.known))
+        self._unreported = Original(original.path, original.known)  # the reading proper reports the problems
+        self._ahead = _chats(self._unreported)
         self._passed = 0
         self._senders: set[str] = set()
 
     def close(self) -> None:
         self._ahead.close()
 
-    def _preview(self, number: int) -> Iterator[tuple[object, datetime]]:
-        self._senders = set()
-        with suppress(Unreadable, *SHAPE_ERRORS):  # the reading proper reports it
+    def _preview(self, number: int) -> Iterator[MessageSeen]:
+        with suppress(Unreadable, *SHAPE_ERRORS):
             for chat in self._ahead:
                 self._passed += 1
                 if self._passed > number:
                     for message in chat.messages:
-                        if isinstance(message, dict) and (ts := _when(message)):
-                            self._senders.add(_peer(message.get("from_id")))
-                            yield message.get("id"), ts
+                        with self._unreported:
+                            event = _message(self._unreported, "", message)
+                            self._senders.add(event.sender)
+                            yield event
                     return
 
     def ref(self, number: int, chat: _Chat) -> str:
         by_title = accounts.id_from_title(str(chat.about.get("name")))
         chat_id, account = chat.about.get("id", by_title), _peer(chat.owner.get("user_id"))
+        preview, self._senders = self._preview(number), set()
+        if not account and chat.about.get("type") == "saved_messages":
+            account = str(chat_id)
+        elif not account and chat.about.get("type") in ("personal_chat", "bot_chat"):
+            # The chat's id is the other person's, so whoever else speaks owns the export.
+            preview = chain(list(islice(preview, _OPENING)), preview)
+            others = self._senders - {"", str(chat_id)}
+            account = others.pop() if len(others) == 1 else ""
         if account and (named := refs.chat(SOURCE, account, chat_id)) in self.held:
             return named
         candidates = [ref for ref in self.held if ref.endswith((f"/{refs.part(chat_id)}", f"/{by_title}"))]
         if account:
             candidates = [ref for ref in candidates if accounts.account_of(ref).startswith(accounts.UNKNOWN)]
-        preview = self._preview(number)
         same, possible = accounts.compare(self.known, candidates, preview) if candidates else (None, [])
-        if same:
-            return same
-        if not account and chat.about.get("type") == "saved_messages":
-            account = str(chat_id)
-        if not account and chat.about.get("type") in ("personal_chat", "bot_chat"):
-            # The chat's id is the other person's, so whoever else speaks owns the export.
-            while len(self._senders - {""}) < 2 and next(preview, None):
-                pass
-            others = self._senders - {"", str(chat_id)}
-            account = others.pop() if len(others) == 1 else ""
-        if account:
-            return refs.chat(SOURCE, account, chat_id)
+        if same or account:
+            return same or refs.chat(SOURCE, account, chat_id)
         present = [ref for ref in possible if accounts.account_of(ref) in self._senders]
         return present[0] if len(present) == 1 else accounts.placeholder(chat_id, self.held, possible)
 

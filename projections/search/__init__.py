@@ -111,7 +111,7 @@ def _notice(matcher: Matcher, hits: list[Hit], options: Options) -> str | None:
     if any(hit.full for hit in hits) or (hits and options.by == "meaning"):
         return None
     query, filters = matcher.query, matcher.selection.filters.described()
-    searched = f"{query.text[:200]!r} among {matcher.total:,} items" + (f" ({filters})" if filters else "")
+    searched = f"{query.text[:200]!r}" + (f" ({filters})" if filters else "")
     if hits:
         return f"Nothing has every word of {searched}. These are the closest matches."
     advice = (

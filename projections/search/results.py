@@ -53,6 +53,10 @@ def of_item(view: View, item: Item, terms: Sequence[Term] = (), *, full: bool = 
     snippet = snippets.cut(item.text, terms, passage)
     heading = None
     if item.kind == Kind.document:
+        # Front matter is shown only if the words are there.
+        body = markdown.body_start(item.text)
+        if snippet.start < body and (below := snippets.cut(item.text[body:], terms)).distinct >= snippet.distinct:
+            snippet = msgspec.structs.replace(below, start=body + below.start) if below.text else snippet
         first = snippet.highlights[0][0] if snippet.highlights else 0
         heading = markdown.heading_above(item.text, snippet.start + first)
     elif not snippet.distinct:  # the words may be in the subject or in an attachment

@@ -24,7 +24,10 @@ PASSWORD = "correcthorsebattery"
 class Dovecot:
     def __init__(self, folder):
         self.port, self.certificate = free_port(), str(folder / "cert.pem")
-        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+        request = (
+            "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -keyout "
+            "key.pem -out cert.pem"
+        )
         subprocess.run([program("openssl"), *request.split()], cwd=folder, check=True, capture_output=True)
         owner = pwd.getpwnam("nobody" if os.geteuid() == 0 else getpass.getuser())
         group = grp.getgrgid(owner.pw_gid).gr_name

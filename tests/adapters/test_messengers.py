@@ -105,8 +105,10 @@ def test_any_tool_can_drop_json_lines_into_the_inbox(archive, home):
 @pytest.mark.parametrize(
     "text",
     [
-        "WEBVTT\n\nNOTE made by hand\n\n00:01.000 --> 00:02.000\n<v Kai Sample>We ship</v>\n\n00:02.000 --> 00:03.000\n<v Kai Sample>on Friday.</v>\n\nlast\n01:05.000 --> 01:06.000\n<v Мира>Да &amp; нет</v>\n",
-        "1\r\n00:00:01,000 --> 00:00:02,000\r\nKai Sample: We ship on Friday.\r\n\r\n2\r\n00:01:05,000 --> 00:01:06,000\r\nМира: <i>Да & нет</i>\r\n",
+        "WEBVTT\n\nNOTE made by hand\n\n00:01.000 --> 00:02.000\n<v Kai Sample>We ship</v>\n\n00:02.000 "
+        "--> 00:03.000\n<v Kai Sample>on Friday.</v>\n\nlast\n01:05.000 --> 01:06.000\n<v Мира>Да &amp; нет</v>\n",
+        "1\r\n00:00:01,000 --> 00:00:02,000\r\nKai Sample: "
+        "We ship on Friday.\r\n\r\n2\r\n00:01:05,000 --> 00:01:06,000\r\nМира: <i>Да & нет</i>\r\n",
     ],
 )
 def test_a_transcript_becomes_a_meeting_with_speakers_and_times(archive, tmp_path, text):

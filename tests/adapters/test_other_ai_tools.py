@@ -22,7 +22,10 @@ from originals import (
 )
 
 DIALOGUE = [("user", "Fix the cart"), ("assistant", "Done.")]
-KEYS = "PRAGMA journal_mode = wal; CREATE TABLE ItemTable(key TEXT UNIQUE, value); CREATE TABLE cursorDiskKV(key TEXT UNIQUE ON CONFLICT REPLACE, value)"
+KEYS = (
+    "PRAGMA journal_mode = wal; CREATE TABLE ItemTable(key TEXT UNIQUE, value); "
+    "CREATE TABLE cursorDiskKV(key TEXT UNIQUE ON CONFLICT REPLACE, value)"
+)
 
 
 def cowork(user):
@@ -143,7 +146,8 @@ def zed(user):
 def opencode(user):
     database(
         user / ".local/share/opencode/opencode.db",
-        "CREATE TABLE session(id, title, directory, time_created); CREATE TABLE message(id, session_id, time_created, data);"
+        "CREATE TABLE session(id, title, directory, time_created); CREATE TABLE message(id, session_id, "
+        "time_created, data);"
         "CREATE TABLE part(id, message_id, session_id, data)",
         session=[("s1", "Cart", "/code/shop", MARCH * 1000)],
         message=[(role, "s1", MARCH * 1000 + n, {"role": role}) for n, (role, _) in enumerate(DIALOGUE)],

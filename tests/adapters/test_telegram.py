@@ -63,7 +63,12 @@ def test_a_personal_chat_names_its_account_by_who_else_speaks(archive, tmp_path)
             tmp_path / "one.json", chat([message(1, "hi", 2), message(2, "hello", 9)], number=2, kind="personal_chat")
         )
     )
-    assert [one.ref for one in archive.chats()] == ["chat:telegram/9/2"]
+    archive.ingest(
+        write(
+            tmp_path / "two.json", chat([message(1, "hi", 2), message(2, "hello", 8)], number=2, kind="personal_chat")
+        )
+    )
+    assert [one.ref for one in archive.chats()] == ["chat:telegram/8/2", "chat:telegram/9/2"]
 
 
 @pytest.mark.parametrize("chunk", [7, 1 << 20])

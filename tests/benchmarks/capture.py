@@ -101,7 +101,8 @@ def notes(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         code = "\n```\ncode\n```\n" * (number % 5 == 0)
         path.write_text(
-            f"---\ntags: [t{number % 30}]\n---\n# Note\n\n{WORDS.text(length=100)} [[Note {number // 2}]]\n{code}\n{WORDS.text(length=100)}\n"
+            f"---\ntags: [t{number % 30}]\n---\n# Note\n\n{WORDS.text(length=100)} [[Note "
+            f"{number // 2}]]\n{code}\n{WORDS.text(length=100)}\n"
         )
     row("10,000 notes: import", "{:.1f} s, {:.0f} MB".format(*lorelog(folder / "home", "import", folder / "vault")), "")
     listing = process("find", folder / "vault", "-type", "f", "-size", "+1")[0]
@@ -117,8 +118,14 @@ def mail(folder):
         (folder / "Maildir" / name).mkdir(parents=True)
     for number in range(50_000):
         date = time.strftime("%a, %d %b %Y %H:%M:%S +0000", time.gmtime(corpus.END - number * 3000))
-        headers = f"From: Name{number % 500} <n{number % 500}@example.org>\nTo: me@example.org\nSubject: {WORDS.text('en', 5)}\nDate: {date}\n"
-        headers += f"Message-ID: <{number}@example.org>\nReferences: <{number // 4 * 4}@example.org>\nContent-Type: text/plain; charset=utf-8\n"
+        headers = (
+            f"From: Name{number % 500} <n{number % 500}@example.org>\nTo: me@example.org\nSubject: "
+            f"{WORDS.text('en', 5)}\nDate: {date}\n"
+        )
+        headers += (
+            f"Message-ID: <{number}@example.org>\nReferences: <{number // 4 * 4}@example.org>\nContent-Type: "
+            "text/plain; charset=utf-8\n"
+        )
         (folder / f"Maildir/cur/{number}.host:2,S").write_text(
             f"{headers}\n{WORDS.text(length=120)}\n> {WORDS.text(length=40)}\n"
         )

@@ -136,3 +136,12 @@ def test_an_entry_says_when_its_evidence_was_edited_or_deleted(crew, tmp_path):
     assert [(one.state, one.text) for one in crew.entries.get(ref).cited] == [("edited", "The launch is on Friday")]
     crew.forgetting.erase(SAID, confirmed=True)
     assert [(one.state, one.text) for one in crew.entries.get(ref).cited] == [("deleted", None)]
+
+
+def test_taking_a_tag_off_closes_the_past_to_a_limited_client_too(crew, home):
+    write(home / "config.toml", '[clients.helper]\ntags = ["work"]\n')
+    crew.tags.set(CREW, ["work"])
+    agent, then = Archive(home, client="helper"), crew.status().events
+    assert found(agent, "launch", as_of=then)
+    crew.tags.set(CREW, ["work"], present=False)
+    assert found(agent, "launch", as_of=then) == []

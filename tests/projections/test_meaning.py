@@ -101,7 +101,10 @@ def test_cheap_vectors_serve_until_the_watcher_has_made_the_full_ones(
 
 
 def test_search_opens_no_connection(filled, lorelog):
-    guarded = "import sys; sys.addaudithook(lambda event, _: event.startswith(('socket.conn', 'socket.getaddr')) and sys.exit(9)); from lorelog.tools.cli import main; main()"
+    guarded = (
+        "import sys; sys.addaudithook(lambda event, _: event.startswith(('socket.conn', "
+        "'socket.getaddr')) and sys.exit(9)); from lorelog.tools.cli import main; main()"
+    )
     without_network = ["unshare", "--net", "--map-root-user"]
     printed = subprocess.check_output(
         [*without_network, sys.executable, "-P", "-c", guarded, *lorelog.words("search", "vacation", "--json")[1:]]

@@ -94,7 +94,9 @@ SETTINGS = {
     ".claude.json": '{\n  "theme": "dark",\n  "projects": {"a": {"mcpServers": {}}}\n}\n',
     ".config/Claude/claude_desktop_config.json": '{"mcpServers": {"other": {"command": "x"}}}',
     ".cursor/mcp.json": '\ufeff{\r\n  "a": "// no comment"\r\n}\r\n',
-    ".config/zed/settings.json": '// mine\n{\n  /* font */ "size": 14, // big\n  "context_servers": {\n    // none yet\n  },\n}\n',
+    ".config/zed/settings.json": (
+        '// mine\n{\n  /* font */ "size": 14, // big\n  "context_servers": {\n    // none yet\n  },\n}\n'
+    ),
     ".codex/config.toml": '# mine\nmodel = "x"\n\n[mcp_servers.other]\ncommand = "x"  # keep\n',
     ".gemini/settings.json": '{"general": {}}',
 }

@@ -131,7 +131,9 @@ def test_a_limited_client_gets_nothing_from_outside_its_scope(lorelog, filled, h
     append(home / "config.toml", "[clients.tester]\n" + limit.replace("FOLDER", repr(filled.sources.folders()[0].id)))
     calls = [
         (name, {})
-        for name in "overview list_projects list_conversations recent list_sources status sources_status list_entries".split()
+        for name in (
+            "overview list_projects list_conversations recent list_sources status sources_status list_entries"
+        ).split()
     ]
     calls += [
         ("search", {"query": "budget", "include_tools": True, "as_of": "now"}),

@@ -52,4 +52,6 @@ def test_mail_in_japanese_and_korean_charsets_and_obsolete_syntax_is_read(archiv
     assert not any(
         "\ufffd" in one.text + one.title for one in archive.recent(limit=99, full=True, since="2009").results
     )
-    assert {one.author[:8] for one in archive.search('"just to say hello"', group=False, limit=99).results} == {"John Doe"}
+    assert {one.author[:8] for one in archive.search('"just to say hello"', group=False, limit=99).results} == {
+        "John Doe"
+    }

@@ -13,7 +13,10 @@ from running import program
 
 from lorelog import Archive
 
-HOSTILE = "pelican <script>window.owned=1</script><img src=x onerror='window.owned=1'> ![p](/leak.png) [go](javascript:alert(1))"
+HOSTILE = (
+    "pelican <script>window.owned=1</script><img src=x onerror='window.owned=1'> ![p](/leak.png) "
+    "[go](javascript:alert(1))"
+)
 SAID = "msg:telegram/1/77/1"
 
 

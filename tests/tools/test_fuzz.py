@@ -103,7 +103,10 @@ TEXTS = {
     "chat.txt": b"14/03/26, 21:05 - Kai: two\nlines\n15/03/26, 9:05 PM - Mira: a.jpg (file attached)\n",
     "a.vtt": b"WEBVTT\n\n00:01.000 --> 00:02.000\n<v Kai>We ship</v>\n",
     "a.vcf": b"BEGIN:VCARD\nN;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:=D0=9C\nEND:VCARD\n",
-    "messages.html": b'<div class="page_wrap"><div class="message default" id="message1"><div class="body"><div class="date" title="14.03.2026 12:01:00"></div><div class="text">a</div>',
+    "messages.html": (
+        b'<div class="page_wrap"><div class="message default" id="message1"><div class="body"><div class="date" '
+        b'title="14.03.2026 12:01:00"></div><div class="text">a</div>'
+    ),
     "a.md": b"---\ntags: [a]\n---\n# T\n[[b|c]] `d`\n",
 }
 

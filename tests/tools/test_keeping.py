@@ -266,3 +266,9 @@ def test_every_link_in_a_vault_leads_to_a_file_and_no_title_escapes_it(filled, t
         for name, text in files.items()
         if name.startswith("Chats/telegram/x")
     ] == [title] * 2
+
+
+def test_erase_takes_no_guess_at_what_a_loose_name_means(filled):
+    with pytest.raises(LorelogError, match="Nothing in the archive"):
+        filled.forgetting.erase("Quix", confirmed=True)
+    assert found(filled, "zanzibar")

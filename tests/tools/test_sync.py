@@ -207,7 +207,8 @@ def start_syncthing(stack, folders):
         )
         write(
             home / "config.xml",
-            f'<configuration version="{made[0].get("version")}">{shared}{devices}<gui enabled="false"/><options>{options}</options></configuration>',
+            f'<configuration version="{made[0].get("version")}">{shared}{devices}<gui '
+            f'enabled="false"/><options>{options}</options></configuration>',
         )
         process = stack.enter_context(
             subprocess.Popen(

@@ -211,14 +211,16 @@ class Importer:
         for adapter, path in found.originals:
             if wanted is None or adapter.source in (wanted, "jsonl", "wirecat", "memex"):
                 self._original(adapter, path, shown)
-        if (found.has_notes or folder_id) and wanted in (None, "notes"):
+        is_notes = (found.has_notes or folder_id) and wanted in (None, "notes")
+        # Among notes alone, a zip is an attachment. A zip within a zip is never opened.
+        for path in found.zips if shown is str and (found.originals or not is_notes) else ():
+            self.path(path)
+        if is_notes:
             if shown is str:
                 folder_id, root = sources.remember_folder(self.store.home, root, found.claimed)
                 self.config = self.store.config
             self.notes_folder(folder_id or sources.folder_id(Path(shown(root))), root, shown, found.claimed)
             return
-        for path in found.zips if shown is str else ():
-            self.path(path)
         for path in found.unknown:
             self.fail(
                 shown(path),

@@ -8,7 +8,7 @@ import msgspec
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import ChatSeen, Event, ItemRestored, ItemsErased, SecretsErased
-from lorelog.projections import chats, content, erasures, history, pages, sql, words
+from lorelog.projections import chats, content, erasures, follower, history, sql, words
 from lorelog.projections.history import Trashed
 from lorelog.projections.identities import Identities
 from lorelog.projections.selection import sender_ids
@@ -71,7 +71,7 @@ class _Plan:
             self.groups.update(refs.key(ref) for contact in contacts for ref in (contact, refs.person_of(contact)))
             self._rows("sender", sender_ids(view, contacts))
         elif not erasures.was_erased(view.db, name):  # otherwise this is an interrupted erasure, run again
-            self._chat(pages.resolve(view, name))
+            raise NotFound.of(name)  # a title or a part of a ref is too loose for what cannot be undone
 
     def _chat(self, ref: str) -> None:
         family = [
@@ -157,6 +157,8 @@ class Forgetting:
                 f"the sync folder, for now: {problem}" for problem in sync.with_remembered(self._store).problems
             ]
         preview.out_of_reach += [f"{path}, which lorelog cannot read" for path in exports.unreadable(self._store.home)]
+        if follower.totals(self._store.db())[2]:
+            preview.out_of_reach.append("damaged batches of the log, until `lorelog log repair` has mended them")
         return msgspec.structs.replace(preview, erased=True, exports=removed)
 
     def empty_trash(self) -> Erasure:

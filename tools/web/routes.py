@@ -37,6 +37,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters.update(local=moments.local, number="{:,}".format)
+_templates.filters["counted"] = lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}"
 _templates.globals.update(rendering=rendering)
 
 

@@ -1,0 +1,52 @@
+"""What a release stored opens, whole, in every later one. Never change the homes or what is expected of them."""
+
+import shutil
+from pathlib import Path
+from typing import get_args
+
+from originals import found, said
+
+from lorelog import Archive
+from lorelog.eventlog import reader
+from lorelog.eventlog.events import KnownEvent
+
+HOMES = Path(__file__).parents[1] / "released_homes"
+
+
+def test_a_home_of_format_1_opens_whole(tmp_path):
+    with Archive(shutil.copytree(HOMES / "format-1", tmp_path / "old")) as archive:
+        assert (archive.audit.verify().ok, archive.audit.verify().devices, archive.status().unknown_events) == (
+            True,
+            2,
+            0,
+        )
+        assert said(archive, "chat:telegram/1/77") == [
+            ("user", "The launch is on Monday"),
+            ("user", "Я в отпуске, ключ [erased]"),
+        ]
+        assert archive.show("msg:telegram/1/77/1", version=1).text == "The launch is on Friday"
+        assert found(archive, "launch", as_of=4) == ["The launch is on Friday"]
+        assert [(chat.title, chat.archived) for chat in archive.chats(archived=True)] == [
+            ("Launch crew", False),
+            ("Family", True),
+        ]
+        (note,) = archive.search("posters", tag="work").results
+        assert (note.path, archive.history(note.ref).moves[0].old_path) == ("Scheme.md", "Plan.md")
+        person = archive.people.show("kaiser")
+        assert (len(person.contacts), [link.source for link in person.notes]) == (2, [note.ref])
+        assert sorted((entry.kind, entry.status) for entry in archive.entries.list(status="all")) == [
+            ("action", "accepted"),
+            ("fact", "proposed"),
+            ("memory", "rejected"),
+            ("task", "open"),
+        ]
+        assert ([call.client for call in archive.calls()], found(archive, "crane")) == (["helper"], ["crane"])
+        assert archive.sources.list()[2].enabled is False
+        archive.entries.add("note", "written later")
+        assert archive.audit.verify().ok and archive.audit.check().ok
+
+
+def test_the_released_homes_hold_every_event_type():
+    assert {type(event) for log in HOMES.glob("*/log") for event in reader.newest_first(log)} == set(
+        get_args(KnownEvent)
+    )
