@@ -19,8 +19,8 @@ CREATE TABLE batches(
     device TEXT, first INT, count INT, segment INT, clock INT, recorded INT, seal BLOB, erasures INT, unknown INT,
     PRIMARY KEY(device, first)) WITHOUT ROWID;
 """
-TRANSACTION_EVENTS = 20_000
-TRANSACTION_BYTES = 16 << 20
+TRANSACTION_EVENTS = 40_000
+TRANSACTION_BYTES = 24 << 20
 
 Progress = Callable[[int, int], None]
 

@@ -17,6 +17,7 @@ from lorelog.projections.sql import Database
 # Raise this whenever a table or a handler changes: every index is then rebuilt.
 VERSION = refs.key(f"1 {words.VERSION}") & 0x7FFFFFFF
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+_PAGE_BYTES = 8192
 _FOR_EVER = float("inf")
 
 
@@ -150,7 +151,7 @@ class Index:
         remove_database(self.path)
         files.touch(self.path)
         self._db, self._inode = connect(self.path), os.stat(self.path).st_ino
-        self._db.pragma("journal_mode", "wal")
+        self._db.execute(f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = wal").fetchall()
         _create(self._db)
         return self._db
 
@@ -172,7 +173,9 @@ class Index:
         path = Path(name)
         try:
             with locks.hold(path.with_suffix(".lock")), closing(connect(path)) as db:
-                db.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").fetchall()
+                db.execute(
+                    f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"
+                ).fetchall()
                 _create(db)
                 follower.follow(db, self.log, self.progress)
                 yield db

@@ -39,8 +39,7 @@ def search(selection: Selection, text: str, options: Options, vectors: "Vectors 
     found_in_full = Counter(hit.conversation for hit in hits if hit.full)
     found_at_all = Counter(hit.conversation for hit in hits)
     if options.group:
-        hits = list({hit.conversation: hit for hit in reversed(hits)}.values())
-        hits = _sorted(hits, options.sort)
+        hits = _sorted(list({hit.conversation: hit for hit in reversed(hits)}.values()), options.sort)
     hits = hits[options.offset : options.offset + options.limit]
     loaded = view.by_id(hit.id for hit in hits)
     terms = [term for term in dict.fromkeys([*query.terms, *query.loose]) if not term.is_stop] or query.terms
@@ -73,7 +72,7 @@ def _full_matches(matcher: Matcher, options: Options) -> list[Hit]:
     hits = more = matcher.full(window=window, newest=newest)
     # One busy chat must not crowd the others out of the window.
     while options.group and len(more) >= window and _places(hits, options) < wanted:
-        seen = {hit.id for hit in hits}
+        seen, window = {hit.id for hit in hits}, max(matching.WINDOW // 8, wanted)
         more = matcher.full(window=window, newest=newest, skip_chats=list({hit.chat for hit in hits}))
         more = [hit for hit in more if hit.id not in seen]
         hits = hits + more

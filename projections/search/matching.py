@@ -15,10 +15,12 @@ from lorelog.projections.selection import Selection
 
 # A search ranks this many of the newest matches, and the rest of the last one's day.
 WINDOW = 2000
-_SAMPLE = 1000
+_SAMPLE = 500
 _COUNTED_EXACTLY = 50_000
 QUOTED_WEIGHT = 0.05
-HIT_COLUMNS = "i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks"
+HIT_COLUMNS = (
+    "i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks, iif(i.kind IN (1, 2), i.key, i.chat)"
+)
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -31,16 +33,13 @@ class Hit(msgspec.Struct, gc=False):
     key: int
     length: int
     asks: bool
+    conversation: int  # a document or an entry is one of its own
     counts: tuple[float, ...] = ()
     score: float = 0.0
     full: bool = False
     by_words: bool = True
     by_meaning: bool = False
     passage: int | None = None
-
-    @property
-    def conversation(self) -> int:
-        return self.key if content.Kind.document <= self.kind <= content.Kind.proposal else self.chat
 
 
 class Matcher:
@@ -63,17 +62,18 @@ class Matcher:
     def frequency(self, term: Term) -> float:
         """How many items hold a term. For a common one this is worked out from its share of the newest items."""
         if term not in self._frequencies:
-            query = f"""
-                SELECT count(*), min(id) FROM (
-                    SELECT i.id FROM words w CROSS JOIN items i ON i.id = w.rowid
-                    WHERE words MATCH ? AND w.rowid >= ? AND {self.selection.view.visible}
-                    ORDER BY w.rowid DESC LIMIT ?)"""
-            count, oldest = sql.row(self.db, query, term.expression, 0, _SAMPLE)
-            if count == _SAMPLE:
-                day = oldest >> DAY_SHIFT << DAY_SHIFT
-                count, _ = sql.row(self.db, query, term.expression, day, 20 * _SAMPLE)
+            view = self.selection.view
+            matches = f"""
+                FROM words w CROSS JOIN items i ON i.id = w.rowid
+                WHERE words MATCH ?1 AND w.rowid >= ?2 AND {view.visible}"""
+            # Today nearly every row is visible, so the word index alone can tell where the sample ends.
+            sampled = "FROM words w WHERE words MATCH ?1 AND w.rowid >= ?2" if view.is_plain else matches
+            query = f"SELECT w.rowid {sampled} ORDER BY w.rowid DESC LIMIT 1 OFFSET {_SAMPLE}"
+            day = (sql.value(self.db, query, term.expression, 0) or 0) >> DAY_SHIFT << DAY_SHIFT
+            count = sql.value(self.db, f"SELECT count(*) {matches}", term.expression, day)
+            if day:
                 newer = sql.value(self.db, "SELECT total(items) FROM shelves WHERE id >= ?", day >> SHELF_SHIFT)
-                count *= max(1.0, self.total / max(newer, 1))
+                count = max(count, 1) * max(1.0, self.total / max(newer, 1))
             self._frequencies[term] = count
         return self._frequencies[term]
 
@@ -97,21 +97,21 @@ class Matcher:
         present = sorted((term for term in terms if self.frequency(term) or len(self.tables) > 1), key=self.frequency)
         if not present:
             return []
-        leading, budget = list[Term](), WINDOW
+        leading, budget = list[Term](), WINDOW // 2
         for term in present:
             budget -= round(self.frequency(term))
             if budget >= 0 or not leading:
                 leading.append(term)
         any_of, everything = " OR ".join(term.expression for term in present), [list(range(len(terms)))]
         if len(leading) == len(present):
-            return self._scan(any_of, present, terms, everything, WINDOW)
+            return self._scan(any_of, present, terms, everything, WINDOW // 2)
         led = f"({any_of}) AND ({' OR '.join(term.expression for term in leading)})"
-        hits = self._scan(led, present, terms, everything, WINDOW)
+        hits = self._scan(led, present, terms, everything, WINDOW // 2)
         # The rare words may be beside the point, so look for the items with all the others too.
         others = " AND ".join(term.expression for term in present[len(leading) :][:3])
-        hits += self._scan(f"({any_of}) AND {others}", present, terms, everything, WINDOW // 6)
+        hits += self._scan(f"({any_of}) AND {others}", present, terms, everything, WINDOW // 8)
         if days:
-            hits += self._scan(any_of, present, terms, everything, WINDOW // 3, span=days)
+            hits += self._scan(any_of, present, terms, everything, WINDOW // 4, span=days)
         return list({hit.id: hit for hit in hits}.values())
 
     def _scan(

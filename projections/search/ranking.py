@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from lorelog.projections import chats, items, sql, words
 from lorelog.projections.content import Kind
@@ -34,7 +35,7 @@ SAME_SITTING_MS = 6 * 3_600_000
 
 def order(hit: Hit) -> tuple[float, int, int, int]:
     """Best first. Ties never depend on the order of import."""
-    return -round(hit.score, 9), -hit.ts, -hit.seq, hit.key
+    return -hit.score, -hit.ts, -hit.seq, hit.key
 
 
 def _average_length(hits: Sequence[Hit]) -> float:
@@ -95,7 +96,7 @@ class Context:
         self.terms = matcher.query.loose
         self.is_question = matcher.query.is_question
         self.period = dates.named_in(matcher.query.text)
-        self._named: dict[int, set[int]] = {}
+        self._names: set[int] = set()
         self._titled: dict[int, set[int]] = {}
 
     def days(self) -> tuple[int, int] | None:
@@ -106,11 +107,15 @@ class Context:
         stems = set(words.tokens(text).split())
         return {n for n, term in enumerate(self.terms) if term.stems and stems.issuperset(term.stems)}
 
-    def _learn_speakers(self, hits: Iterable[Hit]) -> None:
-        new = {hit.sender for hit in hits} - self._named.keys()
-        query = "SELECT id, name FROM senders WHERE id IN carray(?) AND contact != ''"
-        names = dict(sql.rows(self.matcher.db, query, sql.each(new)))
-        self._named.update({sender: self._terms_in(names.get(sender, "")) for sender in new})
+    @cached_property
+    def _named(self) -> dict[int, set[int]]:
+        """The senders whose name has a word of the query, each with the numbers of those words."""
+        starts = [f" {term.stems[0][:-1] or term.stems[0]}" for term in self.terms if term.stems]
+        has_start = " OR ".join(["0", *["instr(' ' || name_key, ?)"] * len(starts)])
+        found = sql.rows(
+            self.matcher.db, f"SELECT id, name FROM senders WHERE contact != '' AND ({has_start})", *starts
+        )
+        return {sender: terms for sender, name in found if (terms := self._terms_in(name))}
 
     def _in_title(self, hit: Hit) -> set[int]:
         if hit.chat not in self._titled:
@@ -121,23 +126,20 @@ class Context:
 
     def standing(self, hit: Hit) -> float:
         """How well the speaker, the date and the kind of turn fit the question, as a factor."""
-        if hit.sender not in self._named:
-            self._learn_speakers([hit])
         closeness = self.period.closeness(hit.ts) if self.period else 0.0
         asking = ASKING_WEIGHT if hit.asks and self.is_question else 1.0
-        return (1 + SPEAKER_BOOST * bool(self._named[hit.sender])) * (1 + DATE_BOOST * closeness) * asking
+        return (1 + SPEAKER_BOOST * (hit.sender in self._named)) * (1 + DATE_BOOST * closeness) * asking
 
     def names(self) -> set[str]:
         """The words of the query that name a speaker."""
-        return {self.terms[n].text for found in self._named.values() for n in found}
+        return {self.terms[n].text for n in self._names}
 
     def _weight(self, n: int, term: Term, names: set[int]) -> float:
         return self.matcher.rarity(term) * (NAME_WEIGHT if n in names else 1.0)
 
     def score(self, hits: list[Hit], wanted: int) -> list[Hit]:
         """Score partial matches. For a question, the turns around the best ones join them."""
-        self._learn_speakers(hits)
-        names = {n for found in self._named.values() for n in found}
+        names = self._names = {n for sender in {hit.sender for hit in hits} for n in self._named.get(sender, ())}
         weights = _shares(self._weight(n, term, names) for n, term in enumerate(self.terms))
         bm25(hits, weights)
         for hit in hits:

@@ -34,13 +34,17 @@ class Dovecot:
         folder.chmod(0o777)
         (folder / "dovecot.conf").write_text(f"""
             base_dir = {folder}/run\nstate_dir = {folder}/state\nlog_path = {folder}/log
-            protocols = imap\nlisten = 127.0.0.1\nssl_cert = <{folder}/cert.pem\nssl_key = <{folder}/key.pem
-            default_login_user = {owner.pw_name}\ndefault_internal_user = {owner.pw_name}\ndefault_internal_group = {group}
-            auth_mechanisms = plain xoauth2\nauth_failure_delay = 0\nmail_location = maildir:{folder}/mail\nfirst_valid_uid = 1
+            protocols = imap\nlisten = 127.0.0.1
+            ssl_cert = <{folder}/cert.pem\nssl_key = <{folder}/key.pem
+            default_login_user = {owner.pw_name}\ndefault_internal_user = {owner.pw_name}
+            default_internal_group = {group}
+            auth_mechanisms = plain xoauth2\nauth_failure_delay = 0
+            mail_location = maildir:{folder}/mail\nfirst_valid_uid = 1
             passdb {{\ndriver = static\nargs = password={PASSWORD}\n}}
             userdb {{\ndriver = static\nargs = uid={owner.pw_uid} gid={owner.pw_gid} home={folder}\n}}
             service anvil {{\nchroot =\n}}
-            service imap-login {{\nchroot =\ninet_listener imap {{\nport = 0\n}}\ninet_listener imaps {{\nport = {self.port}\n}}\n}}
+            service imap-login {{\nchroot =\ninet_listener imap {{\nport = 0\n}}
+            inet_listener imaps {{\nport = {self.port}\n}}\n}}
         """)
         self.process = subprocess.Popen([program("dovecot"), "-F", "-c", folder / "dovecot.conf"])
         eventually(self._answers)

@@ -60,9 +60,11 @@ def test_slack_mentions_threads_and_people_come_out_as_slack_shows_them(archive,
 @pytest.mark.parametrize(("key", "native"), [("pk", "native_id"), ("id", "external_id")])
 def test_wirecat_is_followed_as_it_grows_with_accounts_kept_apart(archive, user, key, native):
     schema = f"""
-        CREATE TABLE accounts({key} INTEGER PRIMARY KEY, provider, {native}); CREATE TABLE identities({key}, {native}, name);
+        CREATE TABLE accounts({key} INTEGER PRIMARY KEY, provider, {native});
+        CREATE TABLE identities({key}, {native}, name);
         CREATE TABLE chats({key}, account_{key}, {native}, title);
-        CREATE TABLE messages({key} INTEGER PRIMARY KEY, chat_{key}, {native}, sender_identity_{key}, sent_at, edited_at, text)"""
+        CREATE TABLE messages({key} INTEGER PRIMARY KEY, chat_{key}, {native}, sender_identity_{key},
+            sent_at, edited_at, text)"""
     path = database(
         user / ".local/share/WireCat/wirecat.db",
         schema,

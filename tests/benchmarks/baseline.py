@@ -9,7 +9,8 @@ import apsw
 
 SCHEMA = """
 CREATE TABLE messages(id INTEGER PRIMARY KEY, source, chat, number, sender, ts, text, UNIQUE(source, chat, number));
-CREATE VIRTUAL TABLE words USING fts5(text, content=messages, content_rowid=id, tokenize='unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE words USING fts5(text, content=messages, content_rowid=id,
+    tokenize='unicode61 remove_diacritics 2');
 CREATE TRIGGER fill AFTER INSERT ON messages BEGIN INSERT INTO words(rowid, text) VALUES (new.id, new.text); END;
 """
 

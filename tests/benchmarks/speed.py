@@ -32,7 +32,7 @@ from mcp.server.stdio import stdio_server
 async def call(context, parameters):
     return types.CallToolResult(content=[])
 async def tools(context, parameters):
-    return types.ListToolsResult(tools=[])
+    return types.ListToolsResult(tools=[types.Tool(name="memex_search", input_schema={"type": "object"})])
 async def main():
     server = Server("empty", on_call_tool=call, on_list_tools=tools)
     async with stdio_server() as streams:

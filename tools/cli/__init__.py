@@ -1,5 +1,6 @@
 """The `lorelog` command. Each module holds the commands of one subject, and is loaded only when one of them is run."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -85,6 +86,7 @@ def lorelog(home: str | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # an import makes millions of short-lived objects, and hardly any cycles
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -34,8 +34,8 @@ from lorelog.tools.ingest.positions import Position, Positions
 from lorelog.tools.ingest.report import Report
 from lorelog.tools.store import Store
 
-RUN_EVENTS = 20_000
-RUN_BYTES = 16 << 20
+RUN_EVENTS = 40_000
+RUN_BYTES = 18 << 20
 
 
 def checked(event: Event, original: Original) -> tuple[Event, int] | None:
