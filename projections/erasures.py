@@ -1,6 +1,7 @@
 """Erasures: what must not be in the archive, and which events in the log still hold it."""
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, ItemEvent, ItemsErased, MessageSeen, SecretsErased
@@ -11,7 +12,7 @@ TABLES = """
 CREATE TABLE erased_items(key INTEGER PRIMARY KEY, clock INT);
 CREATE TABLE erased_groups(key INTEGER PRIMARY KEY, ts INT);
 CREATE TABLE erased_secrets(fingerprint TEXT PRIMARY KEY);
-CREATE TABLE erasures(clock INT, secrets INT);
+CREATE TABLE erasures(final INT, secrets INT);
 CREATE TABLE doomed(device TEXT, position INT, whole INT, PRIMARY KEY(device, position)) WITHOUT ROWID;
 """
 FOR_EVER = 2**63 - 1
@@ -83,12 +84,12 @@ def doom(db: Database, event: Event, *, whole: bool) -> None:
 
 def add_secrets(db: Database, event: SecretsErased) -> None:
     db.executemany("INSERT OR IGNORE INTO erased_secrets VALUES (?)", [(mark,) for mark in event.fingerprints])
-    db.execute("INSERT INTO erasures VALUES (?, 1)", (event.clock,))
+    db.execute("INSERT INTO erasures VALUES (1, 1)")
 
 
 def add_items(change: items.Change, event: ItemsErased) -> None:
     db, clock, ts = change.db, FOR_EVER if event.final else event.clock, event.clock // 1000
-    db.execute("INSERT INTO erasures VALUES (?, 0)", (event.clock,))
+    db.execute("INSERT INTO erasures VALUES (?, 0)", (event.final,))
     db.executemany(
         "INSERT INTO erased_items VALUES (?1, ?2) ON CONFLICT DO UPDATE SET clock = max(clock, ?2)",
         [(key, clock) for key in event.items],
@@ -124,10 +125,16 @@ def _members(db: Database, query: str, groups: Collection[int]) -> list[int]:
     return [rowid for rowid, key, ref in sql.rows(db, query) if key in groups or source_key(refs.source(ref)) in groups]
 
 
-def counts(db: Database) -> tuple[int, int]:
-    """How many erasures the log holds, and how many of them are of secrets."""
-    total, of_secrets = sql.row(db, "SELECT count(*), count(*) FILTER (WHERE secrets) FROM erasures")
-    return total, of_secrets
+class Counts(NamedTuple):
+    """Erasures in the log: all, those that bar later imports, and those of secrets."""
+
+    total: int = 0
+    final: int = 0
+    secrets: int = 0
+
+
+def counts(db: Database) -> Counts:
+    return Counts(*map(int, sql.row(db, "SELECT count(*), total(final), total(secrets) FROM erasures")))
 
 
 def has_doomed(db: Database) -> bool:

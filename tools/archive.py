@@ -151,8 +151,9 @@ class Archive:
                     raise LorelogError("There are no vectors yet. Run `lorelog model embed`.")
                 return search.search(_selection(view, where), query, timed, vectors)
             except index.DAMAGE:
-                self.model.discard_vectors()  # either database may be the damaged one
-                raise
+                if not self.model.discard_if_damaged():
+                    raise
+                return search.search(_selection(view, where), query, timed)
 
         found = self.store.read(find, as_of)
         if not found.results and by == "both" and not self.model.is_installed:

@@ -1,7 +1,7 @@
 """The model for search by meaning: installing it, and giving items their vectors."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -192,6 +192,14 @@ class Meaning:
             self.close()
             index.remove_database(state.path_in(self.home.index))
 
+    def discard_if_damaged(self) -> bool:
+        """Vectors take hours to make, so they go only if they are the damaged database."""
+        with suppress(*index.DAMAGE):
+            if self._vectors is None or sql.value(self._vectors.db, "PRAGMA quick_check(1)") == "ok":
+                return False
+        self.discard_vectors()
+        return True
+
     def _steps(self, *, refine: bool) -> Iterator[int]:
         """Each step holds the lock for a moment, and yields the number of items that it covered."""
         waiting: list[int] = []
@@ -217,8 +225,16 @@ class Meaning:
                     return
             yield done
 
-    def embed(self, *, everything: bool = False, stop: Callable[[], bool] = bool) -> None:
+    def embed(self, *, everything: bool = False) -> None:
         """Give every item a cheap vector, newest first, and then full ones if there are few, or `everything`."""
+        try:
+            self._embed(everything=everything)
+        except index.DAMAGE:
+            if not self.discard_if_damaged():
+                raise
+            self._embed(everything=everything)
+
+    def _embed(self, *, everything: bool) -> None:
         if (installed := self._installed()) is None:
             return
         for refine in (False, True):
@@ -230,8 +246,6 @@ class Meaning:
                 done = 0
                 for covered in self._steps(refine=refine):
                     report(min(done := done + covered, total), total)
-                    if stop():
-                        return
 
     def catch_up_if_small(self) -> None:
         """After a rebuild or a new entry. A large backlog is left to the next import and to the watcher."""

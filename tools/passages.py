@@ -12,7 +12,7 @@ from lorelog.projections.search.results import Result
 from lorelog.projections.selection import Selection
 from lorelog.projections.view import Item, View
 
-DEFAULT_BUDGET = 8000
+_SHORTEST = 150
 _LONGEST = 1500
 _NEIGHBOUR = 300
 
@@ -68,11 +68,12 @@ def _passage(view: View, item: Item, length: int, start: int = 0, *, is_neighbou
 def answering(view: View, question: str, results: Sequence[Result], budget: int) -> list[Passage]:
     """The best matches first, each with the turn before and after it."""
     parsed, taken = query.parse(question), dict[str, Passage]()
+    longest = min(_LONGEST, max(budget // 3, snippets.LENGTH))
     matched = {result.ref for result in results}
     for result in results:
         if (item := view.item(result.ref)) is None:
             continue
-        length = min(_LONGEST, max(budget // 3, snippets.LENGTH), budget - 200 if budget > 300 else budget // 3)
+        length = max(min(longest, budget - 200), _SHORTEST)
         snippet = snippets.cut(item.text, parsed.loose or parsed.terms, max(item.text.find(result.snippet), 0))
         first = snippet.start + (snippet.highlights[0][0] if snippet.highlights else 0)
         match = _passage(view, item, length, first - length // 4)

@@ -1,7 +1,7 @@
 """The vector database, and how far it has come."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import apsw
@@ -76,7 +76,7 @@ def progress(items: Database, folder: Path, model_id: str) -> Progress:
     counts = dict(sql.rows(items, "SELECT id, items FROM shelves"))
     found = Progress(sum(counts.values()))
     if vectors := open_existing(folder, model_id):
-        with closing(vectors):
+        with closing(vectors), suppress(*index.DAMAGE):
             for shelf, listed, passages, refined in sql.rows(
                 vectors, "SELECT id, items, passages, refined FROM shelves"
             ):
@@ -89,9 +89,14 @@ def progress(items: Database, folder: Path, model_id: str) -> Progress:
 def scrub(items: Database, folder: Path) -> None:
     """Remove the vectors of every text that the index no longer holds, and the record of which tokens were seen."""
     vectors = open_existing(folder, None)
-    if vectors is None:
-        index.remove_database(path_in(folder))
-        return
+    with suppress(*index.DAMAGE):
+        if vectors:
+            _scrub(items, vectors)
+            return
+    index.remove_database(path_in(folder))
+
+
+def _scrub(items: Database, vectors: Database) -> None:
     with closing(vectors):
         kept = set(sql.column(items, "SELECT digest FROM items WHERE body IS NOT NULL"))
         gone = set(sql.column(vectors, "SELECT digest FROM passages")) - kept

@@ -129,3 +129,12 @@ def test_a_download_with_other_hashes_is_refused_and_another_model_gets_new_vect
     assert hits(filled, "vacation") == [(TEXTS[0], ["meaning"])]
     filled.model.remove()
     assert "model install" in filled.search("vacation").notice
+
+
+def test_damaged_vectors_are_dropped_and_words_still_answer(filled, home):
+    filled.close()
+    path = home / "index/vectors.db"
+    path.write_bytes(path.read_bytes()[:8192].ljust(path.stat().st_size, b"x"))
+    assert hits(filled, "overdue invoice") == [(TEXTS[1], ["words"])]
+    filled.ingest()
+    assert hits(filled, "vacation") == [(TEXTS[0], ["meaning"])]

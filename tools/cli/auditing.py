@@ -42,11 +42,11 @@ def log() -> None:
 @log.command()
 @click.option("--ref", help="Tell the whole story of this item or chat.")
 @click.option("--type", "kind", help="Only events of this type, such as note_edited.")
-@options.limit(50)
+@click.option("--limit", "-n", type=click.IntRange(1), help="At most this many. Default: 50, or all with --ref.")
 @options.as_json
-def show(ref: str | None, kind: str | None, limit: int) -> None:
+def show(ref: str | None, kind: str | None, limit: int | None) -> None:
     """List the latest events. A position can be given to --as-of."""
-    found = archive().audit.events(ref=ref, kind=kind, limit=limit)
+    found = archive().audit.events(ref=ref, kind=kind, limit=limit or (None if ref else 50))
 
     def summary(event: dict[str, Any]) -> str:
         return line(

@@ -50,7 +50,7 @@ class Exclusions:
 class Erasures:
     def __init__(self, db: Database, keys: Iterable[int]) -> None:
         self.db = db
-        self.is_empty = erasures.counts(db)[0] == 0
+        self.is_empty = erasures.counts(db).total == 0
         self._barrier = erasures.Barrier(db, () if self.is_empty else keys)
 
     def cover(self, key: int, event: Event) -> bool:

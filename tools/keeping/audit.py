@@ -65,7 +65,9 @@ class Audit:
     def verify(self) -> Verdict:
         return verify(self._store.log)
 
-    def events(self, *, ref: str | None = None, kind: str | None = None, limit: int = 50) -> Sequence[dict[str, Any]]:
+    def events(
+        self, *, ref: str | None = None, kind: str | None = None, limit: int | None = 50
+    ) -> Sequence[dict[str, Any]]:
         """The latest events, oldest first. What is in the trash is listed without its text."""
 
         def listed(view: View) -> list[dict[str, Any]]:

@@ -13,17 +13,16 @@ from lorelog.projections.vectors import state
 from lorelog.tools.store import HomeNotWritable, Store
 
 
-def _done(store: Store) -> tuple[int, int]:
-    """How many erasures, and how many of secrets, the last complete scrub covered."""
+def _done(store: Store) -> erasures.Counts:
+    """What the last complete scrub covered."""
     try:
-        total, of_secrets = map(int, (store.home.state / "scrubbed").read_text().split())
-    except (OSError, ValueError):
-        return 0, 0
-    return total, of_secrets
+        return erasures.Counts(*map(int, (store.home.state / "scrubbed").read_text().split()))
+    except (OSError, ValueError, TypeError):
+        return erasures.Counts()
 
 
-def _note_done(store: Store, total: int, of_secrets: int) -> None:
-    files.replace(store.home.state / "scrubbed", f"{total} {of_secrets}\n".encode())
+def _note_done(store: Store, counts: erasures.Counts) -> None:
+    files.replace(store.home.state / "scrubbed", " ".join(map(str, counts)).encode())
 
 
 def is_due(store: Store, db: Database) -> bool:
@@ -65,16 +64,18 @@ def _scrub(store: Store) -> list[str]:
 
     home, removed = store.home, []
     while is_due(store, db := store.db()):
-        counts, (_, secrets_done) = erasures.counts(db), _done(store)
-        _note_done(store, -1, secrets_done)
+        counts, done = erasures.counts(db), _done(store)
+        _note_done(store, done._replace(total=-1))
         with store.log.locked():
             files.remove_drafts(home.log)
         # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
-        _rewrite_log(store, db, everywhere=counts[1] != secrets_done)
-        if counts[1] != secrets_done:
+        _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
+        if counts.secrets != done.secrets:
             with store.indexing():
                 store.index.rebuild()
-        for file in reversed(exports.holding(store, exports.was_erased(store.db()))):
+        # This reads every export again, which what only left through the trash never needs.
+        holding = exports.holding(store, exports.was_erased(store.db())) if counts.final != done.final else []
+        for file in reversed(holding):
             file.unlink(missing_ok=True)
             removed.append(str(file))
         db = store.db()
@@ -88,5 +89,5 @@ def _scrub(store: Store) -> list[str]:
         for folder, lock in ((home.scratch, "import"), (home.state / "tables", "tables")):
             if not locks.is_held(home.lock(lock)):
                 shutil.rmtree(folder, ignore_errors=True)
-        _note_done(store, *counts)
+        _note_done(store, counts)
     return removed
