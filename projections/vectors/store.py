@@ -17,6 +17,7 @@ from lorelog.projections.vectors.model import Matrix, Model, normalised
 from lorelog.projections.view import NOW
 
 PASSAGE_CHARACTERS = 420
+SHORTEST_PASSAGE = 40
 MOST_PASSAGES = 2000
 _SIGN_WORDS = 6
 _ROW = np.dtype(
@@ -29,17 +30,22 @@ _ROW = np.dtype(
 )
 
 
+def _passage_length(text: str) -> int:
+    """`text` is the rest, or enough of it. A passage ends before a heading, or else at the best boundary that fits."""
+    if heading := re.search(r"\n#{1,6} ", text[SHORTEST_PASSAGE:PASSAGE_CHARACTERS]):
+        return SHORTEST_PASSAGE + heading.start() + 1
+    if len(text) <= PASSAGE_CHARACTERS * 1.2:
+        return len(text)
+    boundaries = (r"\n\s*\n", SHORTEST_PASSAGE), (r"(?:[.!?]\s|[\n。])", 140), (r"\s", 140)
+    cuts = (re.match(f"(?s).{{{least},}}{boundary}", text[:PASSAGE_CHARACTERS]) for boundary, least in boundaries)
+    return next((cut.end() for cut in cuts if cut), PASSAGE_CHARACTERS)
+
+
 def passages(text: str) -> Iterator[tuple[int, int]]:
-    """Stretches that fit the model, cut after a paragraph or a sentence where there is one."""
+    """Stretches that fit the model."""
     start = 0
     for _ in range(MOST_PASSAGES):
-        end = len(text)
-        if end - start > PASSAGE_CHARACTERS * 1.2:
-            stretch = text[start + PASSAGE_CHARACTERS // 3 : start + PASSAGE_CHARACTERS]
-            cuts = (
-                re.match(f"(?s).*{boundary}", stretch) for boundary in (r"\n\s*\n", r"(?:[.!?]\s|[\n。])", r"\s", "")
-            )
-            end = start + PASSAGE_CHARACTERS // 3 + next(filter(None, cuts)).end()
+        end = start + _passage_length(text[start : start + 2 * PASSAGE_CHARACTERS])
         if text[start:end].strip():
             yield start, end
         if (start := end) == len(text):

@@ -1,7 +1,7 @@
 """MemPalace and Basic Memory, each installed from PyPI into an environment of its own.
 
 MEMPALACE_PYTHON and BASIC_MEMORY_PYTHON name their interpreters, under which this file runs as a small server: it
-stores each message as one item, and then answers a question on each line of its input.
+stores each message as one item, and then answers a question on each line of its input. MemPalace needs `tokenizers<1`.
 """
 
 import json
@@ -11,7 +11,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-QUIET = {"ANONYMIZED_TELEMETRY": "False", "BASIC_MEMORY_NO_PROMOS": "1", "BASIC_MEMORY_AUTO_UPDATE": "false"}
+QUIET = {
+    "LOGFIRE_IGNORE_NO_CONFIG": "1",
+    "ANONYMIZED_TELEMETRY": "False",
+    "BASIC_MEMORY_NO_PROMOS": "1",
+    "BASIC_MEMORY_AUTO_UPDATE": "false",
+}
 
 
 def _started(name, export, folder):
@@ -90,7 +95,9 @@ def _serve_basic_memory(messages, place, answer):
 
     async def serve():
         from basic_memory.mcp.tools.search import search_notes
+        from loguru import logger
 
+        logger.remove()
         for question, k in map(json.loads, sys.stdin):
             found = await search_notes(question, page_size=k, output_format="json")
             answer([int(Path(hit["file_path"]).stem) for hit in found["results"]] if isinstance(found, dict) else [])
