@@ -31,6 +31,7 @@ def read(original: Original) -> Iterator[Event]:
     session = Session(original, SOURCE, session_id, None if is_known else times.parse(created))
     project = unquote(plain(about.get("workspaceDirectory"))).removeprefix("file://")
     yield session.seen(None if about.get("title") == "New Session" else about.get("title"), project)
+    answered = set()  # a result may stand twice: in its call's state, and as a message
     for item in history:
         with original:
             message = item["message"]
@@ -39,11 +40,17 @@ def read(original: Original) -> Iterator[Event]:
             if message["role"] == "thinking":
                 yield from session.think(message.get("content"))
             elif message["role"] == "tool":
-                yield from session.result(message.get("content"), message.get("toolCallId"))
+                if message.get("toolCallId") not in answered:
+                    yield from session.result(message.get("content"), message.get("toolCallId"))
             else:
                 yield from session.blocks(message["role"], message.get("content"))
-            for call in message.get("toolCalls") or []:
+            states = item.get("toolCallStates") or [state for state in [item.get("toolCallState")] if state]
+            for call in message.get("toolCalls") or [state["toolCall"] for state in states]:
                 yield from session.call(call["function"].get("name"), call["function"].get("arguments"), call.get("id"))
+            for state in states:
+                if output := "\n\n".join(plain(part.get("content")) for part in state.get("output") or []):
+                    answered.add(state.get("toolCallId"))
+                    yield from session.result(output, state.get("toolCallId"))
 
 
 ADAPTER = Adapter(

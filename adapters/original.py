@@ -41,6 +41,10 @@ class Known(Protocol):
     def is_erased(self, ref: str) -> bool: ...
 
 
+def is_most(part: int, total: int) -> bool:
+    return part * 2 > total
+
+
 class Original:
     """`carry` is what the adapter left at its last reading. It is stored in the home, so it holds no text."""
 
@@ -105,7 +109,7 @@ class Original:
 
     def may_delete(self, gone: int, total: int) -> bool:
         """The safety stop: when most things vanish at once, a disk or a server is more likely at fault."""
-        if gone * 2 <= total or self.allow_deletions:
+        if not is_most(gone, total) or self.allow_deletions:
             return True
         self.turn_to(self.path)
         self.problem(

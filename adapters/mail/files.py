@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lorelog.adapters.mail import inventory
-from lorelog.adapters.original import Adapter, Original, Sample
+from lorelog.adapters.original import Adapter, Original, Sample, is_most
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
@@ -55,7 +55,8 @@ def _maildir_files(original: Original) -> Iterator[tuple[str, str]]:
     """The path of each mail, and the part of its name that stays when it is read, flagged or moved."""
 
     def report(error: OSError) -> None:
-        original.problem(f"{error.filename} cannot be listed ({error.strerror})", fatal=True)
+        is_allowed = original.allow_deletions and error.filename == str(original.path)
+        original.problem(f"{error.filename} cannot be listed ({error.strerror})", fatal=not is_allowed)
 
     for folder, subfolders, names in os.walk(original.path, onerror=report):
         subfolders.sort()
@@ -92,9 +93,10 @@ def read_maildir(original: Original) -> Iterator[Event]:
         if attempt or before.keys() <= now.keys():
             break
     original.carry["mails"] = now
-    yield from inventory.deletions(
-        original, set(now.values()), complete=not any(found.fatal for found in original.problems)
-    )
+    # Mail that cannot be listed is not deleted, unless it is most of it: then the safety stop leaves that to the user.
+    missing = len(before.keys() - now.keys())
+    complete = is_most(missing, len(before)) or not any(found.fatal for found in original.problems)
+    yield from inventory.deletions(original, set(now.values()), complete=complete)
 
 
 def recognises(sample: Sample) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.notes import moves, scan
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import documents, text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
@@ -137,12 +137,13 @@ class Folder:
             if not document.trashed and (before is None or refs.key(document.path) in before)
         ]
         missing = [document for document in here if document.path not in listed.files]
-        gone = {document.path: document for document in missing if not listed.cannot_tell(document.path)}
+        is_emptied = original.allow_deletions and is_most(len(missing), len(here))
+        gone = {document.path: document for document in missing if is_emptied or not listed.cannot_tell(document.path)}
         kept = [document for document in missing if document.path not in gone]
         earlier = self._earlier_selves(new, gone)
         for path in new:
             yield from self._events(path, earlier.get(path))
-        if gone and original.may_delete(len(gone), len(here)):
+        if original.may_delete(len(gone) + len(kept), len(here)):
             yield from (ItemDeleted(ref=document.ref, label=path) for path, document in sorted(gone.items()))
         else:
             kept += gone.values()

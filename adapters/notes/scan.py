@@ -77,8 +77,10 @@ def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path])
                         except FileNotFoundError:
                             continue
                         found.files[path] = entry.path, stat.st_size, stat.st_mtime_ns
+        except FileNotFoundError:
+            continue
         except OSError as error:
             original.turn_to(Path(folder))
-            original.problem(f"the folder cannot be read ({error.strerror}), so nothing in it was deleted", fatal=True)
+            original.problem(f"the folder cannot be read ({error.strerror})", fatal=not original.allow_deletions)
             found.unreachable.append(prefix.rstrip("/"))
     return found

@@ -65,6 +65,17 @@ def test_an_mbox_gives_threads_in_which_a_quote_does_not_outrank_its_original(ar
     assert (found(archive, "pelican budget")[0], len(found(archive, "heron"))) == (original, 1)
 
 
+def test_a_maildir_that_is_not_mounted_loses_nothing_until_that_is_allowed(archive, tmp_path):
+    mailbox.Maildir(tmp_path / "Maildir").add(mail(1, "heron"))
+    archive.ingest(tmp_path / "Maildir")
+    (tmp_path / "Maildir").rename(tmp_path / "away")
+    report = archive.ingest()
+    assert report.failed and "--allow-deletions" in report.problems[-1].cause
+    assert found(archive, "heron") == ["heron"]
+    report = archive.ingest(allow_deletions=True)
+    assert (report.failed, report.deleted, found(archive, "heron")) == (False, 1, [])
+
+
 def test_a_maildir_is_followed_through_flags_moves_and_deletions(archive, tmp_path):
     box = mailbox.Maildir(tmp_path / "Maildir")
     keys = [box.add(mail(n, word)) for n, word in enumerate(["pelican", "heron", "stork"])]

@@ -55,12 +55,20 @@ def test_a_move_keeps_ref_tags_and_history(archive, vault, old, new, path, edit)
     assert (len(history.versions), history.moves[0].old_path) == (1 + bool(edit), "work/Plan.md")
 
 
-def test_when_most_has_vanished_nothing_is_deleted_until_that_is_allowed(archive, vault, lorelog):
-    shutil.rmtree(vault / "work")
+def evict(vault):
+    for note in list(vault.glob("work/*.md")):
+        note.rename(note.with_name(f".{note.name}.icloud"))
+
+
+@pytest.mark.parametrize(
+    ("vanish", "count"), [(lambda vault: shutil.rmtree(vault / "work"), 2), (evict, 2), (shutil.rmtree, 3)]
+)
+def test_when_most_has_vanished_nothing_is_deleted_until_that_is_allowed(archive, vault, lorelog, vanish, count):
+    vanish(vault)
     for _ in range(2):
         assert "--allow-deletions" in lorelog("import", code=1).stdout
     assert found(archive, "second") == ["second"]
-    assert (lorelog.json("import", "--allow-deletions")["deleted"], found(archive, "second")) == (2, [])
+    assert (lorelog.json("import", "--allow-deletions")["deleted"], found(archive, "second")) == (count, [])
 
 
 def test_a_cloud_placeholder_is_no_deletion(archive, vault):

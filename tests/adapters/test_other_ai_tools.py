@@ -195,6 +195,18 @@ def test_each_tool_gives_its_turns_times_title_and_project(archive, user, make, 
     assert {path: path.read_bytes() for path in user.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.parametrize("as_message_too", [False, True])
+def test_a_result_that_continue_keeps_in_the_state_of_its_call_is_read_once(archive, user, as_message_too):
+    call = {"id": "t1", "function": {"name": "ls", "arguments": '{"dir": "heron"}'}}
+    state = {"toolCallId": "t1", "toolCall": call, "output": [{"content": "pelican.py"}]}
+    history = [{"message": {"role": "assistant", "content": ""}, "toolCallStates": [state]}]
+    history += [{"message": {"role": "tool", "content": "pelican.py", "toolCallId": "t1"}}] * as_message_too
+    write(user / ".continue/sessions/s1.json", {"sessionId": "s1", "history": history})
+    assert archive.ingest().added == 2
+    assert found(archive, "heron", tools=True) == ['ls {"dir": "heron"}']
+    assert found(archive, "pelican", tools=True) == ["pelican.py"]
+
+
 def test_cursor_is_read_while_it_writes_and_its_login_token_never_is(archive, user, home):
     cursor(user)
     with closing(apsw.Connection(str(user / ".config/Cursor/User/globalStorage/state.vscdb"))) as db:

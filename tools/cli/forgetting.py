@@ -1,5 +1,6 @@
 """The trash, erasing, and secrets."""
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -86,9 +87,9 @@ def restore(ref: str) -> None:
 @options.yes
 @options.as_json
 def empty(yes: bool) -> None:
-    """Erase everything in the trash now."""
+    """Erase everything in the trash now. In a terminal, it asks first."""
     count = len(archive().forgetting.trash())
-    if count and not yes and not agrees(f"Erase {plural(count, 'item')} for good?"):
+    if count and not yes and sys.stdin.isatty() and not agrees(f"Erase {plural(count, 'item')} for good?"):
         emit({"erased": False, "items": count}, _NOT_CONFIRMED, failed=True)
     done = archive().forgetting.empty_trash()
     emit(done, _lines(done))

@@ -159,7 +159,7 @@ class Importer:
             self.fail(
                 path,
                 "the folder is not there, so nothing was deleted. If it moved, "
-                f"run `lorelog folders attach {folder_id} NEW_PATH`",
+                f"run `lorelog folders attach {folder_id} NEW_PATH`; if it is gone, import with --allow-deletions",
             )
             return
         leave_out = [self.store.home.path, *claimed]
