@@ -4,13 +4,14 @@ import shutil
 from pathlib import Path
 from typing import get_args
 
+import pytest
 from originals import found, said
 
 from lorelog import Archive
 from lorelog.eventlog import reader
 from lorelog.eventlog.events import KnownEvent
 
-HOMES = Path(__file__).parents[1] / "released_homes"
+HOMES = Path(__file__).parent
 
 
 def test_a_home_of_format_1_opens_whole(tmp_path):
@@ -50,3 +51,33 @@ def test_the_released_homes_hold_every_event_type():
     assert {type(event) for log in HOMES.glob("*/log") for event in reader.newest_first(log)} == set(
         get_args(KnownEvent)
     )
+
+
+@pytest.fixture
+def originals(tmp_path):
+    """The files that the release read into `imported`: every format, with and without ids."""
+    return shutil.copytree(HOMES / "originals", tmp_path / "originals")
+
+
+def read_again(archive, originals):
+    (folder,) = archive.sources.folders()
+    archive.sources.attach_folder(folder.id, str(originals / "notes"))
+    return archive.ingest(*sorted(originals.iterdir()), reread=True)
+
+
+def test_the_same_originals_add_nothing_to_the_home_that_the_release_made_of_them(originals, tmp_path):
+    with Archive(shutil.copytree(HOMES / "imported", tmp_path / "old")) as archive:
+        events = archive.status().events
+        report = read_again(archive, originals)
+        assert (report.news, report.unchanged, report.failed, report.unknown) == (0, 105, False, {})
+        assert archive.status().events == events
+
+
+def test_a_new_home_gives_the_same_originals_the_refs_that_the_release_gave(originals, archive):
+    """Computers that run different releases read the same files, and then sync."""
+
+    def refs(log):
+        return {event.ref for event in reader.newest_first(log) if not event.ref.startswith("document:")}
+
+    archive.ingest(*sorted(originals.iterdir()))
+    assert refs(archive.store.home.log) == refs(HOMES / "imported/log")
