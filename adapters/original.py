@@ -1,21 +1,20 @@
-"""What an adapter is, and what it is given: one original, open for reading only."""
+"""What an adapter is given: one original, open for reading only."""
 
 import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 import msgspec
 
-from lorelog.eventlog.events import Event
-
 DateOrder = Literal["dmy", "mdy"]
+Memory = TypeVar("Memory", bound=msgspec.Struct)
 # What reading a record of an unexpected shape raises.
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
@@ -28,6 +27,10 @@ class Problem(msgspec.Struct):
     cause: str
     fatal: bool = False
 
+    @property
+    def text(self) -> str:
+        return f"{self.path}, line {self.line}: {self.cause}" if self.line else f"{self.path}: {self.cause}"
+
 
 class Known(Protocol):
     """What the archive already holds. Adapters may not import the projections that know it."""
@@ -39,6 +42,8 @@ class Known(Protocol):
     def text(self, ref: str) -> str: ...
     def documents(self, folder: str) -> list[tuple[str, str, int, bool]]: ...
     def is_erased(self, ref: str) -> bool: ...
+    def without_erased_secrets(self, text: str) -> str: ...
+    def is_agent(self, source: str) -> bool: ...
 
 
 def is_most(part: int, total: int) -> bool:
@@ -46,7 +51,7 @@ def is_most(part: int, total: int) -> bool:
 
 
 class Original:
-    """`carry` is what the adapter left at its last reading. It is stored in the home, so it holds no text."""
+    """`carry` is what `remembered` structs held after the last reading, and `held` how many messages that found."""
 
     def __init__(
         self,
@@ -63,6 +68,8 @@ class Original:
         self.date_order = date_order
         self.allow_deletions = allow_deletions
         self.carry: dict[str, Any] = {}
+        self.held = 0
+        self._remembered: dict[type, msgspec.Struct] = {}
         self.reading = path
         self.line: int | None = None
         self.problems: list[Problem] = []
@@ -70,12 +77,31 @@ class Original:
         self.unchanged = 0
         self.on_disk: dict[str, Path] = {}  # attachments that are not yet where their paths say
 
+    def remembered(self, shape: type[Memory]) -> Memory:
+        """The struct as the last reading left it, to change in place. It is stored in the home, so it holds no text."""
+        if shape not in self._remembered:
+            self._remembered[shape] = msgspec.convert(self.carry, shape)
+        return cast("Memory", self._remembered[shape])
+
+    def start_over(self) -> None:
+        self.carry, self.held, self._remembered = {}, 0, {}
+
+    def to_carry(self) -> dict[str, object]:
+        """The fields of all structs side by side, so no two of them may use the same name."""
+        carry = dict(self.carry)
+        for memory in self._remembered.values():
+            carry |= msgspec.to_builtins(memory)
+        return carry
+
     def turn_to(self, path: Path) -> None:
         """From here on, problems are in this file."""
         self.reading, self.line = path, None
 
     def problem(self, cause: str, *, fatal: bool = False) -> None:
         self.problems.append(Problem(self.shown(self.reading), self.line, cause, fatal))
+
+    def refuse(self, cause: str) -> None:
+        self.problem(f"a record of unexpected shape was skipped ({cause[:120]})")
 
     def skip(self, record_type: object) -> None:
         self.unknown[str(record_type)[:60]] += 1
@@ -118,43 +144,3 @@ class Original:
             fatal=True,
         )
         return False
-
-
-class Sample:
-    """The start of a file, by which its format is told."""
-
-    def __init__(self, path: Path, head: str, tables: Sequence[str] = ()) -> None:
-        self.path = path
-        self.head = head
-        self.tables = set(tables)
-
-    def has_keys(self, *keys: str) -> bool:
-        """Whether this is JSON with all these keys. Inside a string, their quotation marks would be escaped."""
-        return self.head.lstrip("\0 \t\r\n")[:1] in ("{", "[") and all(
-            re.search(f'"(?:{key})"\\s*:', self.head) for key in keys
-        )
-
-    @property
-    def is_json_lines(self) -> bool:
-        return self.path.name.endswith((".jsonl", ".jsonl.zst", ".ndjson")) or bool(
-            re.match(r"\s*\{.*\}\s*\n\s*\{", self.head)
-        )
-
-
-class Place(msgspec.Struct, frozen=True):
-    """Where a tool keeps its history: a folder, and glob patterns within it."""
-
-    root: Path
-    patterns: tuple[str, ...]
-
-
-class Adapter(msgspec.Struct, frozen=True, kw_only=True):
-    source: str
-    recognises: Callable[[Sample], bool]
-    read: Callable[[Original], Iterator[Event]]
-    places: Callable[[], Iterable[Place]] = tuple
-    # Other files that are read with the original: a change in one of them counts as a change.
-    companions: Callable[[Path], Iterable[Path]] = lambda path: ()
-    # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
-    belongs: str = ""
-    depth: int = 0

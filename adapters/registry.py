@@ -1,80 +1,81 @@
-"""The list of adapters, and telling a file's format by its content."""
+"""The list of adapters, and what they declare about their sources."""
 
-from pathlib import Path
+from functools import cache
+from importlib import import_module
 
-from lorelog.adapters import (
-    chatgpt,
-    claude_ai,
-    claude_code,
-    claude_cowork,
-    cline,
-    codex,
-    continue_dev,
-    cursor,
-    gemini_cli,
-    meeting,
-    memex,
-    message_lines,
-    opencode,
-    slack,
-    vcard,
-    whatsapp,
-    wirecat,
-    zed,
+from lorelog.adapters.adapter import Adapter, Policy
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import BadRequest
+
+# Each has an ADAPTER. They are named and not imported, since a search should not wait for them to load.
+MODULES = (
+    "agents.claude_code",
+    "agents.claude_cowork",
+    "agents.cursor",
+    "agents.codex",
+    "agents.gemini_cli",
+    "agents.cline",
+    "agents.continue_dev",
+    "agents.zed",
+    "agents.opencode",
+    "agents.chatgpt",
+    "agents.claude_ai",
+    "chats.telegram.json_export",
+    "chats.telegram.html_export",
+    "chats.wirecat",
+    "agents.memex",
+    "chats.whatsapp",
+    "chats.slack",
+    "mail.files",
+    "notes.folder",
+    "chats.meeting",
+    "chats.vcard",
+    "chats.message_lines",
 )
-from lorelog.adapters.mail import files as mail
-from lorelog.adapters.original import Adapter, Sample
-from lorelog.adapters.reading import database, json_lines, text
-from lorelog.adapters.telegram import html_export, json_export
-
-# The first that recognises a file reads it.
-ADAPTERS: tuple[Adapter, ...] = (
-    claude_cowork.ADAPTER,
-    codex.ADAPTER,
-    claude_code.ADAPTER,
-    gemini_cli.ADAPTER,
-    message_lines.ADAPTER,
-    cursor.ADAPTER,
-    cline.ADAPTER,
-    continue_dev.ADAPTER,
-    zed.ADAPTER,
-    chatgpt.ADAPTER,
-    claude_ai.ADAPTER,
-    json_export.ADAPTER,
-    html_export.ADAPTER,
-    slack.ADAPTER,
-    opencode.ADAPTER,
-    wirecat.ADAPTER,
-    memex.ADAPTER,
-    whatsapp.ADAPTER,
-    meeting.ADAPTER,
-    vcard.ADAPTER,
-    mail.ADAPTER,
-)
-_HEAD_BYTES = 1 << 17
 
 
-def sample(path: Path) -> Sample:
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    if head.startswith(database.MAGIC):
-        with database.open_database(path) as db:
-            return Sample(path, "", database.tables(db))
-    if head.startswith(json_lines.ZSTD_MAGIC):
-        import zstandard
-
-        try:
-            with path.open("rb") as file:
-                head = zstandard.ZstdDecompressor().stream_reader(file).read(_HEAD_BYTES)
-        except zstandard.ZstdError:
-            head = b""
-    return Sample(path, head.decode(text.encoding_of(head), "replace"))
+@cache
+def adapters() -> list[Adapter]:
+    return [import_module(f"lorelog.adapters.{module}").ADAPTER for module in MODULES]
 
 
-def recognise(path: Path, source: str | None = None) -> Adapter | None:
-    """With `source`, that source's adapter is tried first."""
-    start = sample(path)
-    if source == claude_cowork.SOURCE and claude_code.is_transcript(start):
-        return claude_cowork.ADAPTER
-    in_order = sorted(ADAPTERS, key=lambda adapter: adapter.source != source)
-    return next((adapter for adapter in in_order if adapter.recognises(start)), None)
+def by_precedence() -> list[Adapter]:
+    return sorted(adapters(), key=lambda adapter: -adapter.precedence)
+
+
+def adapter_of(source: str) -> Adapter | None:
+    return next((adapter for adapter in adapters() if source in (adapter.source, *adapter.aliases)), None)
+
+
+def sources() -> list[str]:
+    """Those that messages and documents come from. Stores can bring others, which are known only once imported."""
+    names: list[str] = []
+    for adapter in adapters():
+        names += adapter.holds if adapter.kind in ("store", "contacts") else [adapter.source]
+    return list(dict.fromkeys(names))
+
+
+def spelt(name: str) -> str:
+    """A source's name for what the user typed, whether or not there is such a source."""
+    name = name.strip().lower()
+    if not refs.is_source_name(name):
+        raise BadRequest(f"{name!r} is not a source. Use one of: {', '.join(sources())}.")
+    adapter = adapter_of(name)
+    return adapter.source if adapter else name
+
+
+def named(name: str, *also: str) -> str:
+    """As `spelt`, for one of the sources or of `also`."""
+    if (source := spelt(name)) not in (*sources(), *also):
+        raise BadRequest(f"There is no source {source!r}. Use one of: {', '.join(sources())}.")
+    return source
+
+
+def is_agent(source: str) -> bool:
+    adapter = adapter_of(source)
+    return adapter is not None and adapter.kind == "agent"
+
+
+def policy(source: str) -> Policy:
+    adapter = adapter_of(source)
+    return adapter.policy if adapter else "keep"

@@ -19,3 +19,8 @@ class NotFound(LorelogError):
 
 class Unreadable(LorelogError):
     """An original that cannot be read any further."""
+
+
+def cause_of(error: Exception) -> str:
+    """Without the number and the path that an OSError prints."""
+    return getattr(error, "strerror", None) or str(error)

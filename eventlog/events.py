@@ -1,7 +1,8 @@
 """Everything that can happen. A released field never changes its meaning: add new ones, with defaults."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -230,3 +231,12 @@ def decode_line(line: bytes) -> Event | None:
         return decoder.decode(line)
     except msgspec.DecodeError:
         return None
+
+
+def with_texts(value: Any, change: Callable[[str], str], *, but: str = "") -> Any:
+    """A text, or a JSON value such as an event, with every text in it changed: all but the fields named `but`."""
+    if isinstance(value, dict):
+        return {name: field if name == but else with_texts(field, change, but=but) for name, field in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(element, change, but=but) for element in value]
+    return change(value) if isinstance(value, str) else value

@@ -4,13 +4,9 @@ import re
 from base64 import b32encode
 from hashlib import sha256
 
-from lorelog.eventlog.errors import BadRequest
-
-AI_SOURCES = (
-    *("claude-code", "claude-cowork", "cursor", "codex", "gemini-cli", "cline", "continue", "zed", "opencode"),
-    *("chatgpt", "claude-ai"),
-)
-SOURCES = (*AI_SOURCES, "telegram", "max", "whatsapp", "slack", "mail", "notes", "meeting")
+# The refs of entries, documents and meetings do not spell their source out.
+DOCUMENT_SOURCE = "notes"
+MEETING_SOURCE = "meeting"
 ENTRY_SOURCE = "lorelog"
 ENTRY_KINDS = ("note", "task", "memory", "fact", "action", "organization", "project", "meeting")
 KINDS = ("msg", "chat", "contact", "document", "person", *ENTRY_KINDS)
@@ -35,7 +31,7 @@ def key(text: str) -> int:
 
 
 def chat(source: str, account: object, chat_id: object) -> str:
-    if source == "meeting":
+    if source == MEETING_SOURCE:
         return f"meeting:{part(chat_id)}"
     return f"chat:{source}/{part(account)}/{part(chat_id)}"
 
@@ -50,13 +46,13 @@ def message(chat_ref: str, message_id: object) -> str:
 
 def message_prefix(chat_ref: str) -> str:
     if chat_ref.startswith("meeting:"):
-        return f"msg:meeting/{LOCAL}/{chat_ref[8:]}/"
+        return f"msg:{MEETING_SOURCE}/{LOCAL}/{chat_ref.removeprefix('meeting:')}/"
     return f"msg:{chat_ref[5:]}/"
 
 
 def chat_of(message_ref: str) -> str:
     path = message_ref[4:].rpartition("/")[0]
-    return f"meeting:{path.rpartition('/')[2]}" if path.startswith("meeting/") else f"chat:{path}"
+    return f"meeting:{path.rpartition('/')[2]}" if path.startswith(f"{MEETING_SOURCE}/") else f"chat:{path}"
 
 
 def sender_of(message_ref: str, sender: str) -> str:
@@ -83,12 +79,10 @@ def source(ref: str) -> str:
     ref_kind, _, rest = ref.partition(":")
     if ref_kind in ("msg", "chat", "contact"):
         return rest.partition("/")[0]
-    return {"document": "notes", "folder": "notes", "meeting": "meeting"}.get(ref_kind, ENTRY_SOURCE)
+    if ref_kind in ("document", "folder"):
+        return DOCUMENT_SOURCE
+    return MEETING_SOURCE if ref_kind == "meeting" else ENTRY_SOURCE
 
 
-def source_name(name: str) -> str:
-    """A source as the user typed it. Names outside SOURCES come from the JSON Lines format and from memex."""
-    name = name.strip().lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise BadRequest(f"{name!r} is not a source. Use one of: {', '.join(SOURCES)}.")
-    return "notes" if name == "obsidian" else name
+def is_source_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name))

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Container, Iterator
 from functools import cache
 from hashlib import sha256
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
+
+from lorelog.eventlog.events import with_texts
 
 ERASED = "[erased]"
 _Json = TypeVar("_Json")
@@ -73,19 +75,16 @@ def find(text: str) -> Iterator[Secret]:
 
 def _replace(value: _Json, substitute: Callable[[Secret], str | None]) -> _Json:
     """Works on a text, or on every text in a JSON value but its ref."""
-    replaced: Any = value
-    if isinstance(value, dict):
-        replaced = {name: field if name == "ref" else _replace(field, substitute) for name, field in value.items()}
-    elif isinstance(value, list):
-        replaced = [_replace(element, substitute) for element in value]
-    elif isinstance(value, str):
+
+    def replaced(text: str) -> str:
         pieces, done = [], 0
-        for secret in find(value):
+        for secret in find(text):
             if (replacement := substitute(secret)) is not None:
-                pieces += [value[done : secret.start], replacement]
+                pieces += [text[done : secret.start], replacement]
                 done = secret.end
-        replaced = "".join(pieces) + value[done:]
-    return cast("_Json", replaced)
+        return "".join(pieces) + text[done:]
+
+    return cast("_Json", with_texts(value, replaced, but="ref"))
 
 
 def mask(value: _Json) -> _Json:

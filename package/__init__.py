@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from lorelog.eventlog.errors import LorelogError
 
 if TYPE_CHECKING:
-    from lorelog.tools.archive import Archive
+    from lorelog.tools.archive.facade import Archive
 
 __all__ = ["Archive", "LorelogError"]
 __version__ = "0.1.0"
@@ -13,7 +13,7 @@ __version__ = "0.1.0"
 
 def __getattr__(name: str) -> object:
     if name == "Archive":  # loaded on first use, so that `lorelog --help` stays quick
-        from lorelog.tools.archive import Archive
+        from lorelog.tools.archive.facade import Archive
 
         return Archive
     raise AttributeError(name)

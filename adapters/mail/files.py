@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.mail import inventory
-from lorelog.adapters.original import Adapter, Original, Sample, is_most
+from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
@@ -111,5 +112,4 @@ def recognises(sample: Sample) -> bool:
     )
 
 
-ADAPTER = Adapter(source="mail", recognises=recognises, read=read)
-MAILDIR = Adapter(source="mail", recognises=lambda sample: False, read=read_maildir)
+ADAPTER = Adapter(source="mail", kind="mail", policy="trash", precedence=-1, recognises=recognises, read=read)

@@ -1,7 +1,7 @@
 """IMAP, strictly read-only: folders are opened with EXAMINE and mails fetched with PEEK, over verified TLS."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -32,6 +32,13 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     password_command: str = ""
     ca_file: str = ""
     folders: tuple[str, ...] = ()
+
+
+def account(name: str, settings: Mapping[str, object]) -> Account:
+    try:
+        return msgspec.convert(settings, Account)
+    except msgspec.ValidationError as error:
+        raise Unreadable(f"[mail.{name}] in config.toml is wrong: {error}") from None
 
 
 def _secret(name: str, account: Account) -> str:
@@ -151,14 +158,15 @@ class _Reader:
                 yield run
 
 
-def read(original: Original, name: str, account: Account) -> Iterator[Event]:
+def read(original: Original, name: str, settings: Mapping[str, object]) -> Iterator[Event]:
     from imapclient.exceptions import IMAPClientError
 
-    reader, secret = _Reader(original, name, account), _secret(name, account)
+    login = account(name, settings)
+    reader, secret = _Reader(original, name, login), _secret(name, login)
     held, failure = reader.present(), None
     for _ in range(_ATTEMPTS):
         try:
-            with _connected(account, secret) as client:
+            with _connected(login, secret) as client:
                 yield from reader.read(client)
                 if not set(original.carry.get("present", [])) <= reader.present():
                     yield from reader.read(client)  # it may have been moved into a folder that was already passed
@@ -170,6 +178,6 @@ def read(original: Original, name: str, account: Account) -> Iterator[Event]:
     original.unchanged += len(held & reader.present())
     if failure is not None:
         original.problem(
-            f"{account.host} could not be read to the end ({failure}). The next import goes on from here", fatal=True
+            f"{login.host} could not be read to the end ({failure}). The next import goes on from here", fatal=True
         )
     yield from inventory.deletions(original, reader.present(), complete=failure is None)

@@ -1,5 +1,6 @@
 """What changed in a folder of notes since it was last read."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import count
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from lorelog.adapters.adapter import Adapter
 from lorelog.adapters.notes import moves, scan
 from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import documents, text
@@ -24,18 +26,22 @@ class _Document(msgspec.Struct):
     trashed: bool
 
 
-class Folder:
+class Folder(msgspec.Struct, frozen=True):
     """`is_other` tells the files that another adapter reads, such as a WhatsApp export saved among the notes."""
 
-    def __init__(
-        self, original: Original, folder_id: str, is_other: Callable[[Path], bool], clean: Callable[[str], str]
-    ) -> None:
+    id: str
+    ignore: Sequence[str] = ()
+    leave_out: Sequence[Path] = ()
+    is_other: Callable[[Path], bool] = lambda path: False
+
+
+class _Reading:
+    def __init__(self, original: Original, folder: Folder) -> None:
         self.original = original
-        self.id = folder_id
-        self._is_other = is_other
-        self._clean = clean
+        self.folder = folder
+        self.id = folder.id
         self._known = original.known()
-        self._documents = [_Document(*found) for found in self._known.documents(folder_id)]
+        self._documents = [_Document(*found) for found in self._known.documents(folder.id)]
         self._taken = {document.ref for document in self._documents}
         self._live = {document.path: document for document in self._documents if not document.trashed}
         self._trashed = {document.path: document for document in self._documents if document.trashed}
@@ -60,7 +66,7 @@ class Folder:
             if not quietly:
                 self._note(path, is_note=path in self._live)
             return None
-        return self._clean(found.encode("utf-8", "replace").decode())
+        return self._known.without_erased_secrets(found.encode("utf-8", "replace").decode())
 
     def _note(self, path: str, *, is_note: bool = True) -> None:
         self._seen[refs.key(path)] = [*self._files[path][1:], is_note]
@@ -109,9 +115,9 @@ class Folder:
             found |= {path: gone.pop(old) for path, old in pairs.items()}
         return found
 
-    def read(self, ignore: Sequence[str] = (), leave_out: Sequence[Path] = ()) -> Iterator[Event]:
+    def read(self) -> Iterator[Event]:
         original, before = self.original, self.original.carry.get("files")
-        listed = scan.scan(original, ignore, leave_out)
+        listed = scan.scan(original, self.folder.ignore, self.folder.leave_out)
         self._files, new = listed.files, []
         for path, (real, size, modified) in sorted(listed.files.items()):
             stamp = (before or {}).get(refs.key(path))
@@ -125,7 +131,7 @@ class Folder:
             elif path in self._live:
                 yield from self._events(path, self._live[path])
             elif self._known.is_erased(refs.place(self.id, path)) or (
-                not path.endswith(".md") and self._is_other(Path(real))
+                not path.endswith(".md") and self.folder.is_other(Path(real))
             ):
                 self._note(path, is_note=False)
             else:
@@ -159,3 +165,29 @@ class Folder:
         self._files = {path: (str(file), stat.st_size, stat.st_mtime_ns)}
         if not self._known.is_erased(refs.place(self.id, path)):
             yield from self._events(path, self._live.get(path) or self._trashed.get(path))
+
+
+def read(original: Original, folder: Folder) -> Iterator[Event]:
+    return _Reading(original, folder).read()
+
+
+def read_note(original: Original, folder: Folder | None = None, path: str = "") -> Iterator[Event]:
+    """One file alone, as `path` in a folder; by default, in the one where it lies."""
+    folder = folder or Folder(folder_id(original.path.parent))
+    return _Reading(original, folder).read_one(original.path, scan.relative_name(path or original.path.name))
+
+
+def folder_id(path: Path) -> str:
+    return refs.short_id(os.path.realpath(path), length=6)
+
+
+# Any text could be a note, so a file is one only if no other adapter recognises it.
+ADAPTER = Adapter(
+    source=refs.DOCUMENT_SOURCE,
+    kind="notes",
+    aliases=("obsidian",),
+    policy="trash",
+    recognises=lambda sample: sample.path.name.lower().endswith(scan.SUFFIXES),
+    precedence=-2,
+    read=read_note,
+)

@@ -1,1 +1,1 @@
-"""Reading that several adapters share: encodings, JSON, databases, archives, times and AI sessions."""
+"""Reading that several adapters share: text, JSON, databases, zips, documents and times."""

@@ -31,8 +31,8 @@ def resume(original: Original) -> None:
     with original.path.open("rb") as file:
         offset = carry.get("offset", 0)
         if offset >= os.fstat(file.fileno()).st_size or carry.get("fingerprint") != _fingerprint(file, offset):
-            carry.clear()
-    original.unchanged += carry.get("held", 0)
+            original.start_over()
+    original.unchanged += original.held
 
 
 def _decoded(file: BinaryIO, original: Original) -> BinaryIO:

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -41,7 +41,8 @@ class Broken:
 
 
 class JsonStream:
-    def __init__(self, file: TextIO, original: Original) -> None:
+    def __init__(self, file: TextIO, original: Original, mend: Callable[[str], str] | None) -> None:
+        self._mended = mend
         self._file = file
         self._original = original
         self._buffer = ""
@@ -120,7 +121,7 @@ class JsonStream:
     def _mend(self, end: int) -> Any:
         source, self._at = self._buffer[self._at : end], end
         try:
-            return mended(source)
+            return mended(self._mended(source) if self._mended else source)
         except (ValueError, RecursionError) as error:
             self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', 'nested too deeply')})")
             return Broken
@@ -160,14 +161,15 @@ class JsonStream:
 
 
 @contextmanager
-def open_json(original: Original) -> Iterator[JsonStream]:
+def open_json(original: Original, mend: Callable[[str], str] | None = None) -> Iterator[JsonStream]:
+    """`mend` rewrites a value that is not valid JSON, for a format with a known defect."""
     with original.reading.open("rb") as file:
         encoding = text.encoding_of(file.read(1 << 16))
         file.seek(0)
         # JSON is UTF-8 unless it clearly is not. Invalid bytes become surrogates, reported with their record.
         encoding = "utf-8" if encoding == text.WESTERN else encoding
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        yield JsonStream(io.TextIOWrapper(file, encoding, errors, newline=""), original)
+        yield JsonStream(io.TextIOWrapper(file, encoding, errors, newline=""), original, mend)
 
 
 def read_object(original: Original, long_member: str) -> tuple[dict[str, Any], list[Any]]:

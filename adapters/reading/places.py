@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME")
+
 
 def moved_by(variable: str, default: Path) -> Path:
     return Path(os.environ[variable]).expanduser() if os.environ.get(variable) else default

@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from lorelog.projections import items, sql
-from lorelog.projections.search import matching, ranking, results
+from lorelog.projections import sql
+from lorelog.projections.queries import results
+from lorelog.projections.queries.results import Results
+from lorelog.projections.queries.selection import Selection
+from lorelog.projections.search import matching, ranking
 from lorelog.projections.search.matching import Hit, Matcher
 from lorelog.projections.search.query import parse
-from lorelog.projections.search.results import Results
-from lorelog.projections.selection import Selection
+from lorelog.projections.tables import items
 
 if TYPE_CHECKING:
-    from lorelog.projections.vectors.store import Vectors
+    from lorelog.projections.search.meaning.store import Vectors
 
 Sort = Literal["relevance", "date_asc", "date_desc"]
 By = Literal["words", "meaning", "both"]
@@ -91,9 +93,9 @@ def _ranked(matcher: Matcher, options: Options, vectors: "Vectors | None") -> li
         partial = [hit for hit in context.score(matcher.partial(context.days()), wanted) if hit.id not in seen]
     hits = full + partial
     if vectors and (options.by == "meaning" or not matcher.query.is_literal):
-        from lorelog.projections.search import meaning
+        from lorelog.projections.search.meaning import joining
 
-        hits = meaning.join(vectors, context, hits, wanted, alone=options.by == "meaning")
+        hits = joining.join(vectors, context, hits, wanted, alone=options.by == "meaning")
         full = [hit for hit in full if any(term.pattern for term in matcher.query.terms) and options.by != "meaning"]
     if options.sort != "relevance":
         return _sorted(_sorted(hits, "relevance")[:wanted], options.sort)

@@ -8,10 +8,11 @@ from functools import cached_property
 import apsw
 import msgspec
 
-from lorelog.projections import content, sql, words
-from lorelog.projections.items import DAY_SHIFT, SHELF_SHIFT
+from lorelog.projections import sql
+from lorelog.projections.queries.selection import Selection
 from lorelog.projections.search.query import Query, Term
-from lorelog.projections.selection import Selection
+from lorelog.projections.tables.items import DAY_SHIFT, SHELF_SHIFT
+from lorelog.projections.text import content, words
 
 # A search ranks this many of the newest matches, and the rest of the last one's day.
 WINDOW = 2000

@@ -5,8 +5,8 @@ import re
 import msgspec
 
 from lorelog.eventlog.errors import BadRequest
-from lorelog.projections import words
-from lorelog.projections.word_forms import BASE_FORMS, STOP_WORDS
+from lorelog.projections.text import words
+from lorelog.projections.text.word_forms import BASE_FORMS, STOP_WORDS
 
 MAX_CHARACTERS = 10_000
 MAX_TERMS = 64

@@ -4,11 +4,14 @@ import heapq
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from lorelog.projections import chats, items, sql, words
-from lorelog.projections.content import Kind
+from lorelog.projections import sql
+from lorelog.projections.queries import chats
 from lorelog.projections.search import dates
 from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
 from lorelog.projections.search.query import Term
+from lorelog.projections.tables import items
+from lorelog.projections.text import words
+from lorelog.projections.text.content import Kind
 
 K1, B = 1.0, 0.6
 RECENCY_BOOST = 0.3

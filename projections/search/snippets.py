@@ -7,8 +7,8 @@ from itertools import islice
 
 import msgspec
 
-from lorelog.projections import words
 from lorelog.projections.search.query import Term
+from lorelog.projections.text import words
 
 LENGTH = 360
 _MOST_MATCHES = 5000

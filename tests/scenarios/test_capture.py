@@ -15,7 +15,7 @@ from originals import append, chat, claude_session, found, lines, message, turn,
 from running import eventually, program
 
 from lorelog.tools.capture import service
-from lorelog.tools.home import Home
+from lorelog.tools.home.layout import Home
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ import pytest
 from running import PROGRAM
 
 from lorelog.eventlog.events import Event, KnownEvent
-from lorelog.projections.tables import TABLES
+from lorelog.projections.analytics.plain_tables import TABLES
 from lorelog.tools.cli import lorelog as root
-from lorelog.tools.config import Config
+from lorelog.tools.home.config import Config
 from lorelog.tools.mcp.tools import TOOLS
 
 ROOT = Path(__file__).parents[2]

@@ -14,9 +14,8 @@ from originals import chat, iso, lines, mail, message, telegram, turn, write, zi
 from lorelog import Archive, LorelogError
 from lorelog.eventlog import batches, events, refs, secrets, segments
 from lorelog.eventlog.merge import merge
-from lorelog.projections import markdown
-from lorelog.tools import moments
-from lorelog.tools.capture import jsonc
+from lorelog.projections.text import markdown, moments
+from lorelog.tools.setup import jsonc
 
 SYNTAX = [
     *'"*-()[]{}<>|#:/\\%^`~=,;\n\r\0',

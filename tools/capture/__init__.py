@@ -1,1 +1,1 @@
-"""Capturing on its own: the watcher, its service, registering with clients, and the health of it all."""
+"""Capturing on its own: the watcher, and what keeps it running."""

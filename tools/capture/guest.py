@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lorelog.eventlog import locks
 from lorelog.tools.capture import service
-from lorelog.tools.home import Home
+from lorelog.tools.home.layout import Home
 
 _FIRST_ANSWER_WAITS = 3.0
 

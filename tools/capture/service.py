@@ -4,16 +4,11 @@ import os
 import sys
 from pathlib import Path
 
+from lorelog.adapters import registry
 from lorelog.adapters.reading import places
 from lorelog.eventlog import files, refs
 from lorelog.eventlog.errors import LorelogError
-from lorelog.tools.home import Home
-
-# A service does not get the shell's environment, in which these move the tools' folders.
-_CARRIED = (
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "CLINE_DIR", "CONTINUE_GLOBAL_DIR", "OPENCODE_DB"),
-    *("MESSAGING_STORE", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
-)
+from lorelog.tools.home.layout import Home
 
 
 def command(home: Home, *arguments: str) -> list[str]:
@@ -22,7 +17,9 @@ def command(home: Home, *arguments: str) -> list[str]:
 
 
 def carried_environment() -> dict[str, str]:
-    return {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
+    """A service does not get the shell's environment, in which these variables move the tools' folders."""
+    names = [*(name for adapter in registry.adapters() for name in adapter.variables), *places.VARIABLES]
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
 def name(home: Home) -> str:

@@ -16,11 +16,12 @@ from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections import sql
 from lorelog.tools.capture import service
+from lorelog.tools.copies import sync
+from lorelog.tools.erasure import scrub
+from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import inbox, run
-from lorelog.tools.ingest.importer import Options
+from lorelog.tools.ingest.finding import Options
 from lorelog.tools.ingest.report import Report
-from lorelog.tools.keeping import sync
-from lorelog.tools.store import Store
 
 TICK_MS = 200
 LOOK_FOR_SOURCES = 2.0
@@ -127,8 +128,8 @@ class Watcher:
             ("mail", path) for path in config.maildirs
         ]
         single = [(_EVERYTHING, str(self.store.home.config))]
-        for adapter in registry.ADAPTERS:
-            for place in adapter.places() if config.source(adapter.source).enabled else ():
+        for adapter in registry.adapters():
+            for place in adapter.places() if adapter.places and config.source(adapter.source).enabled else ():
                 if any("/" in pattern or "*" in pattern for pattern in place.patterns):
                     folders.append((adapter.source, str(place.root)))
                 elif place.root.is_dir():  # a database among much else: look at it alone
@@ -192,16 +193,17 @@ class Watcher:
             due = {
                 "notes",
                 "mail",
-                *(adapter.source for adapter in registry.ADAPTERS),
+                *(adapter.source for adapter in registry.adapters()),
                 *(() if self.guest else ["imap"]),
             }
-        with run.importing(self.store, Options()) as importer:
+        with run.importing(self.store, Options()) as (finder, importer):
             for path, may_fail in arrived:
-                if path.exists() and (target := inbox.receive(importer, path, may_fail=may_fail)):
+                if path.exists() and (target := inbox.receive(finder, importer, path, may_fail=may_fail)):
                     self._inbox.note_moved(path, target)
-            importer.configured(due - {"imap"})
+            importer.take(finder.configured(due - {"imap"}))
             importer.intake.commit()  # a slow mail server must not hold the rest back
-            importer.configured(due & {"imap"})
+            importer.take(finder.configured(due & {"imap"}))
+        scrub.expire(self.store)
         self._tell(importer.report)
 
     def _tell(self, report: Report) -> None:

@@ -20,7 +20,7 @@ _COMMANDS = (
     ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
     ("Run", "running", "watch service status doctor mcp web model"),
     ("The log", "auditing", "log rebuild sql snapshot"),
-    ("Keep", "keeping", "backup restore sync key"),
+    ("Keep", "copying", "backup restore sync key"),
     ("Forget", "forgetting", "trash erase secrets"),
 )
 _MODULES = {name: module for _, module, names in _COMMANDS for name in names.split()}

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, table
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.projections.entries import Entry
+    from lorelog.projections.queries.entries import Entry
 
 commands = click.Group()
 

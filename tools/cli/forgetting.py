@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import agrees, archive
 from lorelog.tools.cli.output import emit, line, plural, table, warn
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.tools.keeping.forgetting import Erasure
+    from lorelog.tools.archive.forgetting import Erasure
 
 commands = click.Group()
 _NOT_CONFIRMED = "Nothing was erased. Add --yes to go ahead."

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lorelog.adapters import registry
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, table
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.tools.config import Policy
+    from lorelog.adapters.adapter import Policy
     from lorelog.tools.ingest.report import Report
 
 commands = click.Group()
@@ -69,9 +70,7 @@ def sources(context: click.Context) -> None:
 
 
 def _show_sources(only: str | None = None) -> None:
-    from lorelog.eventlog.refs import source_name
-
-    found = [state for state in archive().sources.list() if only is None or state.source == source_name(only)]
+    found = [state for state in archive().sources.list() if only is None or state.source == registry.spelt(only)]
     rows = [
         (
             state.source,

@@ -9,13 +9,13 @@ import click
 from lorelog.tools.cli import output
 
 if TYPE_CHECKING:
-    from lorelog.tools.archive import Archive
+    from lorelog.tools.archive.facade import Archive
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def archive(home: str | None = None) -> "Archive":
-    from lorelog.tools.archive import Archive
+    from lorelog.tools.archive.facade import Archive
 
     context = click.get_current_context()
     if "archive" not in context.meta:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import click
 
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import dim, emit, line, table
-from lorelog.tools.moments import local
 
 commands = click.Group()
 

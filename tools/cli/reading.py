@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import bold, dim, emit, line, plural, safe, table
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.projections.pages import Page
+    from lorelog.projections.queries.pages import Page
 
 commands = click.Group()
 
 
 def _page(page: "Page") -> Iterator[str]:
-    from lorelog.projections.pages import ChatPage, ItemPage
+    from lorelog.projections.queries.pages import ChatPage, ItemPage
 
     tags = ["#" + tag for tag in page.tags]
     if isinstance(page, ChatPage):

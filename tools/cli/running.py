@@ -11,13 +11,13 @@ import click
 
 from lorelog.eventlog import locks
 from lorelog.eventlog.errors import LorelogError
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, safe, warn
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.tools.meaning import ModelStatus
+    from lorelog.tools.home.meaning import ModelStatus
 
 commands = click.Group()
 
@@ -29,7 +29,7 @@ def watch(poll: bool, guest: bool) -> None:
     """Import every change as it happens, until stopped. `service install` runs this at login."""
     import logging
 
-    from lorelog.tools.archive import Archive
+    from lorelog.tools.archive.facade import Archive
     from lorelog.tools.capture import guest as guests
     from lorelog.tools.capture import watcher
 
@@ -69,7 +69,7 @@ def service() -> None:
 
 
 def _emit_capture(trouble: str | None = None) -> None:
-    from lorelog.tools.capture import health
+    from lorelog.tools.archive import health
 
     found = health.capture(archive().store.home)
     if trouble:

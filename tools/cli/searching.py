@@ -103,7 +103,7 @@ def brief(project: str | None) -> None:
     """
     import os
 
-    from lorelog.adapters.reading.session import QUOTED_MARK
+    from lorelog.adapters.agents.session import QUOTED_MARK
 
     found = archive().brief(os.getcwd() if project == "." else project)
 

@@ -11,9 +11,9 @@ from lorelog.tools.cli import options, views
 from lorelog.tools.cli.importing import report_lines
 from lorelog.tools.cli.options import agrees, archive
 from lorelog.tools.cli.output import bold, emit, line, warn
+from lorelog.tools.setup import clients
 
 commands = click.Group()
-_CLIENTS = ("claude-code", "claude-desktop", "cursor", "cline", "continue", "zed", "codex", "gemini-cli")
 
 
 def _say(text: str) -> None:
@@ -21,7 +21,7 @@ def _say(text: str) -> None:
 
 
 def _plan(client: str | None, *, remove: bool, wants_service: bool) -> dict[str, Any]:
-    from lorelog.tools.capture import clients, service
+    from lorelog.tools.capture import service
 
     home = archive().store.home
     found = {} if remove or client else archive().sources.found()
@@ -51,7 +51,9 @@ def _plan(client: str | None, *, remove: bool, wants_service: bool) -> dict[str,
 
 
 @commands.command()
-@click.argument("client", type=click.Choice(_CLIENTS), required=False)
+@click.argument(
+    "client", type=click.Choice(list(dict.fromkeys(client.name for client in clients.known()))), required=False
+)
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @options.yes
 @click.option(
@@ -64,7 +66,7 @@ def setup(client: str | None, dry_run: bool, yes: bool, remove: bool, no_service
 
     With CLIENT, only that client is connected. Every file that is changed is backed up beside itself.
     """
-    from lorelog.tools.capture import clients, service
+    from lorelog.tools.capture import service
 
     plan, home = _plan(client, remove=remove, wants_service=not client and not no_service), archive().store.home
     has_changes = any(change.action not in ("none", "failed") for change in plan["clients"])
@@ -107,7 +109,7 @@ def setup(client: str | None, dry_run: bool, yes: bool, remove: bool, no_service
 @options.as_json
 def demo() -> None:
     """Fill a separate home with a small invented history, and search it."""
-    from lorelog.tools import demo
+    from lorelog.tools.setup import demo
 
     given = click.get_current_context().find_root().params["home"]
     opened = archive(given or str(Path.home() / ".lorelog-demo"))

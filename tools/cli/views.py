@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lorelog.projections.text.moments import local
 from lorelog.tools.cli.output import bold, dim, indented, line, plural, safe, table
-from lorelog.tools.moments import local
 
 if TYPE_CHECKING:
-    from lorelog.projections.chats import Chat
-    from lorelog.projections.entries import Entry
-    from lorelog.projections.links import Links
-    from lorelog.projections.pages import Message
-    from lorelog.projections.people import Profile
-    from lorelog.projections.search.results import File, Result, Results
-    from lorelog.tools.passages import Passage
+    from lorelog.projections.queries.chats import Chat
+    from lorelog.projections.queries.entries import Entry
+    from lorelog.projections.queries.links import Links
+    from lorelog.projections.queries.pages import Message
+    from lorelog.projections.queries.passages import Passage
+    from lorelog.projections.queries.people import Profile
+    from lorelog.projections.queries.results import File, Result, Results
 
 
 def ref(text: str) -> str:

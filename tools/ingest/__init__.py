@@ -1,1 +1,1 @@
-"""Importing: `importer` runs the adapters over what `finding` finds, and `intake` stores what is new."""
+"""Importing, one way: `finding`, `recognising`, `reading`, `checking`, and `committing` to the log and the index."""

@@ -1,128 +1,210 @@
-"""Finding the originals in a folder, and in the usual places of the AI tools."""
+"""Finding originals. A file, a zip, a folder of notes, a Maildir and an IMAP account all leave here as `Found`."""
 
 import glob
 import os
-import re
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from lorelog.adapters import registry
-from lorelog.adapters.mail import files as mail
-from lorelog.adapters.notes import scan
-from lorelog.adapters.original import Adapter, Place, Problem
-from lorelog.eventlog.errors import Unreadable
-
-MEDIA = re.compile(
-    r"(?i)\.(jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|mkv|avi|og[ga]|opus|wav|flac|css|js|ttf|woff2?)$"
-)
-_NEVER_EXPORTS = re.compile(r"(?i)\.(md|markdown|pdf|docx|zip)$|-(wal|shm|journal)$")
-_LOOKS_LIKE_DATA = (".json", ".jsonl", ".db", ".zip")
-
-
-class Found(msgspec.Struct):
-    originals: list[tuple[Adapter, Path]] = []
-    zips: list[Path] = []
-    unknown: list[Path] = []
-    problems: list[Problem] = []
-    has_notes: bool = False
-    # Files and folders of exports, which are not notes.
-    claimed: list[Path] = []
+from lorelog.adapters.adapter import Adapter, Place, Read
+from lorelog.adapters.mail import imap
+from lorelog.adapters.mail.files import read_maildir
+from lorelog.adapters.notes import folder as notes
+from lorelog.adapters.original import DateOrder, Problem
+from lorelog.adapters.reading import zips
+from lorelog.eventlog import files, refs
+from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import followed, recognising, vanished
+from lorelog.tools.ingest.positions import Positions
 
 
-def in_place(place: Place) -> list[str]:
-    if not place.root.is_dir():
-        return []
-    names = [
-        name
-        for pattern in place.patterns
-        for name in glob.glob(pattern, root_dir=place.root, recursive=True, include_hidden=True)
-    ]
-    return [os.path.join(place.root, name) for name in dict.fromkeys(names)]
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    source: str | None = None
+    allow_deletions: bool = False
+    date_order: DateOrder | None = None
+    reread: bool = False
 
 
-class _Walk:
-    def __init__(self, source: str | None) -> None:
-        self.source = source
-        self.found = Found()
-        self.others: list[Path] = []
-        self._claims: dict[Path, set[str]] = {}
+class Naming(msgspec.Struct, frozen=True):
+    """`shown` tells where a file will be, or how to name it, after the import. Only a lasting place is followed."""
 
-    def is_claimed(self, path: Path) -> bool:
-        return any(
-            re.fullmatch(pattern, path.relative_to(folder).as_posix())
-            for folder in path.parents
-            for pattern in self._claims.get(folder, ())
-        )
-
-    def look_at(self, path: Path) -> None:
-        if self.is_claimed(path) and path.suffix != ".jsonl" and path.name != "ui_messages.json":
-            self.others.append(path)
-            return
-        try:
-            adapter = None if _NEVER_EXPORTS.search(path.name) else registry.recognise(path, self.source)
-        except (OSError, Unreadable) as error:
-            self.found.problems.append(
-                Problem(str(path), None, getattr(error, "strerror", None) or str(error), fatal=True)
-            )
-            return
-        if adapter is None:
-            self.others.append(path)
-            return
-        self.found.originals.append((adapter, path))
-        if adapter.belongs and adapter.depth < len(path.parents):
-            self._claims.setdefault(path.parents[adapter.depth], set()).add(adapter.belongs)
+    shown: Callable[[Path], str] = str
+    is_lasting: bool = False
 
 
-def in_folder(root: Path, source: str | None, leave_out: Path) -> Found:
-    walk = _Walk(source)
-    found = walk.found
-
-    def report(error: OSError) -> None:
-        found.problems.append(
-            Problem(error.filename, None, f"the folder cannot be read ({error.strerror})", fatal=True)
-        )
-
-    for folder, subfolders, names in os.walk(root, onerror=report):
-        here = Path(folder)
-        if mail.is_maildir(here):
-            found.originals.append((mail.MAILDIR, here))
-            subfolders.clear()
-            continue
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if (not name.startswith(".") or name in (".claude", ".codex", ".gemini", ".cursor", ".continue"))
-            and name not in scan.NEVER
-            and here / name != leave_out
-        )
-        for name in sorted(names):
-            if (
-                not name.startswith(".")
-                and not MEDIA.search(name)
-                and (here / name).is_file()
-                and not (here / name).is_symlink()
-            ):
-                walk.look_at(here / name)
-    for path in walk.others:
-        is_note = path.name.lower().endswith(scan.SUFFIXES)
-        if walk.is_claimed(path):
-            found.claimed += [path] * is_note
-        elif path.suffix.lower() == ".zip":
-            found.zips.append(path)
-        elif is_note:
-            found.has_notes = True
-        elif path.name.endswith(_LOOKS_LIKE_DATA):
-            found.unknown.append(path)
-    found.has_notes |= (root / ".obsidian").is_dir()
-    # A fork copies its parent's turns, so the older file must come first.
-    found.originals.sort(key=lambda entry: (entry[0].source == "memex", entry[1].suffix == ".jsonl", age(entry[1])))
-    return found
+AS_IT_IS = Naming(is_lasting=True)
 
 
-def age(path: str | Path) -> float:
+class Found(msgspec.Struct, frozen=True):
+    """Its position is kept under `name`. Without a `stamp`, the adapter finds out itself what changed."""
+
+    name: str
+    path: Path
+    read: Read
+    naming: Naming = AS_IT_IS
+    stamp: str = ""
+    # The source in whose usual place it lay.
+    found_by: str = ""
+
+
+class FilesWillGo:
+    """What was found so far must be committed now, while the files of its attachments are there."""
+
+
+Findings = Iterator[Found | Problem | FilesWillGo]
+
+
+def _stamp(path: Path) -> str:
     try:
         stat = os.stat(path)
-    except OSError:
-        return 0
-    return float(getattr(stat, "st_birthtime", stat.st_mtime))
+    except FileNotFoundError:
+        return "-"
+    return f"{stat.st_size}:{stat.st_mtime_ns}"
+
+
+def _in_place(place: Place) -> list[str]:
+    search = partial(glob.glob, root_dir=place.root, recursive=True, include_hidden=True)
+    names = dict.fromkeys(name for pattern in place.patterns for name in search(pattern))
+    return sorted((os.path.join(place.root, name) for name in names), key=recognising.age)
+
+
+def _is_export(file: Path) -> bool:
+    try:
+        return file.suffix.lower() in (".txt", ".html") and recognising.recognise(file) is not None
+    except (OSError, Unreadable):
+        return False
+
+
+def unpack(path: Path, name: str, folder: Path, wanted: Callable[[str], bool]) -> Findings:
+    for member in zips.unpack(path, folder, wanted):
+        yield Problem(name, None, f"{member!r} was left out: it is a link, or leads outside the zip")
+
+
+class Finder:
+    def __init__(self, store: Store, positions: Positions, options: Options) -> None:
+        self.home = store.home
+        self.store = store
+        self.config = store.config
+        self.positions = positions
+        self.options = options
+        self._did_sessions = False
+
+    def at(self, path: Path, naming: Naming = AS_IT_IS) -> Findings:
+        """Whatever is in a file, a folder or a zip."""
+        try:
+            if path.is_dir():
+                yield from self._folder(path, naming)
+            elif not path.is_file():
+                raise Unreadable("this is not an ordinary file" if path.exists() else "there is no such file or folder")
+            elif recognising.is_zip(path):
+                yield from self._zip(path, naming.shown(path))
+            else:
+                yield from self._file(path, naming)
+        except (OSError, Unreadable) as error:
+            yield Problem(naming.shown(path), None, cause_of(error), fatal=True)
+
+    def configured(self, only: Collection[str] | None = None) -> Findings:
+        """Every source that is switched on. `only` names sources, with `imap` apart from `mail` on disk."""
+        yield from self._sessions(only)
+        if self._wants("notes", only):
+            for folder_id, folder in self.config.folders.items():
+                yield self._notes(folder_id, Path(folder.path).expanduser())
+        if self._wants("mail", only):
+            yield from (Found(path, Path(path).expanduser(), read_maildir) for path in self.config.maildirs)
+        if self._wants("mail", None) and (only is None or "imap" in only):
+            for name, settings in self.config.mail.items():
+                yield Found(f"imap:{name}", Path(f"imap:{name}"), partial(imap.read, name=name, settings=settings))
+
+    def _wants(self, source: str, only: Collection[str] | None, holds: Sequence[str] = ()) -> bool:
+        is_asked = self.options.source in (None, source, *holds) and (only is None or source in only)
+        return is_asked and self.config.source(source).enabled
+
+    def _sessions(self, only: Collection[str] | None = None) -> Findings:
+        self._did_sessions = True
+        for adapter in registry.by_precedence():
+            source = adapter.source
+            if adapter.places and self._wants(source, only, adapter.holds):
+                paths = [path for place in adapter.places() for path in _in_place(place)]
+                for path in paths:
+                    yield from self._original(adapter, Path(path), AS_IT_IS, found_by=source)
+                if self.config.policy(source) != "keep" and (held := self.positions.found_by(source)):
+                    read = partial(vanished.read, self.store, self.positions, held, paths)
+                    yield Found(f"gone:{source}", Path(source), read)
+
+    def _original(self, adapter: Adapter, path: Path, naming: Naming, found_by: str = "") -> Findings:
+        if adapter.follows_sessions and not self._did_sessions:
+            yield from self._sessions()
+        stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
+        yield Found(naming.shown(path), path, adapter.read, naming, stamp, found_by)
+
+    def _file(self, path: Path, naming: Naming) -> Findings:
+        source, name, is_note = self.options.source, naming.shown(path), recognising.is_note(path)
+        wants_note = is_note and (source == "notes" or path.suffix.lower() == ".md")
+        if path.stat().st_size == 0:
+            yield Problem(name, None, "the file is empty")
+        elif not wants_note and (adapter := recognising.recognise(path, source)):
+            yield from self._original(adapter, path, naming)
+        elif is_note and source in (None, "notes"):
+            folder_id, inside = followed.folder_holding(self.config, Path(name))
+            yield Found(name, path, partial(notes.read_note, folder=notes.Folder(folder_id), path=inside), naming)
+        else:
+            raise Unreadable("the format is not one that lorelog reads; `lorelog sources list` names them")
+
+    def _zip(self, path: Path, name: str) -> Findings:
+        with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
+            folder = Path(top, path.stem)
+            yield from unpack(path, name, folder, lambda member: not recognising.MEDIA.search(member))
+            naming = Naming(lambda file: f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/."))
+            yield from self._folder(folder, naming)
+            yield FilesWillGo()
+
+    def _folder(self, root: Path, naming: Naming) -> Findings:
+        wanted, shown = self.options.source, naming.shown
+        folder_id = followed.folder_at(self.config, root) if naming.is_lasting else None
+        if wanted == "notes" or (folder_id and not wanted and (root / ".obsidian").is_dir()):
+            contents = recognising.Contents(has_notes=True)
+        else:
+            contents = recognising.in_folder(root, wanted, self.home.path)
+        yield from contents.problems
+        for path in contents.maildirs if wanted in (None, "mail") else ():
+            yield Found(shown(path), path, read_maildir, naming)
+            if naming.is_lasting:
+                followed.remember_maildir(self.home, path)
+        for adapter, path in contents.originals:
+            if wanted in (None, adapter.source) or adapter.kind == "store":
+                yield from self._original(adapter, path, naming)
+        has_exports = bool(contents.originals or contents.maildirs)
+        is_notes = (contents.has_notes or folder_id) and wanted in (None, "notes")
+        # Among notes alone, a zip is an attachment. A zip within a zip is never opened.
+        opened = contents.zips if naming.is_lasting and (has_exports or not is_notes) else []
+        for path in opened:
+            yield from self.at(path)
+        if is_notes:
+            if naming.is_lasting:
+                folder_id, root = followed.remember_folder(self.home, root, contents.claimed)
+                self.config = self.store.config
+            yield self._notes(folder_id or notes.folder_id(Path(shown(root))), root, naming, contents.claimed)
+            return
+        for path in contents.unknown:
+            cause = "the format is not one that lorelog reads" if path.stat().st_size else "the file is empty"
+            yield Problem(shown(path), None, cause)
+        if not (has_exports or contents.problems or opened):
+            yield Problem(shown(root), None, "nothing here is in a format that lorelog reads", fatal=True)
+
+    def _notes(
+        self, folder_id: str, path: Path, naming: Naming = AS_IT_IS, claimed: Sequence[Path] = ()
+    ) -> Found | Problem:
+        if not path.is_dir() and not self.options.allow_deletions:
+            cause = (
+                "the folder is not there, so nothing was deleted. If it moved, "
+                f"run `lorelog folders attach {folder_id} NEW_PATH`; if it is gone, import with --allow-deletions"
+            )
+            return Problem(str(path), None, cause, fatal=True)
+        ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
+        folder = notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export)
+        return Found(f"folder:{folder_id}/{naming.shown(path)}", path, partial(notes.read, folder=folder), naming)

@@ -6,10 +6,13 @@ import time
 from itertools import count
 from pathlib import Path
 
+from lorelog.adapters.original import Problem
 from lorelog.eventlog import files
-from lorelog.eventlog.errors import Unreadable
-from lorelog.tools.home import Home
-from lorelog.tools.ingest.importer import Importer, is_zip
+from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.tools.home.layout import Home
+from lorelog.tools.ingest.finding import Finder, Findings, Naming, unpack
+from lorelog.tools.ingest.reading import Importer
+from lorelog.tools.ingest.recognising import is_zip
 
 REASON = ".reason.txt"
 _UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
@@ -44,29 +47,31 @@ def _free(folder: Path, name: str) -> Path:
     return next(choice for choice in choices if not os.path.lexists(choice))
 
 
-def receive(importer: Importer, path: Path, *, may_fail: bool = True) -> Path | None:
-    """Import one entry, and return where it went. Without `may_fail`, an unreadable one stays: it may be incomplete."""
-    home, report = importer.store.home, importer.report
-    target, before, known_problems = _free(home.imported, path.name), stamp(path), len(report.problems)
-    unpacked = target.with_name(f"{target.name}.files")
+def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findings:
+    def shown(inside: Path) -> str:
+        if inside.is_relative_to(path):
+            return str(target / inside.relative_to(path))
+        return str(finder.home.imported / inside.relative_to(finder.home.inbox))
+
     try:
         if path.is_file() and is_zip(path):
             # Unpacked for good, so that the paths of attachments lead to real files.
-            with importer.unpacked(path, str, unpacked / path.stem) as folder:
-                importer.path(folder, lambda inside: str(inside))
+            yield from unpack(path, str(path), unpacked / path.stem, lambda member: True)
+            yield from finder.at(unpacked / path.stem, Naming())
         elif path.is_file() and not path.stat().st_size:
-            importer.fail(path, "the file is empty")
+            raise Unreadable("the file is empty")
         else:
-            importer.path(
-                path,
-                lambda inside: (
-                    str(target / inside.relative_to(path))
-                    if inside.is_relative_to(path)
-                    else str(home.imported / inside.relative_to(home.inbox))
-                ),
-            )
+            yield from finder.at(path, Naming(shown))
     except (Unreadable, OSError) as error:
-        importer.fail(path, getattr(error, "strerror", None) or str(error))
+        yield Problem(str(path), None, cause_of(error), fatal=True)
+
+
+def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = True) -> Path | None:
+    """Import one entry, and return where it went. Without `may_fail`, an unreadable one stays: it may be incomplete."""
+    home, report = finder.home, importer.report
+    target, before, known_problems = _free(home.imported, path.name), stamp(path), len(report.problems)
+    unpacked = target.with_name(f"{target.name}.files")
+    importer.take(_findings(finder, path, target, unpacked))
     importer.intake.commit()
     problems = report.problems[known_problems:]
     has_failed = any(problem.fatal for problem in problems)
@@ -75,15 +80,12 @@ def receive(importer: Importer, path: Path, *, may_fail: bool = True) -> Path | 
     if stamp(path) != before or not path.exists() or (has_failed and not may_fail):
         del report.problems[known_problems:]
         return None
-    with importer.store.writing():
+    with finder.store.writing():
         if has_failed:
             expected, target = str(target), _free(home.failed, path.name)
             for problem in problems:
                 problem.path = problem.path.replace(expected, str(target)).replace(str(path), str(target))
-            lines = [
-                f"{problem.path}{f', line {problem.line}' * bool(problem.line)}: {problem.cause}\n"
-                for problem in problems
-            ]
-            files.replace(target.with_name(target.name + REASON), "".join(lines).encode())
+            reason = "".join(f"{problem.text}\n" for problem in problems)
+            files.replace(target.with_name(target.name + REASON), reason.encode())
         path.rename(files.make_folder(target.parent) / target.name)
     return target

@@ -8,7 +8,8 @@ import apsw
 import msgspec
 
 from lorelog.eventlog import files
-from lorelog.projections import index, sql
+from lorelog.projections import sql
+from lorelog.projections.index import live
 
 
 class Position(msgspec.Struct):
@@ -26,13 +27,13 @@ class Positions:
     def __init__(self, path: Path, device: str) -> None:
         try:
             self._open(path, device)
-        except (*index.DAMAGE, apsw.SQLError):
-            index.remove_database(path)
+        except (*live.DAMAGE, apsw.SQLError):
+            live.remove_database(path)
             self._open(path, device)
 
     def _open(self, path: Path, device: str) -> None:
         files.touch(path)
-        self._db = db = index.connect(path)
+        self._db = db = live.connect(path)
         db.execute(
             "CREATE TABLE IF NOT EXISTS positions(key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, "
             "held INT, found_by TEXT, rest BLOB)"

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from lorelog.adapters.original import Problem
+from lorelog.adapters.original import Original, Problem
 
 MOST_PROBLEMS = 1000
 
@@ -36,6 +36,14 @@ class Report(msgspec.Struct):
             self.problems.append(msgspec.structs.replace(problem, path=path, cause=cause))
         else:
             self.more_problems += 1
+
+    def add_reading(self, original: Original) -> None:
+        self.unchanged += original.unchanged
+        for problem in original.problems:
+            self.add_problem(problem)
+        for record_type, count in original.unknown.items():
+            name = record_type.encode("utf-8", "replace").decode()
+            self.unknown[name] = self.unknown.get(name, 0) + count
 
     def count(self, outcome: str, source: str) -> None:
         setattr(self, outcome, getattr(self, outcome) + 1)

@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 
 import lorelog
 from lorelog.eventlog.errors import LorelogError
-from lorelog.tools.archive import Archive
+from lorelog.tools.archive.facade import Archive
 from lorelog.tools.capture.guest import Guest
-from lorelog.tools.home import Home
+from lorelog.tools.home.layout import Home
 from lorelog.tools.mcp.tools import INSTRUCTIONS, TOOLS
 
 

@@ -8,10 +8,10 @@ from typing import Any, Literal, get_type_hints
 import msgspec
 
 from lorelog.eventlog.errors import BadRequest
-from lorelog.projections.pages import ChatPage
+from lorelog.projections.queries.pages import ChatPage
 from lorelog.projections.search import Sort
-from lorelog.tools import transcripts
-from lorelog.tools.archive import Archive, Where
+from lorelog.tools.archive.facade import Archive, Where
+from lorelog.tools.copies import transcripts
 from lorelog.tools.mcp import text
 from lorelog.tools.mcp.text import MARK, fields, when
 

@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markupsafe import Markup, escape
 
+from lorelog.adapters import registry
 from lorelog.eventlog import refs
-from lorelog.projections.pages import Message
+from lorelog.projections.queries.pages import Message
 
 _LONGEST_MARKDOWN = 60_000
 _UNCHANGED_LINES = 3
@@ -70,7 +71,8 @@ def markdown(text: str, url: Callable[[str], str], targets: Mapping[str, str]) -
 
 def is_markdown(message: Message) -> bool:
     """In a messenger or a mail, an asterisk is usually just an asterisk."""
-    return refs.source(message.ref) in (*refs.AI_SOURCES, "notes", refs.ENTRY_SOURCE) or "```" in message.text
+    source = refs.source(message.ref)
+    return registry.is_agent(source) or source in (refs.DOCUMENT_SOURCE, refs.ENTRY_SOURCE) or "```" in message.text
 
 
 def highlighted(text: str, spans: Sequence[tuple[int, int]]) -> Markup:

@@ -14,13 +14,14 @@ from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Re
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections import search as searching
-from lorelog.projections.pages import ChatPage, ItemPage
-from lorelog.projections.people import Profile
-from lorelog.tools import moments
-from lorelog.tools.archive import Archive
+from lorelog.projections.queries.pages import ChatPage, ItemPage
+from lorelog.projections.queries.people import Profile
+from lorelog.projections.text import moments
+from lorelog.tools.archive.facade import Archive
 from lorelog.tools.web import charts, rendering
 
 PAGE = 30
@@ -93,7 +94,7 @@ def search(visit: Visit) -> Response:
     template = "results" if "part" in visit.given else "search"
     visit.given.pop("part", None)
     return visit.page(
-        template, found=found, query=query, chart=chart, sources=refs.SOURCES, offset=offset, size=PAGE // 2
+        template, found=found, query=query, chart=chart, sources=registry.sources(), offset=offset, size=PAGE // 2
     )
 
 
@@ -102,7 +103,7 @@ def chats(visit: Visit) -> Response:
     found = visit.archive.chats(
         limit=PAGE, offset=offset, source=given.get("source"), chat=given.get("chat"), archived=True, as_of=visit.as_of
     )
-    return visit.page("chats", chats=found, offset=offset, size=PAGE, sources=refs.SOURCES)
+    return visit.page("chats", chats=found, offset=offset, size=PAGE, sources=registry.sources())
 
 
 def _person(visit: Visit, ref: str) -> Response:

@@ -16,8 +16,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lorelog.eventlog.errors import LorelogError
-from lorelog.tools.archive import Archive
-from lorelog.tools.home import Home
+from lorelog.tools.archive.facade import Archive
+from lorelog.tools.home.layout import Home
 from lorelog.tools.web import routes
 
 MAX_REQUEST_BYTES = 1 << 20

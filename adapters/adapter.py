@@ -1,0 +1,80 @@
+"""What an adapter declares: all that is particular to one source."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from lorelog.adapters.original import Original
+from lorelog.eventlog.events import Event
+
+# A `store` is another program's archive, with messages of many sources. The kind `agent` is an AI tool.
+Kind = Literal["agent", "chat", "mail", "notes", "contacts", "store"]
+Policy = Literal["keep", "trash", "erase"]
+Read = Callable[[Original], Iterator[Event]]
+
+
+class Sample:
+    """The start of a file, by which its format is told."""
+
+    def __init__(self, path: Path, head: str, tables: Sequence[str] = ()) -> None:
+        self.path = path
+        self.head = head
+        self.tables = set(tables)
+
+    def has_keys(self, *keys: str) -> bool:
+        """Whether this is JSON with all these keys. Inside a string, their quotation marks would be escaped."""
+        is_json = self.head.lstrip("\0 \t\r\n").startswith(("{", "["))
+        return is_json and all(re.search(f'"(?:{key})"\\s*:', self.head) for key in keys)
+
+    @property
+    def is_json_lines(self) -> bool:
+        is_named = self.path.name.endswith((".jsonl", ".jsonl.zst", ".ndjson"))
+        return is_named or bool(re.match(r"\s*\{.*\}\s*\n\s*\{", self.head))
+
+
+class Place(msgspec.Struct, frozen=True):
+    """Where a tool keeps its history: a folder, and glob patterns within it."""
+
+    root: Path
+    patterns: tuple[str, ...]
+
+
+class Client(msgspec.Struct, frozen=True):
+    """Where a tool lists its MCP servers. `sign` is the folder by which it is known to be installed."""
+
+    name: str
+    sign: Path
+    settings: Path
+    section: str = "mcpServers"
+
+
+class Adapter(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    kind: Kind
+    aliases: tuple[str, ...] = ()
+    # For a store: the sources that it holds, if they are known beforehand.
+    holds: tuple[str, ...] = ()
+    # What happens to an item when its original disappears, unless the user says otherwise.
+    policy: Policy = "keep"
+    recognises: Callable[[Sample], bool]
+    # Of two adapters that recognise a file, the one with the higher precedence reads it.
+    precedence: int = 0
+    # Recognises a file only when the user names this source.
+    accepts: Callable[[Sample], bool] = lambda sample: False
+    read: Read
+    # Reads only after the AI tools on this computer, since it joins their chats.
+    follows_sessions: bool = False
+    places: Callable[[], Iterable[Place]] | None = None
+    # The environment variables that move those places.
+    variables: tuple[str, ...] = ()
+    # Folders that are entered when a copy of a home folder is imported, though their names start with a dot.
+    hidden_folders: tuple[str, ...] = ()
+    clients: Callable[[], Iterable[Client]] = tuple
+    # Other files that are read with the original: a change in one of them counts as a change.
+    companions: Callable[[Path], Iterable[Path]] = lambda path: ()
+    # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
+    belongs: str = ""
+    depth: int = 0

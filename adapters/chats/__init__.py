@@ -1,0 +1,1 @@
+"""Messengers, meetings, address books, and lorelog's own JSON Lines format."""

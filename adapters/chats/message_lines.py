@@ -1,0 +1,80 @@
+"""lorelog's own JSON Lines format, in which any tool can hand over messages. It is described in docs/sources.md."""
+
+import os
+from collections.abc import Iterator
+
+import msgspec
+
+from lorelog.adapters.adapter import Adapter
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import json_lines, times
+from lorelog.eventlog import refs
+from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageKind, MessageSeen
+
+
+class _Line(msgspec.Struct):
+    source: str
+    chat: str | int
+    ts: str | float
+    text: str
+    id: str | int | None = None
+    account: str | int = refs.LOCAL
+    title: str | None = None
+    project: str | None = None
+    author: str | None = None
+    sender: str | int | None = None
+    role: str = "user"
+    kind: MessageKind = "text"
+    edited: str | float | None = None
+    reply_to: str | int | None = None
+    attachments: list[Attachment] = []
+
+
+def _source(name: str) -> str:
+    source = name.strip().lower()
+    if not refs.is_source_name(source):
+        raise ValueError("`source` may hold only a-z, 0-9, - and _")
+    if source in (refs.DOCUMENT_SOURCE, "obsidian", refs.ENTRY_SOURCE):
+        raise ValueError(f"the source {source} is not for messages")
+    return source
+
+
+def read(original: Original) -> Iterator[Event]:
+    json_lines.resume(original)
+    described = set()
+    for record in json_lines.records(original):
+        with original:
+            line = msgspec.convert(record, _Line)
+            chat, ts = refs.chat(_source(line.source), line.account, line.chat), times.parse(line.ts)
+            if ts is None:
+                raise ValueError("`ts` is neither ISO 8601 nor seconds since 1970")
+            if (about := ChatSeen(ref=chat, title=line.title or "", project=line.project or "")) not in described:
+                described.add(about)
+                yield about
+            yield MessageSeen(
+                ref=refs.message(chat, refs.short_id(ts, line.author, line.text) if line.id is None else line.id),
+                ts=ts,
+                role=line.role,
+                kind=line.kind,
+                text=line.text,
+                author=line.author or "",
+                sender=str(line.sender or (refs.short_id(line.author) if line.author else "")),
+                seq=original.line or 0,
+                edited=times.parse(line.edited),
+                reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
+                attachments=tuple(
+                    file
+                    if not file.path or os.path.isabs(file.path)
+                    else msgspec.structs.replace(file, path=original.attachment_path(file.path))
+                    for file in line.attachments
+                ),
+            )
+
+
+ADAPTER = Adapter(
+    source="jsonl",
+    kind="store",
+    precedence=1,
+    recognises=lambda sample: sample.is_json_lines and sample.has_keys("source", "chat", "ts", "text"),
+    read=read,
+)

@@ -1,0 +1,46 @@
+"""Outside data becomes a struct here, and only the errors of this step count as bad input."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from lorelog.adapters.original import Original
+
+Shape = TypeVar("Shape", bound=msgspec.Struct)
+
+
+def decoded(original: Original, value: object, shape: type[Shape]) -> Shape | None:
+    """None, with a problem in the report, for a value of another shape. A spoilt optional field costs only itself."""
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        cause = str(error)
+    if isinstance(value, dict):
+        fields = [field for field in msgspec.structs.fields(shape) if field.encode_name in value]
+        sound = {field.encode_name: value[field.encode_name] for field in fields if _fits(value, field)}
+        try:
+            record = msgspec.convert(sound, shape)
+        except msgspec.ValidationError:
+            pass
+        else:
+            if any(value[field.encode_name] for field in fields if field.encode_name not in sound):
+                original.problem(f"a field of unexpected shape was left out ({cause})")
+            return record
+    original.refuse(cause)
+    return None
+
+
+def each(original: Original, values: Iterable[object] | None, shape: type[Shape]) -> Iterator[Shape]:
+    """Those of the values that have the shape."""
+    for value in values or ():
+        if (record := decoded(original, value, shape)) is not None:
+            yield record
+
+
+def _fits(record: dict[str, object], field: msgspec.structs.FieldInfo) -> bool:
+    try:
+        msgspec.convert(record[field.encode_name], field.type)
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        return False
+    return True

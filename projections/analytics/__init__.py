@@ -1,0 +1,1 @@
+"""DuckDB over the archive as plain tables."""

@@ -1,0 +1,151 @@
+"""Follows the log into one database. How far it has read commits together with what it read."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lorelog.eventlog import segments
+from lorelog.eventlog.batches import SEAL_SIZE, Batch
+from lorelog.eventlog.events import Event, decode_lines
+from lorelog.eventlog.reader import Finder
+from lorelog.eventlog.segments import Damage, Segment
+from lorelog.projections import sql
+from lorelog.projections.sql import Database
+
+TABLES = """
+CREATE TABLE segments(
+    device TEXT, number INT, stamp TEXT, offset INT, seal BLOB, damaged INT, PRIMARY KEY(device, number));
+CREATE TABLE batches(
+    device TEXT, first INT, count INT, segment INT, clock INT, recorded INT, seal BLOB, erasures INT, unknown INT,
+    PRIMARY KEY(device, first)) WITHOUT ROWID;
+"""
+TRANSACTION_EVENTS = 40_000
+TRANSACTION_BYTES = 24 << 20
+
+Progress = Callable[[int, int], None]
+
+
+class Diverged(Exception):
+    """The database holds batches that the log no longer does."""
+
+
+def _stamp(stat: os.stat_result) -> str:
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
+
+
+def behind(db: Database, root: Path) -> list[Segment]:
+    """The segments that changed since they were read. One that is gone counts as changed."""
+    known = {Segment(*found[:2]): found[2] for found in sql.rows(db, "SELECT device, number, stamp FROM segments")}
+    changed = []
+    for segment in segments.find(root):
+        try:
+            if _stamp(os.stat(f"{root}/{segment.name}")) != known.pop(segment, None):
+                changed.append(segment)
+        except FileNotFoundError:
+            continue
+    return sorted([*changed, *known])
+
+
+def segment_of(db: Database, device: str, position: int) -> Segment | None:
+    query = "SELECT segment FROM batches WHERE device = ? AND first <= ? ORDER BY first DESC LIMIT 1"
+    number = sql.value(db, query, device, position)
+    return Segment(device, number) if number else None
+
+
+def follow(db: Database, root: Path, progress: Progress | None = None) -> None:
+    changed = behind(db, root)
+    finder = Finder(root)
+
+    def replay(device: str, position: int) -> Event | None:
+        segment = segment_of(db, device, position)
+        return finder.find(segment, position) if segment else None
+
+    for done, segment in enumerate(changed):
+        if progress:
+            progress(done, len(changed))
+        _follow_segment(db, root, segment, replay)
+
+
+def _follow_segment(db: Database, root: Path, segment: Segment, replay: Callable[[str, int], Event | None]) -> None:
+    from lorelog.projections.index import fold
+
+    where = segment.device, segment.number
+    stamp, offset, data = _read_new(db, root, segment)
+    pieces = list(segments.scan(data, offset))
+    batches = [piece for piece in pieces if isinstance(piece, Batch)]
+    applied = set() if offset else _applied(db, segment, batches)
+    for run in _runs([batch for batch in batches if batch.seal.first not in applied]):
+        with db:
+            events = [event for batch, found in run if _note_batch(db, segment, batch, found) for event in found]
+            fold.apply(db, events, replay)
+            # Until the segment is done, a restart reads it from the top and skips the batches that are noted.
+            db.execute("INSERT OR REPLACE INTO segments VALUES (?,?,'',0,NULL,0)", where)
+    if not stamp:
+        db.execute("DELETE FROM segments WHERE device = ? AND number = ?", where)
+        return
+    end, seal = (batches[-1].end, batches[-1].seal.pack()) if batches else (0, None)
+    damaged = sum(isinstance(piece, Damage) for piece in pieces)
+    db.execute("INSERT OR REPLACE INTO segments VALUES (?,?,?,?,?,?)", (*where, stamp, end, seal, damaged))
+
+
+def _applied(db: Database, segment: Segment, batches: list[Batch]) -> set[int]:
+    """The batches of a segment that were applied before. All must still be there, and no less erased than they were."""
+    present = {batch.seal.first: batch.seal for batch in batches}
+    query = "SELECT first, seal, erasures FROM batches WHERE device = ? AND segment = ?"
+    found = list(sql.rows(db, query, segment.device, segment.number))
+    for first, seal_id, erasures in found:
+        seal = present.get(first)
+        if seal is None or seal.id[:8] != seal_id or seal.erasures < erasures:
+            raise Diverged
+        if seal.erasures > erasures:
+            db.execute(
+                "UPDATE batches SET erasures = ? WHERE device = ? AND first = ?", (seal.erasures, segment.device, first)
+            )
+    return {first for first, _, _ in found}
+
+
+def _read_new(db: Database, root: Path, segment: Segment) -> tuple[str, int, bytes]:
+    """Read on from the last seal if the file only grew, and otherwise from the top."""
+    query = "SELECT offset, seal, stamp FROM segments WHERE device = ? AND number = ? AND NOT damaged"
+    offset, seal, before = sql.row(db, query, segment.device, segment.number) or (0, None, "")
+    try:
+        with (root / segment.name).open("rb") as file:
+            stat = os.fstat(file.fileno())
+            if 0 < offset < stat.st_size and before.endswith(f" {stat.st_ino}"):
+                file.seek(offset - SEAL_SIZE)
+                if file.read(SEAL_SIZE) == seal and segments.batches(data := file.read()):
+                    return _stamp(stat), offset, data
+                file.seek(0)
+            return _stamp(stat), 0, file.read()
+    except FileNotFoundError:
+        return "", 0, b""
+
+
+def _runs(batches: list[Batch]) -> Iterator[list[tuple[Batch, list[Event]]]]:
+    run, count, size = [], 0, 0
+    for batch in batches:
+        lines = batch.lines()
+        run.append((batch, decode_lines(lines)))
+        count, size = count + batch.seal.count, size + len(lines)
+        if count >= TRANSACTION_EVENTS or size >= TRANSACTION_BYTES or batch is batches[-1]:
+            yield run
+            run, count, size = [], 0, 0
+
+
+def _note_batch(db: Database, segment: Segment, batch: Batch, events: list[Event]) -> bool:
+    """False for a batch that was applied before: a copy of it elsewhere in the log must not double its events."""
+    seal = batch.seal
+    recorded_at = events[0].recorded_at if events else None
+    recorded = round(recorded_at.timestamp() * 1e6) if recorded_at else seal.first_clock
+    place = segment.device, seal.first, seal.count, segment.number
+    db.execute(
+        "INSERT OR IGNORE INTO batches VALUES (?,?,?,?,?,?,?,?,?)",
+        (*place, seal.first_clock, recorded, seal.id[:8], seal.erasures, seal.count - len(events)),
+    )
+    return bool(db.changes())
+
+
+def totals(db: Database) -> tuple[int, int, int]:
+    """Events read, events of types that this release does not know, and damaged places."""
+    events, unknown = sql.row(db, "SELECT total(count), total(unknown) FROM batches")
+    return int(events), int(unknown), int(sql.value(db, "SELECT total(damaged) FROM segments"))

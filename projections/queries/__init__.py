@@ -1,0 +1,1 @@
+"""Questions to the index. Each is asked through a `view.View`."""

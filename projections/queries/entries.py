@@ -1,0 +1,125 @@
+"""The user's own entries, and the proposals of agents."""
+
+from datetime import datetime
+
+import msgspec
+
+from lorelog.eventlog import refs
+from lorelog.projections import sql
+from lorelog.projections.queries.links import Graph
+from lorelog.projections.queries.selection import superseded
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.tables import items
+from lorelog.projections.text.content import Kind
+
+OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted")
+
+
+class Evidence(msgspec.Struct):
+    """`text` is what was cited; `state` is unchanged, edited or deleted."""
+
+    ref: str
+    state: str
+    text: str | None = None
+    author: str | None = None
+    ts: datetime | None = None
+
+
+class Entry(msgspec.Struct):
+    ref: str
+    kind: str
+    text: str
+    status: str
+    ts: datetime
+    about: list[str]
+    evidence: list[str]
+    cited: list[Evidence]
+    members: list[str]
+    client: str | None
+    due: str | None
+    done: bool
+    supersedes: str | None
+    superseded_by: str | None
+
+
+def task_of(action: str) -> str:
+    return "task:" + action.partition(":")[2]
+
+
+def undecided(view: View) -> int:
+    query = f"""
+        SELECT count(*) FROM items i WHERE i.chat = (SELECT id FROM chats WHERE ref = ?) AND i.kind = {Kind.proposal:d}
+            AND {view.visible} AND NOT EXISTS (SELECT 1 FROM marks m WHERE key = i.key AND +topic = 'decision'
+            AND {view.held("m")})"""
+    return int(sql.value(view.db, query, items.ENTRIES))
+
+
+class Entries:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.graph = Graph(view)
+        self._newer = superseded(view)
+
+    def status(self, item: Item) -> str:
+        if item.kind == Kind.proposal:
+            if refs.kind(item.ref) == "action" and self.view.item(task_of(item.ref)):
+                return "accepted"
+            return self.view.mark("decision", item.ref) or "proposed"
+        if item.ref in self._newer:
+            return "superseded"
+        if refs.kind(item.ref) == "task":
+            return "done" if item.details.done else "open"
+        return "confirmed"
+
+    def _evidence(self, ref: str, cited_at: int) -> Evidence:
+        item = self.view.item(ref)
+        if item is None:
+            return Evidence(ref, "unchanged" if self.graph.canonical(ref) else "deleted")
+        then = [row for row in self.view.versions(item) if row.since <= cited_at and row.until != row.since]
+        cited = then[-1] if then else item
+        state = "unchanged" if cited.digest == item.digest else "edited"
+        return Evidence(ref, state, cited.text, item.author or None, sql.moment(item.ts))
+
+    def _shown(self, targets: tuple[str, ...]) -> list[str]:
+        """A limited reader does not learn the refs of things outside its scope."""
+        return [ref for ref in targets if ref and (not self.view.scope.is_limited or self.graph.canonical(ref))]
+
+    def describe(self, item: Item) -> Entry:
+        details, rows = item.details, self.view.versions(item)
+        evidence = self._shown(details.evidence)
+        cited = [
+            self._evidence(ref, min(row.since for row in [*rows, item] if ref in row.details.evidence))
+            for ref in evidence
+        ]
+        newer = self.view.by_id([self._newer[item.ref]]) if item.ref in self._newer else {}
+        return Entry(
+            item.ref,
+            refs.kind(item.ref),
+            item.text,
+            self.status(item),
+            sql.moment(item.ts),
+            self._shown(details.about),
+            evidence,
+            cited,
+            self._shown(details.members),
+            next((row.details.client for row in rows if row.details.client), None),
+            details.due or None,
+            details.done,
+            next(iter(self._shown((details.supersedes,))), None),
+            next((found.ref for found in newer.values()), None),
+        )
+
+    def listed(self, kind: str | None = None, status: str | None = None, about: str | None = None) -> list[Entry]:
+        """Newest first. Without a status, only what the user holds true or has to do; `all` lists everything."""
+        condition = "i.chat = (SELECT id FROM chats WHERE ref = ?)"
+        subjects = set(self.graph.spellings(about)) if about else None
+        found = []
+        for item in self.view.items(condition, items.ENTRIES, tail="ORDER BY i.ts DESC, i.since DESC"):
+            if kind not in (None, refs.kind(item.ref)) or (
+                subjects is not None and subjects.isdisjoint(item.details.about)
+            ):
+                continue
+            held = self.status(item)
+            if status in ("all", held) or (status is None and held not in OUT_OF_DATE):
+                found.append(self.describe(item))
+        return found

@@ -1,0 +1,126 @@
+"""Versions and moves of an item, and the trash."""
+
+import difflib
+import itertools
+from datetime import datetime
+
+import msgspec
+
+from lorelog.eventlog.errors import NotFound
+from lorelog.projections import sql
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.text.content import Kind
+
+TRASH_DAYS = 30
+
+
+class Version(msgspec.Struct):
+    version: int
+    ts: datetime
+    recorded_at: datetime
+    path: str | None
+    ref: str
+    characters: int
+
+
+class Move(msgspec.Struct):
+    recorded_at: datetime
+    old_path: str
+    path: str
+
+
+class History(msgspec.Struct):
+    ref: str
+    versions: list[Version]
+    moves: list[Move]
+
+
+class Difference(msgspec.Struct):
+    ref: str
+    old: int = msgspec.field(name="from")
+    new: int = msgspec.field(name="to")
+    diff: str
+
+
+class Trashed(msgspec.Struct):
+    ref: str
+    label: str
+    deleted_at: datetime
+    expires_at: datetime
+
+
+def _runs(view: View, item: Item) -> list[list[Item]]:
+    """The rows of each version: a move, or the same text seen by two devices, is no new version."""
+    rows, seen = view.versions(item), {item.ref}
+    while (older := rows[0].details.supersedes or item.details.supersedes) and older not in seen:
+        seen.add(older)
+        if (found := view.item(older)) is None:
+            break
+        rows, item = view.versions(found) + rows, found
+    runs: list[list[Item]] = []
+    for row in rows:
+        before = runs[-1][-1] if runs else None
+        if (
+            before
+            and before.digest == row.digest
+            and (Kind.entry not in (row.kind, before.kind) or _same_entry(before, row))
+        ):
+            runs[-1].append(row)
+        else:
+            runs.append([row])
+    return runs
+
+
+def _same_entry(before: Item, row: Item) -> bool:
+    return before.ref == row.ref and (before.kind == Kind.proposal or before.details == row.details)
+
+
+def versions(view: View, item: Item) -> list[Item]:
+    return [run[-1] for run in _runs(view, item)]
+
+
+def version(view: View, item: Item, number: int) -> Item:
+    found = versions(view, item)
+    if not 1 <= number <= len(found):
+        raise NotFound(f"{item.ref} has no version {number}. Its versions run from 1 to {len(found)}.")
+    return found[number - 1]
+
+
+def of_item(view: View, item: Item) -> History:
+    runs = _runs(view, item)
+    listed = [
+        Version(
+            number,
+            sql.moment(max(run[0].edited, run[0].ts)),
+            view.recorded_at(run[0].device, run[0].position),
+            run[-1].details.path or None,
+            run[0].ref,
+            len(run[0].text),
+        )
+        for number, run in enumerate(runs, 1)
+    ]
+    rows = [row for run in runs for row in run]
+    moves = [
+        Move(view.recorded_at(row.device, row.position), before.details.path, row.details.path)
+        for before, row in itertools.pairwise(rows)
+        if before.details.path != row.details.path
+    ]
+    return History(item.ref, listed, moves)
+
+
+def difference(view: View, item: Item, old: int | None = None, new: int | None = None) -> Difference:
+    new = len(versions(view, item)) if new is None else new
+    old = max(new - 1, 1) if old is None else old
+    before, after = (version(view, item, number).text.splitlines() for number in (old, new))
+    lines = difflib.unified_diff(before, after, f"version {old}", f"version {new}", lineterm="")
+    return Difference(item.ref, old, new, "\n".join(lines))
+
+
+def trash(view: View) -> list[Trashed]:
+    query = """
+        SELECT subject, value, since FROM marks m WHERE topic = 'trash' AND until IS NULL AND value != ''
+            AND EXISTS (SELECT 1 FROM items WHERE key = m.key) ORDER BY since DESC, subject"""
+    return [
+        Trashed(ref, label, sql.moment(clock // 1000), sql.moment(clock // 1000 + TRASH_DAYS * 86_400_000))
+        for ref, label, clock in sql.rows(view.db, query)
+    ]

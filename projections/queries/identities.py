@@ -1,0 +1,99 @@
+"""Who is who. Each contact is a person of its own until the user links it to another."""
+
+from functools import cached_property
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import LorelogError, NotFound
+from lorelog.projections import sql
+from lorelog.projections.queries.contacts import ContactLinks, contact_of
+from lorelog.projections.queries.view import View
+from lorelog.projections.text import words
+
+
+class Identities:
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    @cached_property
+    def _links(self) -> ContactLinks:
+        return ContactLinks(self.view.marks("link"))
+
+    def group(self, contact: str) -> list[str]:
+        return [member for member in self._links.group(contact) if self.exists(member)]
+
+    def has_card(self, contact: str) -> bool:
+        scope = self.view.scope
+        return (
+            scope.tags is None and scope.has_source(refs.source(contact)) and bool(self.view.mark("contact", contact))
+        )
+
+    def latest_name(self, contact: str) -> str | None:
+        query = f"""
+            SELECT name FROM (
+                SELECT s.name, (
+                    SELECT ts FROM items i WHERE i.sender = s.id AND {self.view.visible} ORDER BY ts DESC LIMIT 1) AS ts
+                FROM senders s WHERE contact = ?)
+            WHERE ts IS NOT NULL ORDER BY name != '' DESC, ts DESC, name LIMIT 1"""
+        name: str | None = sql.value(self.view.db, query, contact)
+        return name
+
+    def exists(self, contact: str) -> bool:
+        return self.latest_name(contact) is not None or self.has_card(contact)
+
+    def name(self, contact: str) -> str:
+        return self.latest_name(contact) or self.view.mark("contact", contact) or contact.rpartition("/")[2]
+
+    def names(self, contact: str) -> list[str]:
+        """Every name, nickname and username."""
+        found = sql.column(self.view.db, f"SELECT name FROM senders s WHERE contact = ? AND {self._spoke}", contact)
+        cards = self.view.marks("called", subject=contact) if self.has_card(contact) else []
+        return sorted({*found, *(name for _, _, name in cards)} - {""})
+
+    @property
+    def _spoke(self) -> str:
+        return f"EXISTS (SELECT 1 FROM items i WHERE i.sender = s.id AND {self.view.visible})"
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        """Every contact that was ever seen, visible here or not."""
+        query = (
+            "SELECT contact FROM senders WHERE contact != '' UNION SELECT subject FROM marks WHERE topic = 'contact'"
+        )
+        return sql.column(self.view.db, query)
+
+    def contacts_of(self, ref: str) -> list[str]:
+        """The contacts behind a person or contact ref."""
+        contact = contact_of(self.view.db, ref) if refs.kind(ref) == "person" else ref
+        return self.group(contact) if contact and self.exists(contact) else []
+
+    def called(self, name: str) -> list[list[str]]:
+        """The people with exactly this name, nickname or username."""
+        key = words.name_key(name)
+        query = f"SELECT contact FROM senders s WHERE name_key = ? AND contact != '' AND {self._spoke}"
+        contacts = sql.column(self.view.db, query, key)
+        contacts += [contact for contact, _, _ in self.view.marks("called", name=key) if self.has_card(contact)]
+        return self._people(contacts)
+
+    def _people(self, contacts: list[str]) -> list[list[str]]:
+        groups = {group[0]: group for contact in contacts if self.exists(contact) and (group := self.group(contact))}
+        return [groups[root] for root in sorted(groups)]
+
+    def matching(self, who: str) -> list[list[str]]:
+        """The people that a ref, a name, an address or the start of a name could mean."""
+        if refs.kind(who) in ("person", "contact"):
+            return [contacts] if (contacts := self.contacts_of(who)) else []
+        if found := self.called(who):
+            return found
+        address = "/" + refs.part(who.lower())
+        contacts = [contact for contact in self.candidates if contact.endswith(address)]
+        query = f"SELECT contact FROM senders s WHERE instr(' ' || name_key, ?) AND contact != '' AND {self._spoke}"
+        return self._people(contacts or sql.column(self.view.db, query, " " + words.name_key(who)))
+
+    def one(self, who: str) -> list[str]:
+        found = self.matching(who)
+        if not found:
+            raise NotFound(f"Nobody in the archive is called {who!r}. `lorelog people list` shows who is there.")
+        if len(found) > 1:
+            choices = ", ".join(f"{refs.person_of(group[0])} ({refs.source(group[0])})" for group in found[:10])
+            raise LorelogError(f"{who!r} could be any of {len(found)} people. Name one by ref: {choices}.")
+        return found[0]

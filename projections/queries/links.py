@@ -1,0 +1,190 @@
+"""Links, resolved when they are asked for. So it never matters whether the note or its target came first."""
+
+import posixpath
+from collections.abc import Iterator
+
+import msgspec
+
+from lorelog.eventlog import refs
+from lorelog.projections import sql
+from lorelog.projections.queries import chats
+from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.tables import mentions
+from lorelog.projections.text import words
+
+_BY_REF = ("ref", "about", "evidence", "member", "supersedes")
+
+
+class Outgoing(msgspec.Struct):
+    target: str | None
+    text: str
+    state: str
+    kind: str
+    candidates: list[str] = []
+
+
+class Incoming(msgspec.Struct):
+    source: str
+    title: str
+    kind: str
+
+
+class Links(msgspec.Struct):
+    out: list[Outgoing]
+    incoming: list[Incoming] = msgspec.field(name="in")
+
+
+class Graph:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.people = Identities(view)
+
+    def canonical(self, ref: str) -> str | None:
+        """The ref under which the thing is known, or None if the view has no such thing."""
+        kind = refs.kind(ref)
+        if kind == "person":
+            return refs.person_of(contacts[0]) if (contacts := self.people.contacts_of(ref)) else None
+        if kind == "contact":
+            return ref if self.people.exists(ref) else None
+        return ref if self.view.item(ref) or (kind in ("chat", "meeting") and chats.get(self.view, ref)) else None
+
+    def _mentioning(self, kind: str, name: str) -> list[Item]:
+        found = self.view.items("i.id IN (SELECT item FROM mentions WHERE kind = ? AND name = ?)", kind, name)
+        return sorted(found, key=lambda item: item.ref)
+
+    def _document(self, source: Item, kind: str, target: str) -> str | None:
+        """As Obsidian does: beside the note or from the root, then the shortest path that ends so."""
+        query = f"""
+            SELECT m.target, i.chat, (SELECT name FROM bodies WHERE id = i.body) FROM mentions m
+            JOIN items i ON i.id = m.item WHERE m.kind = 'path' AND m.name = ? AND {self.view.visible}"""
+        found = sql.rows(self.view.db, query, mentions.file_key(target))
+        paths = {
+            ref: words.name_key(path).removesuffix(".md")
+            for path, folder, ref in found
+            if folder == source.chat_id or not source.details.path
+        }
+        wanted, here = (
+            words.name_key(target).removesuffix(".md"),
+            posixpath.dirname(words.name_key(source.details.path)),
+        )
+        exact = [posixpath.normpath(posixpath.join(here, wanted)), wanted.lstrip("/")]
+        if kind == "wiki" and not wanted.startswith("."):
+            exact.reverse()
+        ranked = [
+            (exact.index(path) if path in exact else 2, not path.startswith(here + "/"), len(path), path, ref)
+            for ref, path in paths.items()
+            if path in exact or path.endswith("/" + wanted)
+        ]
+        return min(ranked)[-1] if ranked else None
+
+    def _chosen(self, source: Item, name: str, candidates: list[list[str]]) -> list[list[str]]:
+        query = (
+            f"SELECT subject FROM marks m WHERE topic = 'choice' AND name = ? AND {self.view.held('m')} ORDER "
+            "BY since DESC, device"
+        )
+        for note in (source.ref, ""):
+            for contact in sql.column(self.view.db, query, f"{note}|{words.name_key(name)}"):
+                if group := self.people.contacts_of(contact):
+                    return [group]
+        return candidates
+
+    def _resolve(self, source: Item, kind: str, target: str, text: str) -> Iterator[Outgoing]:
+        if kind in _BY_REF:
+            if found := self.canonical(target):
+                yield Outgoing(found, text, "resolved", kind)
+            elif not self.view.scope.is_limited:
+                yield Outgoing(None, text, "waiting", kind)
+            return
+        document = self._document(source, kind, target)
+        if document:
+            yield Outgoing(document, text, "resolved", kind)
+        people = self._chosen(source, target, self.people.called(target)) if kind == "wiki" else []
+        candidates = [refs.person_of(group[0]) for group in people]
+        if len(candidates) == 1:
+            yield Outgoing(candidates[0], text, "resolved", kind)
+        elif candidates:
+            yield Outgoing(None, text, "ambiguous", kind, candidates)
+        elif not document:
+            aliased = self._mentioning("alias", words.name_key(target)) if kind == "wiki" else []
+            yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
+
+    def outgoing(self, item: Item) -> list[Outgoing]:
+        query = (
+            "SELECT kind, target, text FROM mentions WHERE item = ? AND kind NOT IN ('tag','alias','path') "
+            "ORDER BY ordinal"
+        )
+        return [link for found in list(sql.rows(self.view.db, query, item.id)) for link in self._resolve(item, *found)]
+
+    def spellings(self, ref: str) -> list[str]:
+        """Every ref that means the same thing: a person has one for each contact."""
+        if refs.kind(ref) != "person":
+            return [ref]
+        contacts = self.people.contacts_of(ref)
+        return [*map(refs.person_of, contacts), *contacts]
+
+    def _names(self, ref: str) -> list[str]:
+        if refs.kind(ref) == "person":
+            contacts = self.people.contacts_of(ref)
+            names = [name for contact in contacts for name in self.people.names(contact)]
+            names += [
+                name.partition("|")[2]
+                for contact in contacts
+                for _, name, _ in self.view.marks("choice", subject=contact)
+            ]
+            return [mentions.file_key(name) for name in names]
+        item = self.view.item(ref)
+        query = "SELECT name FROM mentions WHERE item = ? AND kind IN ('path', 'alias')"
+        return sql.column(self.view.db, query, item.id) if item else []
+
+    def linking(self, ref: str) -> list[tuple[Item, str]]:
+        """The items that link to a ref, each with the kind of its link."""
+        spellings, found = self.spellings(ref), dict[str, tuple[Item, str]]()
+        lookups = [(kind, name) for name in set(self._names(ref)) for kind in ("wiki", "file")]
+        for kind, name in [*sorted(lookups), *((kind, name) for name in spellings for kind in _BY_REF)]:
+            for item in self._mentioning(kind, name):
+                query = "SELECT target FROM mentions WHERE item = ? AND kind = ? AND name = ?"
+                targets = sql.column(self.view.db, query, item.id, kind, name)
+                if kind in _BY_REF or any(
+                    link.target == ref for to in targets for link in self._resolve(item, kind, to, "")
+                ):
+                    found.setdefault(item.ref, (item, kind))
+        return [found[source] for source in sorted(found)]
+
+    def links(self, ref: str) -> Links:
+        item = self.view.item(ref)
+        incoming = [Incoming(source.ref, chats.title_of(self.view, source), kind) for source, kind in self.linking(ref)]
+        return Links(self.outgoing(item) if item else [], incoming)
+
+    def ambiguous(self) -> list[tuple[Item, Outgoing]]:
+        """The links that wait for the user to choose among namesakes."""
+        query = """
+            SELECT name FROM (
+                SELECT name_key AS name, contact FROM senders WHERE contact != ''
+                UNION SELECT name, subject FROM marks WHERE topic = 'called')
+            WHERE name IN (SELECT name FROM mentions WHERE kind = 'wiki') GROUP BY name HAVING count(*) > 1"""
+        return [
+            (item, link)
+            for name in sql.column(self.view.db, query)
+            for item in self._mentioning("wiki", name)
+            for link in self.outgoing(item)
+            if link.state == "ambiguous" and words.name_key(link.text) == name
+        ]
+
+    def tags(self, ref: str) -> list[str]:
+        found = [tag for name in self.spellings(ref) for _, _, tag in self.view.marks("tag", subject=name)]
+        if item := self.view.item(ref):
+            found += sql.column(self.view.db, "SELECT text FROM mentions WHERE item = ? AND kind = 'tag'", item.id)
+        return sorted({words.name_key(tag): tag for tag in sorted(found)}.values())
+
+    def all_tags(self) -> dict[str, list[str]]:
+        """Each tag with the refs that carry it."""
+        query = f"""
+            SELECT (SELECT name FROM bodies WHERE id = i.body), m.name, m.text FROM mentions m
+            JOIN items i ON i.id = m.item WHERE m.kind = 'tag' AND {self.view.visible}"""
+        marked = [mark for mark in self.view.marks("tag") if self.canonical(mark[0])]
+        tagged: dict[str, set[str]] = {}
+        spelling: dict[str, str] = {}
+        for ref, name, tag in sorted([*marked, *sql.rows(self.view.db, query)]):
+            tagged.setdefault(spelling.setdefault(name, tag), set()).add(ref)
+        return {tag: sorted(tagged[tag]) for tag in sorted(tagged)}

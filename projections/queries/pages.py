@@ -1,0 +1,174 @@
+"""What `show` gives for each kind of ref."""
+
+from datetime import datetime
+
+import msgspec
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import LorelogError, NotFound
+from lorelog.projections import sql
+from lorelog.projections.queries import chats, history, people, results
+from lorelog.projections.queries.entries import Entries, Entry
+from lorelog.projections.queries.links import Graph, Links
+from lorelog.projections.queries.people import Profile
+from lorelog.projections.queries.results import File
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.text.content import Kind
+
+
+class Message(msgspec.Struct, kw_only=True):
+    ref: str
+    author: str
+    role: str
+    kind: str
+    ts: datetime
+    text: str
+    attachments: list[File]
+    contact: str | None
+    subject: str | None
+    recipients: list[str]
+    reply_to: str | None
+    forwarded_from: str | None
+    urls: list[str]
+    edited: datetime | None
+
+
+class ItemPage(Message, kw_only=True):
+    source: str
+    conversation_id: str
+    title: str
+    project: str | None
+    path: str | None
+    version: int
+    versions: int
+    tags: list[str]
+    links: Links
+    before: list[Message]
+    after: list[Message]
+    entry: Entry | None
+    status: str | None
+
+
+class ChatPage(msgspec.Struct, kw_only=True):
+    ref: str
+    source: str
+    title: str
+    project: str | None
+    parent: str | None
+    archived: bool
+    total: int
+    offset: int
+    tags: list[str]
+    links: Links
+    messages: list[Message]
+
+
+Page = ItemPage | ChatPage | Profile
+
+
+def message(item: Item) -> Message:
+    details = item.details
+    return Message(
+        ref=item.ref,
+        author=item.author or item.role,
+        role=item.role,
+        kind=item.kind.name,
+        ts=sql.moment(item.ts),
+        text=item.text,
+        attachments=results.files(item),
+        contact=item.contact or None,
+        subject=details.subject or None,
+        recipients=list(details.recipients),
+        reply_to=details.reply_to or None,
+        forwarded_from=details.forwarded_from or None,
+        urls=list(details.urls),
+        edited=sql.moment(item.edited) if item.edited > 0 else None,
+    )
+
+
+def resolve(view: View, name: str) -> str:
+    """The ref of the one thing that a ref or a chat's name stands for."""
+    if found := Graph(view).canonical(name):
+        return found
+    if refs.kind(name) not in refs.KINDS or refs.kind(name) == "chat":
+        named = chats.named(view, name)
+        if len(named) == 1:
+            return named[0]
+        if named:
+            raise LorelogError(f"{name!r} could be any of {len(named)} chats. Name one by ref: {', '.join(named[:5])}.")
+    if not view.scope.is_limited and view.unlimited().mark("trash", name):
+        raise NotFound(f"{name} is in the trash. `lorelog trash restore {name}` brings it back.")
+    raise NotFound.of(name)
+
+
+def item(view: View, name: str) -> Item:
+    ref = resolve(view, name)
+    if (found := view.item(ref)) is None:
+        raise LorelogError(f"{ref} has no versions of its own. Name a message, a document or an entry.")
+    return found
+
+
+def item_page(view: View, current: Item, context: int, version: int | None, *, tools: bool) -> ItemPage:
+    shown = current if version is None else history.version(view, current, version)
+    count = len(history.versions(view, current))
+    before, after = chats.around(view, current, context, context, tools=tools)
+    entries = Entries(view)
+    entry = entries.describe(shown) if current.kind in (Kind.entry, Kind.proposal) else None
+    return ItemPage(
+        **msgspec.structs.asdict(message(shown)),
+        source=current.source,
+        conversation_id=current.conversation,
+        title=chats.title_of(view, shown),
+        project=view.mark("project", current.chat),
+        path=shown.details.path or None,
+        version=version or count,
+        versions=count,
+        tags=entries.graph.tags(current.ref),
+        links=entries.graph.links(current.ref),
+        before=[message(found) for found in before],
+        after=[message(found) for found in after],
+        entry=entry,
+        status=entry.status if entry else None,
+    )
+
+
+def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> ChatPage:
+    chat, graph = chats.get(view, ref), Graph(view)
+    if chat is None:
+        raise NotFound(f"{ref} is not a chat. `lorelog chats` lists them.")
+    total = chat.messages
+    if tools:
+        query = f"SELECT count(*) FROM items i WHERE chat = (SELECT id FROM chats WHERE ref = ?) AND {view.visible}"
+        total = sql.value(view.db, query, ref)
+    return ChatPage(
+        ref=ref,
+        source=chat.source,
+        title=chat.title,
+        project=chat.project,
+        parent=chat.parent,
+        archived=chat.archived,
+        total=total,
+        offset=offset if offset >= 0 else max(total + offset, 0),
+        tags=graph.tags(ref),
+        links=graph.links(ref),
+        messages=[message(found) for found in chats.page(view, ref, offset, limit, tools=tools)],
+    )
+
+
+def show(
+    view: View,
+    name: str,
+    context: int = 0,
+    version: int | None = None,
+    offset: int = 0,
+    limit: int = -1,
+    tools: bool = False,
+) -> Page:
+    ref = resolve(view, name)
+    if refs.kind(ref) in ("person", "contact"):
+        entries = Entries(view)
+        contacts = entries.graph.people.contacts_of(ref)
+        return msgspec.structs.replace(people.profile(entries, contacts), ref=ref)
+    if found := view.item(ref):
+        return item_page(view, found, context, version, tools=tools)
+    return chat_page(view, ref, offset, limit, tools=tools)

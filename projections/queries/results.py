@@ -1,0 +1,83 @@
+"""What a search returns."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+from lorelog.projections import sql
+from lorelog.projections.queries import chats
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.search import snippets
+from lorelog.projections.search.query import Term
+from lorelog.projections.text import content, markdown
+from lorelog.projections.text.content import Kind
+
+
+class File(msgspec.Struct):
+    name: str
+    type: str
+    path: str | None
+
+
+class Result(msgspec.Struct, kw_only=True):
+    ref: str
+    conversation_id: str
+    source: str
+    title: str
+    project: str | None
+    author: str
+    role: str
+    kind: str
+    ts: datetime
+    snippet: str
+    highlights: list[tuple[int, int]]
+    text: str | msgspec.UnsetType = msgspec.UNSET
+    heading: str | None = None
+    path: str | None = None
+    matches: int = 1
+    more_matches: bool = False
+    found_by: list[str] = []
+    partial: bool = False
+    attachments: list[File] = []
+
+
+class Results(msgspec.Struct, omit_defaults=True):
+    results: list[Result]
+    notice: str | None = None
+
+
+def files(item: Item) -> list[File]:
+    return [File(attachment.name, attachment.type, attachment.path) for attachment in item.details.attachments]
+
+
+def of_item(view: View, item: Item, terms: Sequence[Term] = (), *, full: bool = False, passage: int = 0) -> Result:
+    snippet = snippets.cut(item.text, terms, passage)
+    heading = None
+    if item.kind == Kind.document:
+        # Front matter is shown only if the words are there.
+        body = markdown.body_start(item.text)
+        if snippet.start < body and (below := snippets.cut(item.text[body:], terms)).distinct >= snippet.distinct:
+            snippet = msgspec.structs.replace(below, start=body + below.start) if below.text else snippet
+        first = snippet.highlights[0][0] if snippet.highlights else 0
+        heading = markdown.heading_above(item.text, snippet.start + first)
+    elif not snippet.distinct:  # the words may be in the subject or in an attachment
+        others = (snippets.cut(text, terms) for text in content.extras(item.details))
+        snippet = max([snippet, *others], key=lambda found: (found.distinct, bool(found.text)))
+    return Result(
+        ref=item.ref,
+        conversation_id=item.conversation,
+        source=item.source,
+        title=chats.title_of(view, item),
+        project=view.mark("project", item.chat),
+        author=item.author or item.role,
+        role=item.role,
+        kind=item.kind.name,
+        ts=sql.moment(item.ts),
+        snippet=snippet.text,
+        highlights=snippet.highlights,
+        text=item.text if full else msgspec.UNSET,
+        heading=heading,
+        path=item.details.path or None,
+        attachments=files(item),
+    )

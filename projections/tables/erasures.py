@@ -1,0 +1,147 @@
+"""Erasures: what must not be in the archive, and which events in the log still hold it."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.events import ChatSeen, Event, ItemEvent, ItemsErased, MessageSeen, SecretsErased
+from lorelog.projections import sql
+from lorelog.projections.sql import Database
+from lorelog.projections.tables import items, marks
+
+TABLES = """
+CREATE TABLE erased_items(key INTEGER PRIMARY KEY, clock INT);
+CREATE TABLE erased_groups(key INTEGER PRIMARY KEY, ts INT);
+CREATE TABLE erased_secrets(fingerprint TEXT PRIMARY KEY);
+CREATE TABLE erasures(final INT, secrets INT);
+CREATE TABLE doomed(device TEXT, position INT, whole INT, PRIMARY KEY(device, position)) WITHOUT ROWID;
+"""
+FOR_EVER = 2**63 - 1
+
+
+def source_key(source: str) -> int:
+    return refs.key(f"source:{source}")
+
+
+def title_key(chat: str) -> int:
+    """A tool may have made a chat's title from the very message that is erased."""
+    return refs.key(f"title:{chat}")
+
+
+def wording_key(source: str, ts: int, text: str) -> int:
+    """Bars a message from coming back under another ref, as from another kind of export."""
+    return refs.key(f"wording:{source}/{ts // 1000}/{text}")
+
+
+class Barrier:
+    """Tells whether an arriving event falls under an erasure."""
+
+    def __init__(self, db: Database, keys: Iterable[int]) -> None:
+        self._db = db
+        query = "SELECT key, clock FROM erased_items WHERE key IN carray(?)"
+        self._items: dict[int, int] = dict(sql.rows(db, query, sql.each(keys)))
+        self._groups: dict[int, int] = dict(sql.rows(db, "SELECT key, ts FROM erased_groups"))
+
+    def bars(self, key: int, event: Event) -> bool:
+        """Whether an import must leave it out: it was erased for good, under its own ref or another."""
+        if not isinstance(event, ItemEvent | marks.MarkEvent):
+            return False
+        return self.stops(key, event, FOR_EVER) or (isinstance(event, MessageSeen) and self._is_copy(event))
+
+    def _is_copy(self, event: MessageSeen) -> bool:
+        keys = [wording_key(refs.source(event.ref), sql.milliseconds(event.ts), event.text)]
+        if event.origin:
+            keys.append(refs.key(event.origin) ^ refs.key(event.text))
+        return bool(sql.value(self._db, "SELECT 1 FROM erased_items WHERE key IN carray(?)", sql.each(keys)))
+
+    def stops(self, key: int, event: ItemEvent | marks.MarkEvent, clock: int) -> bool:
+        if key in self._items and clock <= self._items[key]:
+            return True
+        if isinstance(event, ChatSeen) and event.title and is_barred(self._db, f"title:{event.ref}"):
+            return True
+        if not self._groups:
+            return False
+        if not isinstance(event, ItemEvent):
+            keys, ts = [key, source_key(refs.source(event.ref))], marks.happened(event)
+        else:
+            chat, ts = items.container(event), sql.milliseconds(event.ts)
+            keys = [refs.key(chat), source_key(refs.source(chat))]
+            if isinstance(event, MessageSeen) and event.sender:
+                keys.append(refs.key(refs.sender_of(event.ref, event.sender)))
+        return any(group in self._groups and ts <= self._groups[group] for group in keys)
+
+
+def is_barred(db: Database, ref: str) -> bool:
+    return bool(sql.value(db, "SELECT 1 FROM erased_items WHERE key = ? AND clock = ?", refs.key(ref), FOR_EVER))
+
+
+def was_erased(db: Database, ref: str) -> bool:
+    query = "SELECT 1 FROM erased_groups WHERE key = ?1 UNION SELECT 1 FROM erased_items WHERE key = ?1"
+    return bool(sql.value(db, query, refs.key(ref)))
+
+
+def secrets(db: Database) -> frozenset[str]:
+    return frozenset(sql.column(db, "SELECT fingerprint FROM erased_secrets"))
+
+
+def doom(db: Database, event: Event, *, whole: bool) -> None:
+    db.execute("INSERT OR REPLACE INTO doomed VALUES (?,?,?)", (event.device, event.position, whole))
+
+
+def add_secrets(db: Database, event: SecretsErased) -> None:
+    db.executemany("INSERT OR IGNORE INTO erased_secrets VALUES (?)", [(mark,) for mark in event.fingerprints])
+    db.execute("INSERT INTO erasures VALUES (1, 1)")
+
+
+def add_items(change: items.Change, event: ItemsErased) -> None:
+    db, clock, ts = change.db, FOR_EVER if event.final else event.clock, event.clock // 1000
+    db.execute("INSERT INTO erasures VALUES (?, 0)", (event.final,))
+    db.executemany(
+        "INSERT INTO erased_items VALUES (?1, ?2) ON CONFLICT DO UPDATE SET clock = max(clock, ?2)",
+        [(key, clock) for key in event.items],
+    )
+    db.executemany(
+        "INSERT INTO erased_groups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ts = max(ts, ?2)",
+        [(key, ts) for key in event.groups],
+    )
+    by_key = "key IN carray(?) AND since <= ?"
+    found = sql.column(db, f"SELECT id FROM items WHERE {by_key}", sql.each(event.items), clock)
+    marked = sql.column(db, f"SELECT rowid FROM marks WHERE {by_key}", sql.each(event.items), clock)
+    erased = set(event.items)
+    titles = "SELECT subject, device, position FROM marks WHERE topic = 'title'"
+    for subject, *place in list(sql.rows(db, titles)) if event.final else ():
+        if title_key(subject) in erased:
+            marked += sql.column(
+                db, "SELECT rowid FROM marks WHERE (key, device, position) = (?,?,?)", refs.key(subject), *place
+            )
+    if groups := set(event.groups):
+        chats = _members(db, "SELECT id, key, ref FROM chats", groups)
+        senders = sql.column(db, "SELECT id FROM senders WHERE key IN carray(?)", sql.each(groups))
+        for name, ids in (("chat", chats), ("sender", senders)):
+            found += sql.column(db, f"SELECT id FROM items WHERE {name} IN carray(?) AND ts <= ?", sql.each(ids), ts)
+        marked += _members(db, f"SELECT rowid, key, subject FROM marks WHERE ts <= {ts:d}", groups)
+    for table, ids in (("items", found), ("marks", marked)):
+        query = f"INSERT OR REPLACE INTO doomed SELECT device, position, 1 FROM {table} WHERE rowid IN carray(?)"
+        db.execute(query, (sql.each(ids),))
+    marks.remove(db, marked)
+    change.remove(found)
+
+
+def _members(db: Database, query: str, groups: Collection[int]) -> list[int]:
+    return [rowid for rowid, key, ref in sql.rows(db, query) if key in groups or source_key(refs.source(ref)) in groups]
+
+
+class Counts(NamedTuple):
+    """Erasures in the log: all, those that bar later imports, and those of secrets."""
+
+    total: int = 0
+    final: int = 0
+    secrets: int = 0
+
+
+def counts(db: Database) -> Counts:
+    return Counts(*map(int, sql.row(db, "SELECT count(*), total(final), total(secrets) FROM erasures")))
+
+
+def has_doomed(db: Database) -> bool:
+    return bool(sql.value(db, "SELECT 1 FROM doomed LIMIT 1"))

@@ -1,0 +1,105 @@
+"""Marks: small values set on a ref, such as a title, a tag or a decision. The latest by clock holds."""
+
+from collections.abc import Iterable, Iterator
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.events import (
+    ChatHidden,
+    ChatSeen,
+    ContactLinked,
+    ContactSeen,
+    Event,
+    ItemDeleted,
+    ItemRestored,
+    NameChosen,
+    ProposalDecided,
+    TagSet,
+)
+from lorelog.projections import sql
+from lorelog.projections.sql import Database
+from lorelog.projections.text import words
+
+TABLES = """
+CREATE TABLE marks(
+    topic TEXT, subject TEXT, name TEXT, value TEXT, key INT, ts INT, since INT, until INT, device TEXT, position INT);
+CREATE INDEX marks_by_subject ON marks(topic, subject, name);
+CREATE INDEX marks_by_name ON marks(topic, name);
+CREATE INDEX marks_by_key ON marks(key);
+"""
+
+MarkEvent = (
+    ChatSeen
+    | ContactSeen
+    | ChatHidden
+    | TagSet
+    | ContactLinked
+    | NameChosen
+    | ProposalDecided
+    | ItemDeleted
+    | ItemRestored
+)
+
+
+def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
+    """Topic, name and value. An empty value takes the mark off."""
+    match event:
+        case ChatSeen():
+            fields = ("title", event.title), ("project", event.project), ("parent", event.parent)
+            yield from ((topic, "", text) for topic, text in fields if text)
+            if event.alias:
+                yield "alias", event.alias, "1"
+        case ContactSeen():
+            yield "person", refs.person_of(event.ref), "1"
+            yield "contact", "", event.name or event.ref.rpartition("/")[2]
+            yield from (("called", words.name_key(name), name) for name in (event.name, *event.nicknames) if name)
+            yield from (("address", address, address) for address in event.addresses)
+        case ChatHidden():
+            yield "hidden", "", "1" * event.hidden
+        case TagSet():
+            yield "tag", words.name_key(event.tag), event.tag * event.present
+        case ContactLinked():
+            yield "link", "", event.to
+        case NameChosen():
+            yield "choice", f"{event.note}|{words.name_key(event.name)}", "1"
+        case ProposalDecided():
+            yield "decision", "", "accepted" if event.accepted else "rejected"
+        case ItemDeleted():
+            yield "trash", "", event.label or event.ref
+        case ItemRestored():
+            yield "trash", "", ""
+
+
+def happened(event: MarkEvent) -> int:
+    """When the marked thing happened, for erasures that reach up to a moment."""
+    if isinstance(event, ChatSeen | ContactSeen):
+        return sql.milliseconds(event.ts) if event.ts else 0
+    return event.clock // 1000
+
+
+def add(db: Database, event: MarkEvent) -> None:
+    for topic, name, value in dict.fromkeys(of_event(event)):
+        when = happened(event), event.clock, event.device, event.position
+        db.execute(
+            "INSERT INTO marks VALUES (?,?,?,?,?,?,?,NULL,?,?)",
+            (topic, event.ref, name, value, refs.key(event.ref), *when),
+        )
+        _settle(db, topic, event.ref, name)
+
+
+def remove(db: Database, rowids: Iterable[int]) -> None:
+    query = "DELETE FROM marks WHERE rowid IN carray(?) RETURNING topic, subject, name"
+    for topic, subject, name in set(sql.rows(db, query, sql.each(rowids))):
+        _settle(db, topic, subject, name)
+
+
+def _settle(db: Database, topic: str, subject: str, name: str) -> None:
+    query = "SELECT rowid, since FROM marks WHERE (topic, subject, name) = (?,?,?) ORDER BY since, device, value"
+    found = list(sql.rows(db, query, topic, subject, name))
+    untils = [*(since for _, since in found[1:]), None]
+    changes = [(until, rowid) for until, (rowid, _) in zip(untils, found, strict=False)]
+    db.executemany("UPDATE marks SET until = ?1 WHERE rowid = ?2 AND until IS NOT ?1", changes)
+
+
+def trashed_keys(db: Database, among: Iterable[int]) -> list[int]:
+    query = "SELECT key FROM marks WHERE key IN carray(?) AND +topic = 'trash' AND until IS NULL AND value != ''"
+    return sql.column(db, query, sql.each(among))

@@ -1,0 +1,1 @@
+"""Text apart from any table: words, Markdown, excerpts and times as people type them."""

@@ -1,0 +1,230 @@
+"""Writing entries and tags, proposing, and deciding on proposals."""
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.events import ActionProposed, EntryWritten, FactProposed, MemoryProposed, ProposalDecided, TagSet
+from lorelog.projections.queries import entries, pages
+from lorelog.projections.queries.entries import Entry
+from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.links import Graph
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.tables import erasures
+from lorelog.projections.text import moments, words
+from lorelog.projections.text.content import Kind
+from lorelog.tools.home.store import AsOf, Store
+
+MAX_PROPOSAL_CHARACTERS = 10_000
+MAX_OPEN_PROPOSALS = 5000
+MAX_REFS = 100
+_PROPOSALS = {"fact": FactProposed, "memory": MemoryProposed, "action": ActionProposed}
+
+
+class Proposal(msgspec.Struct):
+    ref: str
+    status: str
+    repeated: bool
+
+
+def _existing(view: View, names: Sequence[str]) -> tuple[str, ...]:
+    if len(names) > MAX_REFS:
+        raise BadRequest(f"{len(names)} refs were given, and the limit is {MAX_REFS}. Name the most telling ones.")
+
+    def resolved(name: str) -> str:
+        if refs.kind(name) not in refs.KINDS and Identities(view).called(name):
+            return refs.person_of(Identities(view).one(name)[0])
+        return pages.resolve(view, name)
+
+    return tuple(dict.fromkeys(map(resolved, names)))
+
+
+def _words(text: str) -> str:
+    if not text.strip():
+        raise BadRequest("The text is empty. Say what to keep.")
+    return text
+
+
+def _due(when: str | None) -> str:
+    if ahead := re.fullmatch(r"\+?(\d{1,4})([dw])", "1d" if when == "tomorrow" else when or ""):
+        return (date.today() + timedelta(int(ahead[1]) * (7 if ahead[2] == "w" else 1))).isoformat()
+    moment = moments.parse(when, end=True)
+    return moment.astimezone().date().isoformat() if moment else ""
+
+
+def _as_event(item: Item, **changes: Any) -> EntryWritten:
+    fields = {
+        name: getattr(item.details, name) for name in ("about", "evidence", "members", "supersedes", "due", "done")
+    }
+    return EntryWritten(
+        **{"ref": item.ref, "ts": datetime.fromtimestamp(item.ts / 1000, UTC), "text": item.text, **fields, **changes}
+    )
+
+
+class Entries:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def list(
+        self, kind: str | None = None, *, status: str | None = None, about: str | None = None, as_of: AsOf = None
+    ) -> Sequence[Entry]:
+        return self._store.read(
+            lambda view: entries.Entries(view).listed(kind, status, about and _existing(view, [about])[0]), as_of
+        )
+
+    def get(self, ref: str) -> Entry:
+        return self._store.read(lambda view: entries.Entries(view).describe(pages.item(view, ref)))
+
+    def _write(self, *events: Any) -> Entry:
+        self._store.record(*events)
+        self._store.meaning.catch_up_if_small()
+        return self.get(events[0].ref)
+
+    def add(
+        self,
+        kind: str,
+        text: str,
+        *,
+        about: Sequence[str] = (),
+        evidence: Sequence[str] = (),
+        members: Sequence[str] = (),
+        supersedes: str | None = None,
+        due: str | None = None,
+        when: moments.When = None,
+    ) -> Entry:
+        if kind not in refs.ENTRY_KINDS or kind == "action":
+            raise BadRequest(
+                f"{kind!r} is not a kind of entry. Use note, task, memory, fact, organization, project or meeting."
+            )
+        if supersedes and self._own(supersedes).ref.partition(":")[0] not in ("memory", "fact"):
+            raise BadRequest(f"Only a memory or a fact can be superseded. Edit {supersedes} instead.")
+        cited = self._store.read(lambda view: [_existing(view, names) for names in (about, evidence, members)])
+        return self._write(
+            EntryWritten(
+                ref=f"{kind}:{refs.short_id(os.urandom(16).hex(), length=8)}",
+                ts=moments.parse(when) or datetime.now(UTC),
+                text=_words(text),
+                about=cited[0],
+                evidence=cited[1],
+                members=cited[2],
+                supersedes=supersedes or "",
+                due=_due(due),
+            )
+        )
+
+    def _own(self, ref: str) -> Item:
+        item = self._store.read(lambda view: pages.item(view, ref))
+        if item.kind != Kind.entry:
+            raise LorelogError(f"{ref} is not one of your entries, so it cannot be changed here.")
+        return item
+
+    def edit(
+        self,
+        ref: str,
+        text: str | None = None,
+        *,
+        due: str | None = None,
+        done: bool | None = None,
+        add_members: Sequence[str] = (),
+        remove_members: Sequence[str] = (),
+    ) -> Entry:
+        item = self._own(ref)
+        added, removed = self._store.read(
+            lambda view: [_existing(view, names) for names in (add_members, remove_members)]
+        )
+        members = tuple(
+            member
+            for member in dict.fromkeys([*item.details.members, *added])
+            if member not in (*removed, *remove_members)
+        )
+        changes = {
+            "text": None if text is None else _words(text),
+            "due": None if due is None else _due(due),
+            "done": done,
+            "members": members,
+        }
+        return self._write(_as_event(item, **{name: value for name, value in changes.items() if value is not None}))
+
+    def propose(self, kind: str, text: str, evidence: Sequence[str], about: Sequence[str] = ()) -> Proposal:
+        if kind not in _PROPOSALS:
+            raise BadRequest("The kind must be memory, fact or action.")
+        if len(_words(text)) > MAX_PROPOSAL_CHARACTERS:
+            raise BadRequest(f"A proposal may have {MAX_PROPOSAL_CHARACTERS:,} characters. Shorten it.")
+        if not evidence:
+            raise BadRequest("A proposal needs evidence: the refs of what it rests on. Find them with a search.")
+        cited, subjects = self._store.read(lambda view: [_existing(view, names) for names in (evidence, about)])
+        # The same words get the same ref on every device, so a repeat is the same proposal.
+        limited_to = self._store.client if self._store.config.client(self._store.client or "").scope.is_limited else ""
+        ref = f"{kind}:{refs.short_id(kind, limited_to, ' '.join(words.fold(text).split()).rstrip('.!'), length=8)}"
+        everything = self._store.view()
+        if earlier := everything.item(ref):
+            return Proposal(ref, entries.Entries(everything).status(earlier), True)
+        if erasures.is_barred(everything.db, ref):
+            return Proposal(ref, "rejected", True)
+        if entries.undecided(everything) >= MAX_OPEN_PROPOSALS:
+            raise LorelogError(
+                f"{MAX_OPEN_PROPOSALS:,} proposals are waiting for the user. Propose no more until they are reviewed."
+            )
+        self._store.record(_PROPOSALS[kind](ref=ref, ts=datetime.now(UTC), text=text, evidence=cited, about=subjects))
+        return Proposal(ref, "proposed", False)
+
+    def proposals(self, status: str = "proposed", as_of: AsOf = None) -> Sequence[Entry]:
+        found = self.list(status="all" if status == "accepted" else status, as_of=as_of)
+        return [
+            entry
+            for entry in found
+            if entry.client is not None and (status != "accepted" or entry.status not in ("proposed", "rejected"))
+        ]
+
+    def _undecided(self, ref: str, *also: str) -> Item:
+        item, status = self._store.read(
+            lambda view: (found := pages.item(view, ref), entries.Entries(view).status(found))
+        )
+        if status not in ("proposed", *also):
+            raise LorelogError(
+                f"{ref} is not an open proposal: it is {status}. `lorelog proposals list` shows the open ones."
+            )
+        return item
+
+    def accept(
+        self, ref: str, text: str | None = None, *, due: str | None = None, supersedes: str | None = None
+    ) -> Entry:
+        item = self._undecided(ref, "rejected")
+        own_ref = entries.task_of(ref) if refs.kind(ref) == "action" else ref
+        changes = {
+            "text": _words(text or item.text),
+            "due": _due(due),
+            "supersedes": self._own(supersedes).ref if supersedes else "",
+        }
+        return self._write(_as_event(item, ref=own_ref, **changes), ProposalDecided(ref=ref, accepted=True))
+
+    def reject(self, ref: str) -> Entry:
+        self._store.record(ProposalDecided(ref=self._undecided(ref).ref, accepted=False))
+        return self.get(ref)
+
+
+class Tags:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def of(self, ref: str, as_of: AsOf = None) -> Sequence[str]:
+        return self._store.read(lambda view: Graph(view).tags(pages.resolve(view, ref)), as_of)
+
+    def all(self, as_of: AsOf = None) -> dict[str, list[str]]:
+        return self._store.read(lambda view: Graph(view).all_tags(), as_of)
+
+    def set(self, ref: str, tags: Sequence[str], *, present: bool = True) -> Sequence[str]:
+        names = [_words(tag.strip().removeprefix("#")) for tag in tags]
+        spellings = self._store.read(lambda view: Graph(view).spellings(pages.resolve(view, ref)))
+        subjects = spellings[:1] if present else spellings
+        self._store.record(*(TagSet(ref=subject, tag=name, present=present) for subject in subjects for name in names))
+        left = self.of(ref)
+        if not present and (written := {*map(words.name_key, names)} & {*map(words.name_key, left)}):
+            raise LorelogError(f"#{written.pop()} is written in the text of {ref}. Remove it there.")
+        return left

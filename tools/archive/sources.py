@@ -1,0 +1,195 @@
+"""What is imported: sources, folders of notes and mail accounts."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from lorelog.adapters import registry
+from lorelog.adapters.adapter import Policy
+from lorelog.adapters.mail import imap
+from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
+from lorelog.projections.queries import chats
+from lorelog.tools.home import config
+from lorelog.tools.home.config import Config
+from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import followed
+
+
+class SourceState(msgspec.Struct):
+    source: str
+    enabled: bool
+    policy: str
+    found: Sequence[str]
+    chats: int
+    items: int
+    last_ts: datetime | None
+    exclude_projects: tuple[str, ...] = ()
+    exclude_chats: tuple[str, ...] = ()
+
+
+class FolderState(msgspec.Struct):
+    """A folder without a path came from another computer, or was removed here."""
+
+    id: str
+    path: str | None
+    documents: int
+
+
+class MailState(msgspec.Struct):
+    name: str
+    host: str
+    user: str
+
+
+def _existing_folder(path: str) -> Path:
+    found = Path(os.path.abspath(os.path.expanduser(path)))
+    if not found.is_dir():
+        raise LorelogError(f"{found} is not a folder. Check the path.")
+    return found
+
+
+class Sources:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._home = store.home
+
+    def found(self) -> dict[str, Sequence[str]]:
+        """Where each source that is switched on has been found. This changes nothing, not even a new home."""
+        settings = self._store.config
+        return {
+            name: paths for name, paths in self._places(settings).items() if paths and settings.source(name).enabled
+        }
+
+    def _places(self, settings: Config) -> dict[str, Sequence[str]]:
+        found: dict[str, Sequence[str]] = {
+            source: [str(place.root) for place in adapter.places() if place.root.is_dir()]
+            for adapter in registry.adapters()
+            if adapter.places
+            for source in adapter.holds or [adapter.source]
+        }
+        found["notes"] = [folder.path for folder in settings.folders.values()]
+        return found | {"mail": [*settings.maildirs, *(f"imap:{name}" for name in settings.mail)]}
+
+    def list(self) -> Sequence[SourceState]:
+        settings = self._store.config
+        scope, tallies = self._store.read(
+            lambda view: (view.scope, {tally.source: tally for tally in chats.by_source(chats.tallies(view))})
+        )
+        places = {} if scope.is_limited else self._places(settings)
+        states = []
+        for name in filter(scope.has_source, dict.fromkeys([*registry.sources(), *tallies])):
+            source, tally = settings.source(name), tallies.get(name)
+            counts = (tally.chats, tally.items, tally.last_ts) if tally else (0, 0, None)
+            state = SourceState(name, source.enabled, settings.policy(name), places.get(name, []), *counts)
+            if not scope.is_limited:
+                state.exclude_projects, state.exclude_chats = source.exclude_projects, source.exclude_chats
+            states.append(state)
+        return states
+
+    def _named(self, source: str) -> str:
+        return registry.named(source, *(state.source for state in self.list()))
+
+    def switch(self, source: str, *, enabled: bool) -> None:
+        name = self._named(source)
+        with config.editing(self._home, "sources", name) as table:
+            table["enabled"] = enabled
+
+    def set_policy(self, source: str, policy: Policy) -> None:
+        name = self._named(source)
+        adapter = registry.adapter_of(name)
+        is_followed = adapter and (adapter.places or adapter.policy != "keep")
+        if policy != "keep" and not is_followed:
+            raise BadRequest(
+                f"{name} comes from exports, whose removal lorelog cannot see. Use `lorelog erase` for it."
+            )
+        with config.editing(self._home, "sources", name) as table:
+            table["policy"] = policy
+
+    def exclude(
+        self, source: str, projects: Sequence[str] = (), chats: Sequence[str] = (), *, undo: bool = False
+    ) -> None:
+        name = self._named(source)
+        with config.editing(self._home, "sources", name) as table:
+            for key, given in (("exclude_projects", projects), ("exclude_chats", chats)):
+                if given:
+                    patterns = dict.fromkeys([*table.get(key, []), *map(os.path.expanduser, given)])
+                    table[key] = [
+                        pattern for pattern in patterns if not (undo and pattern in map(os.path.expanduser, given))
+                    ]
+
+    def folders(self) -> Sequence[FolderState]:
+        tallies = self._store.read(chats.tallies)
+        counts = {ref.removeprefix("folder:"): count for _, ref, source, count, _ in tallies if source == "notes"}
+        paths = {name: folder.path for name, folder in self._store.config.folders.items()}
+        return [
+            FolderState(name, paths.get(name), counts.get(name, 0)) for name in sorted(paths.keys() | counts.keys())
+        ]
+
+    def add_folder(self, path: str, ignore: Sequence[str] = ()) -> FolderState:
+        name, _ = followed.remember_folder(self._home, _existing_folder(path))
+        if ignore:
+            with config.editing(self._home, "folders", name) as table:
+                table["ignore"] = [*dict.fromkeys([*table.get("ignore", []), *ignore])]
+        return self._folder(name)
+
+    def _folder(self, name: str) -> FolderState:
+        name = followed.folder_at(self._store.config, Path(name)) or name.removeprefix("folder:")
+        for folder in self.folders():
+            if folder.id == name:
+                return folder
+        raise NotFound(f"There is no folder {name!r}. `lorelog folders list` shows their ids.")
+
+    def attach_folder(self, name: str, path: str) -> FolderState:
+        folder, place = self._folder(name), _existing_folder(path)
+        if (other := followed.folder_at(self._store.config, place)) not in (None, folder.id):
+            raise LorelogError(f"{place} is already followed as {other}. Run `lorelog folders remove {other}` first.")
+        with config.editing(self._home, "folders", folder.id) as table:
+            table["path"] = str(place)
+        return self._folder(folder.id)
+
+    def remove_folder(self, name: str) -> FolderState:
+        """Stop following it. Its documents stay."""
+        folder = self._folder(name)
+        with config.editing(self._home, "folders") as table:
+            table.pop(folder.id, None)
+        return msgspec.structs.replace(folder, path=None)
+
+    def mail_accounts(self) -> Sequence[MailState]:
+        settings = self._store.config
+        accounts = {name: imap.account(name, table) for name, table in settings.mail.items()}
+        states = [MailState(name, account.host, account.user) for name, account in accounts.items()]
+        return states + [MailState(path, "Maildir", "") for path in settings.maildirs]
+
+    def add_mail(self, name: str, account: imap.Account, password: str | None = None) -> None:
+        if password is not None:
+            import keyring
+
+            try:
+                keyring.set_password(imap.KEYRING_SERVICE, name, password)
+            except keyring.errors.KeyringError:
+                raise LorelogError(
+                    "This computer has no keyring for the password. Use --password-env or --password-command."
+                ) from None
+        with config.editing(self._home, "mail", name) as table:
+            table.clear()
+            table.update(msgspec.json.decode(msgspec.json.encode(account)))
+
+    def remove_mail(self, name: str) -> None:
+        """Stop following it. Its mails stay."""
+        settings = self._store.config
+        if name not in (*settings.mail, *settings.maildirs):
+            raise NotFound(f"There is no mail account {name!r}. `lorelog mail list` shows them.")
+        with config.editing(self._home) as table:
+            if name in settings.maildirs:
+                table["maildirs"].remove(name)
+                return
+            del table["mail"][name]
+        if not {"password_env", "password_command"} & settings.mail[name].keys():
+            import keyring
+
+            with suppress(keyring.errors.KeyringError):
+                keyring.delete_password(imap.KEYRING_SERVICE, name)

@@ -1,0 +1,1 @@
+"""Copies of the archive: backups, sync, snapshots and transcripts."""

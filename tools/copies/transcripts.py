@@ -1,0 +1,74 @@
+"""Chats and documents as Markdown."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from lorelog.projections.queries.pages import ChatPage, ItemPage, Message, Page
+
+
+def iso(message: Message) -> str:
+    return message.ts.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def front_matter(fields: Mapping[str, object]) -> str:
+    """JSON strings are valid YAML, so no value can become syntax."""
+
+    def quoted(value: object) -> str:
+        text = json.dumps(value, ensure_ascii=False)
+        return "".join(
+            character if character.isprintable() or character > "\uffff" else f"\\u{ord(character):04x}"
+            for character in text
+        )
+
+    return "---\n" + "".join(f"{name}: {quoted(value)}\n" for name, value in fields.items() if value) + "---\n"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _message(message: Message, anchors: bool) -> Iterator[str]:
+    yield f"## {one_line(message.author)} · {iso(message)}" + (f" · {message.kind}" if message.kind != "text" else "")
+    yield f"`{message.ref}`" + (f" ^{anchor(message.ref)}" if anchors else "")
+    if message.subject:
+        yield f"**{one_line(message.subject)}**"
+    if message.forwarded_from:
+        yield f"*Forwarded from {one_line(message.forwarded_from)}*"
+    if message.text:
+        yield message.text
+    for file in message.attachments:
+        yield f"Attachment: {one_line(file.name)}" + (f" (`{one_line(file.path)}`)" if file.path else "")
+
+
+def anchor(ref: str) -> str:
+    """An Obsidian block id."""
+    return "m" + "".join(
+        character if character.isascii() and character.isalnum() else "-" for character in ref.rpartition("/")[2]
+    )
+
+
+def markdown(page: Page, *, anchors: bool = False) -> str:
+    if isinstance(page, ChatPage):
+        head = front_matter(
+            {"ref": page.ref, "title": page.title, "source": page.source, "project": page.project, "tags": page.tags}
+        )
+        blocks = [
+            f"# {one_line(page.title)}",
+            *(block for message in page.messages for block in _message(message, anchors)),
+        ]
+    elif isinstance(page, ItemPage):
+        if page.kind == "document":
+            return page.text
+        head = front_matter(
+            {"ref": page.ref, "title": page.title, "source": page.source, "status": page.status, "tags": page.tags}
+        )
+        blocks = [page.text] if page.entry else list(_message(page, anchors))
+    else:
+        head = front_matter({"ref": page.ref, "aliases": page.names, "contacts": page.contacts, "tags": page.tags})
+        blocks = [f"# {one_line(page.name)}", *(entry.text for entry in (*page.facts, *page.tasks))]
+    return head + "\n" + "\n\n".join(blocks) + "\n"
+
+
+def quoted(text: str) -> str:
+    """Every line is marked, so that no text can pass for lorelog's own words."""
+    return "\n".join(f"> {line}" for line in text.splitlines() or [""])

@@ -1,0 +1,1 @@
+"""Erasing: `scrub` takes erased text out of every file in the home."""

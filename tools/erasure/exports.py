@@ -1,0 +1,112 @@
+"""Exports that came through the inbox stay in the home, so an erasure must find those that hold the erased text."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lorelog.adapters.notes import scan
+from lorelog.adapters.notes.folder import folder_id
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import documents, zips
+from lorelog.eventlog import files, refs
+from lorelog.eventlog.erasure import without_secrets
+from lorelog.eventlog.errors import Unreadable
+from lorelog.eventlog.events import ContactSeen, Event, MessageSeen, NoteEdited
+from lorelog.projections import sql
+from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.sql import Database
+from lorelog.projections.tables import erasures
+from lorelog.tools.home.layout import Home
+from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import checking, inbox, reading, recognising
+
+IsErased = Callable[[Event], bool]
+
+
+def would_erase(keys: Collection[int], groups: Collection[int]) -> IsErased:
+    def test(event: Event) -> bool:
+        if isinstance(event, MessageSeen):
+            wording = erasures.wording_key(refs.source(event.ref), sql.milliseconds(event.ts), event.text)
+            return refs.key(event.ref) in keys or wording in keys
+        return refs.key(getattr(event, "ref", "")) in (groups if isinstance(event, ContactSeen) else keys)
+
+    return test
+
+
+def was_erased(db: Database) -> IsErased:
+    barrier, fingerprints = erasures.Barrier(db, ()), erasures.secrets(db)
+
+    def test(event: Event) -> bool:
+        if without_secrets(event, fingerprints) is not event or erasures.is_barred(db, getattr(event, "ref", "")):
+            return True
+        return isinstance(event, MessageSeen | ContactSeen) and barrier.bars(refs.key(event.ref), event)
+
+    return test
+
+
+def _note_is_erased(file: Path, top: Path, is_erased: IsErased) -> bool:
+    """A note is asked about under each folder that it could have been imported as part of."""
+    text = documents.of_attachment(file.name, file.read_bytes())
+    for folder in (parent for parent in file.parents if parent.is_relative_to(top)):
+        path = scan.relative_name(file.relative_to(folder).as_posix())
+        place = refs.place(folder_id(folder), path)
+        if is_erased(NoteEdited(ref=place, ts=sql.moment(0), folder="", path=path, text=text)):
+            return True
+    return False
+
+
+def _holding(store: Store, top: Path, is_erased: IsErased) -> Iterator[Path]:
+    for file in sorted(top.rglob("*")):
+        if (
+            not file.is_file()
+            or file.is_symlink()
+            or recognising.MEDIA.search(file.name)
+            or file.name.endswith(inbox.REASON)
+        ):
+            continue
+        with suppress(Unreadable):
+            if recognising.is_zip(file):
+                unpacked = file.with_name(f"{file.name}.files")
+                with tempfile.TemporaryDirectory(dir=files.make_folder(store.home.state / "probe")) as scratch:
+                    if not unpacked.is_dir():
+                        zips.unpack(file, unpacked := Path(scratch), lambda name: not recognising.MEDIA.search(name))
+                    yield from [file] if any(_holding(store, unpacked, is_erased)) else []
+            elif file.suffix != ".md" and (adapter := recognising.recognise(file)):
+                original = Original(file, lambda: Holdings(store.view()), date_order="dmy")
+                held: set[Path] = set()
+                with reading.failures_reported(original):
+                    for event in adapter.read(original):
+                        if (found := checking.well_formed(event, original)) and is_erased(found[0]):
+                            held |= {
+                                original.reading,
+                                *(
+                                    Path(attached.path)
+                                    for attached in getattr(event, "attachments", ())
+                                    if attached.path
+                                ),
+                            }
+                yield from sorted(path for path in held if path.is_relative_to(top) and path.is_file())
+            elif file.name.lower().endswith(scan.SUFFIXES) and _note_is_erased(file, top, is_erased):
+                yield file
+
+
+def holding(store: Store, is_erased: IsErased) -> list[Path]:
+    """The files in `imported/` and `failed/` that hold something erased, with the attachments of erased messages."""
+    found = [
+        file
+        for top in (store.home.imported, store.home.failed)
+        if top.is_dir()
+        for file in _holding(store, top, is_erased)
+    ]
+    shutil.rmtree(store.home.state / "probe", ignore_errors=True)
+    # ChatGPT's export repeats every conversation in a web page.
+    pages = [page for file in found if file.suffix == ".json" and (page := file.with_name("chat.html")).is_file()]
+    return list(dict.fromkeys([*found, *pages]))
+
+
+def unreadable(home: Home) -> list[Path]:
+    return [
+        path for path in [*inbox.entries(home), *sorted(home.failed.glob("*"))] if not path.name.endswith(inbox.REASON)
+    ]

@@ -1,0 +1,104 @@
+"""Removing erased text from every file in the home. Killed at any step, it is finished by the next command."""
+
+import os
+import shutil
+from collections import defaultdict
+from contextlib import suppress
+
+from lorelog.eventlog import erasure, files, locks, refs, segments
+from lorelog.eventlog.events import ItemsErased
+from lorelog.eventlog.segments import Segment
+from lorelog.projections import sql
+from lorelog.projections.index import follower, live
+from lorelog.projections.queries import history
+from lorelog.projections.search.meaning import state
+from lorelog.projections.sql import Database
+from lorelog.projections.tables import erasures
+from lorelog.tools.erasure import exports
+from lorelog.tools.home.store import HomeNotWritable, Store
+
+
+def _done(store: Store) -> erasures.Counts:
+    """What the last complete scrub covered."""
+    try:
+        return erasures.Counts(*map(int, (store.home.state / "scrubbed").read_text().split()))
+    except (OSError, ValueError, TypeError):
+        return erasures.Counts()
+
+
+def _note_done(store: Store, counts: erasures.Counts) -> None:
+    files.replace(store.home.state / "scrubbed", " ".join(map(str, counts)).encode())
+
+
+def is_due(store: Store, db: Database) -> bool:
+    return erasures.has_doomed(db) or erasures.counts(db) != _done(store)
+
+
+def finish_if_due(store: Store) -> Database | None:
+    """For readers: they go on at once if another process is at it, or if the home cannot be written."""
+    with suppress(HomeNotWritable), store.writing():
+        if is_due(store, store.index.current(patient=False)):
+            with locks.hold(store.home.lock("scrub"), wait=0) as taken:
+                if taken:
+                    _scrub(store)
+                    return store.db()
+    return None
+
+
+def expire(store: Store) -> None:
+    """Erase what has been in the trash for its 30 days."""
+    now = sql.moment(store.log.now() // 1000)
+    if due := [item.ref for item in history.trash(store.view()) if item.expires_at <= now]:
+        store.record(ItemsErased(items=tuple(map(refs.key, due))))
+    finish_if_due(store)
+
+
+def finish(store: Store) -> list[str]:
+    """Returns the exports that were removed."""
+    with store.writing(), locks.hold(store.home.lock("scrub")):
+        return _scrub(store)
+
+
+def _rewrite_log(store: Store, db: Database, *, everywhere: bool) -> None:
+    doomed = list(sql.rows(db, "SELECT device, position, whole FROM doomed"))
+    positions: dict[Segment | None, set[int]] = defaultdict(set)
+    for device, position, whole in doomed:
+        positions[follower.segment_of(db, device, position)].update([position] * whole)
+    fingerprints = erasures.secrets(db) if everywhere or not all(whole for *_, whole in doomed) else ()
+    for segment in segments.find(store.home.log):
+        if everywhere or segment in positions:
+            erasure.erase(store.log, segment, positions[segment], fingerprints)
+    with store.index.locked(), db:
+        db.executemany("DELETE FROM doomed WHERE (device, position, whole) = (?,?,?)", doomed)
+
+
+def _scrub(store: Store) -> list[str]:
+    home, removed = store.home, []
+    while is_due(store, db := store.db()):
+        counts, done = erasures.counts(db), _done(store)
+        _note_done(store, done._replace(total=-1))
+        with store.log.locked():
+            files.remove_drafts(home.log)
+        # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
+        _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
+        if counts.secrets != done.secrets:
+            with store.indexing():
+                store.index.rebuild()
+        # This reads every export again, which what only left through the trash never needs.
+        holding = exports.holding(store, exports.was_erased(store.db())) if counts.final != done.final else []
+        for file in reversed(holding):
+            file.unlink(missing_ok=True)
+            removed.append(str(file))
+        db = store.db()
+        with store.index.locked():
+            store.index.remove_leftovers()
+            live.scrub(db, "words", "tool_words")
+        with locks.hold(home.lock("vectors")):
+            state.scrub(db, home.index)
+        for log in home.state.glob("ingest.log*"):  # it names files, and a name can be private too
+            os.truncate(log, 0)
+        for folder, lock in ((home.scratch, "import"), (home.state / "tables", "tables")):
+            if not locks.is_held(home.lock(lock)):
+                shutil.rmtree(folder, ignore_errors=True)
+        _note_done(store, counts)
+    return removed

@@ -1,0 +1,119 @@
+"""`config.toml`: sources, switches and paths on this computer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import msgspec
+
+from lorelog.adapters import registry
+from lorelog.adapters.adapter import Policy
+from lorelog.eventlog import files, locks
+from lorelog.eventlog.errors import LorelogError
+from lorelog.projections.queries.view import Scope
+from lorelog.tools.home.layout import Home
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error: it could be the one that was meant to keep something private."""
+
+
+class Source(_Section, frozen=True):
+    enabled: bool = True
+    policy: Policy | None = None
+    exclude_projects: tuple[str, ...] = ()
+    exclude_chats: tuple[str, ...] = ()
+
+
+class Folder(_Section, frozen=True):
+    path: str
+    ignore: tuple[str, ...] = ()
+
+
+class Client(_Section, frozen=True):
+    sources: tuple[str, ...] | None = None
+    folders: tuple[str, ...] | None = None
+    tags: tuple[str, ...] | None = None
+    mask_secrets: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.sources and tuple(map(registry.spelt, self.sources)), self.folders, self.tags)
+
+
+class Endpoint(_Section, frozen=True):
+    url: str = ""
+    model: str = ""
+    api_key_env: str = ""
+
+
+class Model(_Section, frozen=True):
+    name: str = DEFAULT_MODEL
+    path: str = ""
+
+
+class Sync(_Section, frozen=True):
+    folder: str = ""
+    key: str = ""
+
+
+class Config(_Section, frozen=True):
+    half_life_days: Annotated[float, msgspec.Meta(ge=0)] = 30
+    sources: dict[str, Source] = {}
+    folders: dict[str, Folder] = {}
+    maildirs: tuple[str, ...] = ()
+    mail: dict[str, dict[str, object]] = {}
+    clients: dict[str, Client] = {}
+    ask: Endpoint = Endpoint()
+    model: Model = Model()
+    sync: Sync = Sync()
+
+    def source(self, name: str) -> Source:
+        return self.sources.get(name, Source())
+
+    def policy(self, source: str) -> Policy:
+        return self.source(source).policy or registry.policy(source)
+
+    def client(self, name: str) -> Client:
+        named = {key.lower(): client for key, client in self.clients.items()}
+        return named.get(name.lower()) or named.get("*") or Client()
+
+
+def _text(home: Home) -> str:
+    try:
+        return home.config.read_text("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise LorelogError(f"{home.config} is not UTF-8. Save it again as UTF-8.") from None
+
+
+def load(home: Home) -> Config:
+    text = _text(home)
+    try:
+        return msgspec.toml.decode(text, type=Config) if text else Config()
+    except msgspec.DecodeError as error:
+        raise LorelogError(
+            f"{home.config} cannot be read: {error}. Mend it, or remove it to get the defaults."
+        ) from None
+
+
+@contextmanager
+def editing(home: Home, *section: str) -> Iterator[Any]:
+    """A table of the config, to change in place. The user's comments and order are kept."""
+    import tomlkit
+
+    with locks.hold(home.lock("config")):
+        load(home)
+        before = _text(home)
+        document = tomlkit.parse(before)
+        table: Any = document
+        for depth, name in enumerate(section, 1):
+            if name not in table:
+                table[name] = tomlkit.table(is_super_table=depth < len(section) or None)
+            table = table[name]
+        yield table
+        if (after := tomlkit.dumps(document)) != before:
+            files.replace(home.config, after.encode())

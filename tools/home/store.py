@@ -1,0 +1,157 @@
+"""One open home: its log to write to, and its index to read through views."""
+
+import errno
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import apsw
+
+from lorelog.adapters import registry
+from lorelog.eventlog import device, files
+from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.events import Event
+from lorelog.eventlog.writer import Log
+from lorelog.projections import sql
+from lorelog.projections.index import live
+from lorelog.projections.index.live import Index
+from lorelog.projections.queries import view
+from lorelog.projections.queries.view import View
+from lorelog.projections.sql import Database
+from lorelog.projections.text import moments
+from lorelog.tools.home import config
+from lorelog.tools.home.config import Config
+from lorelog.tools.home.layout import Home
+
+if TYPE_CHECKING:
+    from lorelog.tools.home.meaning import Meaning
+
+T = TypeVar("T")
+AsOf = moments.When | int
+# Opens a progress display for a job, and yields a function to tell it how much of what total is done.
+Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+
+
+def no_progress(job: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    return nullcontext(lambda done, total: None)
+
+
+class HomeNotWritable(LorelogError):
+    pass
+
+
+class Store:
+    """With a `client`, every view is limited and masked as the config says for that MCP client."""
+
+    def __init__(self, home: Home, progress: Progress = no_progress, client: str | None = None) -> None:
+        self.home = home
+        self.progress = progress
+        self.client = client
+        self.log = Log(home.log, home.state)
+        self.index = Index(home.index, home.log, home.state)
+
+    @property
+    def config(self) -> Config:
+        """Read anew each time, so that a long-running server obeys a change at once."""
+        return config.load(self.home)
+
+    @cached_property
+    def meaning(self) -> "Meaning":
+        from lorelog.tools.home.meaning import Meaning
+
+        return Meaning(self)
+
+    @property
+    def actor(self) -> str:
+        return "user" if self.client is None else f"agent:{self.client}"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, apsw.FullError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.IOError) as error:
+            is_full = isinstance(error, apsw.FullError) or getattr(error, "errno", 0) in (
+                errno.ENOSPC,
+                errno.EDQUOT,
+                errno.EFBIG,
+            )
+            cause = "the disk is full" if is_full else getattr(error, "strerror", None) or str(error)
+            step = "Free some space" if is_full else "Make it writable"
+            raise HomeNotWritable(
+                f"Cannot write to {self.home.path}: {cause}. Nothing stored was lost. {step} and try again."
+            ) from None
+
+    @contextmanager
+    def indexing(self) -> Iterator[None]:
+        with self.progress("Building the index") as self.index.progress:
+            try:
+                yield
+            finally:
+                self.index.progress = None
+
+    def db(self) -> Database:
+        """The index, with everything that the log holds."""
+        with self.writing(), self.indexing():
+            if self.index.is_temporary:
+                self.index.close()
+            return self.index.current()
+
+    def view(self) -> View:
+        """Of all that the log holds now, whoever the client is."""
+        return View(self.db(), registry)
+
+    def append(self, events: Sequence[Event], actor: str | None = None) -> None:
+        with self.writing():
+            files.make_folder(self.home.inbox)
+            self.log.append(events, actor or self.actor)
+
+    def record(self, *events: Event) -> None:
+        """Append, and make sure that the next answer shows it."""
+        try:
+            self.append(events)
+        except UnicodeEncodeError:
+            raise BadRequest("The text is not valid Unicode. Check the encoding of your terminal.") from None
+        self.db()
+
+    def clock(self, db: Database, as_of: AsOf) -> int:
+        if as_of is None or as_of == "":
+            return view.NOW
+        own = device.recorded(self.home.state)[0]
+        if isinstance(as_of, int | str) and (clock := view.clock_of_position(db, str(as_of).strip(), own)) is not None:
+            return clock
+        moment = moments.parse(str(as_of) if isinstance(as_of, int) else as_of, end=True)
+        return view.clock_at(db, moment, own) if moment else view.NOW
+
+    def read(self, question: Callable[[View], T], as_of: AsOf = None) -> T:
+        """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again."""
+        try:
+            return self._read(question, as_of)
+        except (*live.DAMAGE, apsw.SQLError) as error:
+            if isinstance(error, apsw.SQLError) and not str(error).startswith("no such "):
+                raise
+            with self.writing(), self.indexing():
+                self.index.discard()
+            return self._read(question, as_of)
+        except UnicodeEncodeError:
+            raise BadRequest("An argument is not valid Unicode. Check the encoding of your terminal.") from None
+
+    def _read(self, question: Callable[[View], T], as_of: AsOf) -> T:
+        with self.indexing():
+            db = self.index.readable()
+        if not self.index.is_temporary and sql.value(db, "SELECT 1 FROM erasures LIMIT 1"):
+            from lorelog.tools.erasure import scrub
+
+            db = scrub.finish_if_due(self) or db
+        if self.index.was_rebuilt:
+            self.index.was_rebuilt = False
+            self.meaning.catch_up_if_small()
+        client = config.Client(mask_secrets=False) if self.client is None else self.config.client(self.client)
+        with db:
+            answer = question(View(db, registry, self.clock(db, as_of), client.scope, masks=client.mask_secrets))
+        return answer  # noqa: RET504 (to mypy, leaving a transaction might swallow an error)
+
+    def close(self) -> None:
+        if "meaning" in self.__dict__:
+            self.meaning.close()
+        self.index.close()

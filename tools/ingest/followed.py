@@ -1,0 +1,66 @@
+"""The folders of notes and the Maildirs that an import remembers in the config."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from lorelog.adapters.notes.folder import folder_id
+from lorelog.eventlog import refs
+from lorelog.tools.home import config
+from lorelog.tools.home.config import Config
+from lorelog.tools.home.layout import Home
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def folder_at(settings: Config, path: Path) -> str | None:
+    return next((name for name, folder in settings.folders.items() if _real(folder.path) == _real(path)), None)
+
+
+def _enclosing(settings: Config, path: Path) -> str | None:
+    found = [
+        (len(folder.path), name)
+        for name, folder in settings.folders.items()
+        if _real(path).is_relative_to(_real(folder.path))
+    ]
+    return max(found)[1] if found else None
+
+
+def folder_holding(settings: Config, file: Path) -> tuple[str, str]:
+    """The folder that a single note belongs to, and its path in there."""
+    if name := _enclosing(settings, file):
+        return name, _real(file).relative_to(_real(settings.folders[name].path)).as_posix()
+    return folder_id(file.parent), file.name
+
+
+def remember_folder(home: Home, path: Path, claimed: Sequence[Path] = ()) -> tuple[str, Path]:
+    """The id and root of the followed folder that `path` is, or is in. No file is ever in two followed folders."""
+    settings = config.load(home)
+    if name := _enclosing(settings, path):
+        return name, Path(settings.folders[name].path).expanduser()
+    name = folder_id(path)
+    while name in settings.folders:  # the folder that had this path was attached elsewhere
+        name = refs.short_id(name, length=6)
+    inner = [
+        _real(folder.path).relative_to(_real(path))
+        for folder in settings.folders.values()
+        if _real(folder.path).is_relative_to(_real(path))
+    ]
+    # The files of an export are left out by their folder, where that holds nothing else.
+    inner += [
+        file.relative_to(path) if file.parent == path or file.suffix != ".md" else file.parent.relative_to(path)
+        for file in claimed
+    ]
+    ignore = sorted({"/" + glob.escape(relative.as_posix()) for relative in inner})
+    with config.editing(home, "folders", name) as table:
+        table.update({"path": str(path), **({"ignore": ignore} if ignore else {})})
+    return name, path
+
+
+def remember_maildir(home: Home, path: Path) -> None:
+    if str(path) not in (known := config.load(home).maildirs):
+        with config.editing(home) as table:
+            table["maildirs"] = [*known, str(path)]

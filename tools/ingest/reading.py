@@ -1,0 +1,97 @@
+"""Running adapters over what was found. The failure of one original never stops the others."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import apsw
+
+from lorelog.adapters.original import Original, Problem
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import LorelogError, Unreadable, cause_of
+from lorelog.eventlog.events import ChatSeen, MessageSeen
+from lorelog.tools.home.store import Store
+from lorelog.tools.ingest.committing import Intake
+from lorelog.tools.ingest.finding import FilesWillGo, Found, Options
+from lorelog.tools.ingest.positions import Position, Positions
+from lorelog.tools.ingest.report import Report
+
+
+@contextmanager
+def failures_reported(original: Original) -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, OSError) as error:
+        original.problem(cause_of(error), fatal=True)
+    except (LorelogError, apsw.Error):
+        raise  # of the home, and not of this original
+    except Exception as error:
+        if os.environ.get("LORELOG_DEBUG"):
+            raise
+        fault = f"{type(error).__name__}: {str(error)[:80]}"
+        original.problem(f"lorelog itself failed here ({fault}). Set LORELOG_DEBUG=1 to see where", fatal=True)
+
+
+class Importer:
+    def __init__(self, store: Store, positions: Positions, options: Options, tell: Callable[[int, int], None]) -> None:
+        config = store.config
+        self.positions = positions
+        self.options = options
+        self.report = Report()
+        self.intake = Intake(store, config, positions, self.report)
+        self._tell = tell
+        self._taken = 0
+        self._switched_off = {name for name, source in config.sources.items() if not source.enabled}
+        # When patterns or switches change, what they kept out must be read again.
+        rules = [(name, one.enabled, one.exclude_chats, one.exclude_projects) for name, one in config.sources.items()]
+        self._rules = refs.short_id(sorted(rules), length=6)
+
+    def take(self, findings: Iterable[Found | Problem | FilesWillGo]) -> None:
+        for found in findings:
+            if isinstance(found, Found):
+                self._read(found)
+            elif isinstance(found, Problem):
+                self.report.add_problem(found)
+            else:
+                self.intake.commit()
+
+    def _read(self, found: Found) -> None:
+        key, options = refs.key(found.name), self.options
+        stamp = f"{self._rules} {found.stamp}" if found.stamp else ""
+        before, held = self.positions.stamps.get(key, ("", 0))
+        if stamp and stamp == before and not options.reread:
+            self.report.unchanged += held
+            return
+        position = self.positions.get(key)
+        original = Original(
+            found.path,
+            self.intake.known,
+            shown=found.naming.shown,
+            date_order=options.date_order,
+            allow_deletions=options.allow_deletions,
+        )
+        original.on_disk = self.intake.on_disk
+        if not options.reread and (not stamp or before.startswith(self._rules)):
+            original.carry, original.held = position.carry, position.held
+        with failures_reported(original):
+            self._hand_over(found, original, position)
+            position.stamp = "" if any(problem.fatal for problem in original.problems) else stamp
+            position.carry, position.found_by = original.to_carry(), found.found_by or position.found_by
+            self.intake.was_read(position)
+        self.report.add_reading(original)
+
+    def _hand_over(self, found: Found, original: Original, position: Position) -> None:
+        # A store that was found on its own can hold a source that is switched off.
+        unwanted, messages = self._switched_off if found.found_by else set(), 0
+        for event in found.read(original):
+            if unwanted and refs.source(getattr(event, "ref", "")) in unwanted:
+                continue
+            if isinstance(event, ChatSeen):
+                position.chats.add(refs.key(event.ref))
+            elif isinstance(event, MessageSeen):
+                messages += 1
+            self.intake.take(event, original)
+            self._taken += 1
+            if self._taken % 500 == 0:
+                self._tell(self._taken, 0)
+        position.held = messages + original.unchanged

@@ -1,0 +1,143 @@
+"""Telling a file's format by its content, and sorting out what a folder holds."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+import zstandard
+
+from lorelog.adapters import registry
+from lorelog.adapters.adapter import Adapter, Sample
+from lorelog.adapters.mail.files import is_maildir
+from lorelog.adapters.notes import scan
+from lorelog.adapters.original import Problem
+from lorelog.adapters.reading import database, json_lines, text, zips
+from lorelog.eventlog.errors import Unreadable, cause_of
+
+MEDIA = re.compile(
+    r"(?i)\.(jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|mkv|avi|og[ga]|opus|wav|flac|css|js|ttf|woff2?)$"
+)
+_NEVER_EXPORTS = re.compile(r"(?i)\.(md|markdown|pdf|docx|zip)$|-(wal|shm|journal)$")
+_LOOKS_LIKE_DATA = (".json", ".jsonl", ".db", ".zip")
+_HEAD_BYTES = 1 << 17
+
+
+class Contents(msgspec.Struct):
+    originals: list[tuple[Adapter, Path]] = []
+    maildirs: list[Path] = []
+    zips: list[Path] = []
+    unknown: list[Path] = []
+    problems: list[Problem] = []
+    has_notes: bool = False
+    # Files of exports that could be taken for notes.
+    claimed: list[Path] = []
+
+
+def is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == zips.MAGIC and path.suffix.lower() != ".docx"
+
+
+def is_note(path: Path) -> bool:
+    return path.name.lower().endswith(scan.SUFFIXES)
+
+
+def _sample(path: Path) -> Sample:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(database.MAGIC):
+        with database.open_database(path) as db:
+            return Sample(path, "", database.tables(db))
+    if head.startswith(json_lines.ZSTD_MAGIC):
+        try:
+            with zstandard.open(path) as unpacked:
+                head = unpacked.read(_HEAD_BYTES)
+        except zstandard.ZstdError:
+            head = b""
+    return Sample(path, head.decode(text.encoding_of(head), "replace"))
+
+
+def recognise(path: Path, source: str | None = None) -> Adapter | None:
+    """The adapter of an export or a session; never that of notes. With `source`, its adapters are tried first."""
+    sample = _sample(path)
+    adapters = [adapter for adapter in registry.by_precedence() if adapter.kind != "notes"]
+    for adapter in adapters:
+        if adapter.source == source and (adapter.accepts(sample) or adapter.recognises(sample)):
+            return adapter
+    return next((adapter for adapter in adapters if adapter.recognises(sample)), None)
+
+
+def age(path: str | Path) -> float:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return 0
+    return float(getattr(stat, "st_birthtime", stat.st_mtime))
+
+
+class _Walk:
+    def __init__(self, source: str | None) -> None:
+        self.source = source
+        self.contents = Contents()
+        self.others: list[Path] = []
+        self._claims: dict[Path, set[str]] = {}
+
+    def is_claimed(self, path: Path) -> bool:
+        return any(
+            re.fullmatch(pattern, path.relative_to(folder).as_posix())
+            for folder in path.parents
+            for pattern in self._claims.get(folder, ())
+        )
+
+    def fail(self, path: object, cause: str) -> None:
+        self.contents.problems.append(Problem(str(path), None, cause, fatal=True))
+
+    def look_at(self, path: Path) -> None:
+        is_part = self.is_claimed(path) and path.suffix != ".jsonl" and path.name != "ui_messages.json"
+        try:
+            adapter = None if is_part or _NEVER_EXPORTS.search(path.name) else recognise(path, self.source)
+        except (OSError, Unreadable) as error:
+            self.fail(path, cause_of(error))
+            return
+        if adapter is None:
+            self.others.append(path)
+            return
+        self.contents.originals.append((adapter, path))
+        if adapter.belongs and adapter.depth < len(path.parents):
+            self._claims.setdefault(path.parents[adapter.depth], set()).add(adapter.belongs)
+
+    def sort_others(self) -> None:
+        for path in self.others:
+            if self.is_claimed(path):
+                if is_note(path):
+                    self.contents.claimed.append(path)
+            elif path.suffix.lower() == ".zip":
+                self.contents.zips.append(path)
+            elif is_note(path):
+                self.contents.has_notes = True
+            elif path.name.endswith(_LOOKS_LIKE_DATA):
+                self.contents.unknown.append(path)
+
+
+def in_folder(root: Path, source: str | None, leave_out: Path) -> Contents:
+    walk, homes = _Walk(source), {name for adapter in registry.adapters() for name in adapter.hidden_folders}
+    contents = walk.contents
+    for folder, subfolders, names in os.walk(
+        root, onerror=lambda error: walk.fail(error.filename, f"the folder cannot be read ({error.strerror})")
+    ):
+        here = Path(folder)
+        if is_maildir(here):
+            contents.maildirs.append(here)
+            subfolders.clear()
+            continue
+        entered = (name for name in subfolders if name in homes or not name.startswith("."))
+        subfolders[:] = sorted(name for name in entered if name not in scan.NEVER and here / name != leave_out)
+        for path in (here / name for name in sorted(names) if not name.startswith(".") and not MEDIA.search(name)):
+            if path.is_file() and not path.is_symlink():
+                walk.look_at(path)
+    walk.sort_others()
+    contents.has_notes |= (root / ".obsidian").is_dir()
+    # A fork copies its parent's turns, so the older file must come first.
+    contents.originals.sort(key=lambda entry: (entry[0].follows_sessions, entry[1].suffix == ".jsonl", age(entry[1])))
+    return contents

@@ -1,1 +1,0 @@
-"""Keeping and forgetting: the trash, erasure, backups, sync, snapshots and audits."""

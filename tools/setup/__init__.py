@@ -1,0 +1,1 @@
+"""The first run: registering with MCP clients, and the demo."""

@@ -1,0 +1,109 @@
+"""Registering the MCP server with the clients on this computer."""
+
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lorelog.adapters import registry
+from lorelog.adapters.adapter import Client
+from lorelog.eventlog import files
+from lorelog.tools.capture import service
+from lorelog.tools.home.layout import Home
+from lorelog.tools.setup import jsonc
+
+_SERVER = "lorelog"
+
+
+class Change(msgspec.Struct):
+    """`action` is add, update, remove, none or failed."""
+
+    client: str
+    path: str
+    action: str
+    entry: dict[str, Any] | None = None
+    cause: str | None = None
+    backup: str | None = None
+
+
+def known() -> list[Client]:
+    return [client for adapter in registry.adapters() for client in adapter.clients()]
+
+
+def _edited_toml(text: str, section: str, entry: dict[str, Any] | None) -> str:
+    import tomlkit
+
+    document: Any = tomlkit.parse(text)
+    if section not in document:
+        document[section] = tomlkit.table(is_super_table=True)
+    if entry is None:
+        del document[section][_SERVER]
+    else:
+        document[section][_SERVER] = entry
+    return tomlkit.dumps(document)
+
+
+def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
+    import tomllib
+
+    change, is_toml = Change(client.name, str(client.settings), "none"), client.settings.suffix == ".toml"
+    text = client.settings.read_bytes().decode() if client.settings.exists() else ""
+    mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
+    before = tomllib.loads(text) if is_toml else jsonc.loads(text)
+    present = before.get(client.section, {}).get(_SERVER)
+    # What the user added to the entry, such as approvals, stays.
+    change.entry = wanted and {
+        **(present or {}),
+        **wanted,
+        **({"env": {**present["env"], **wanted.get("env", {})}} if present and "env" in present else {}),
+    }
+    if change.entry != present:
+        change.action = "remove" if wanted is None else "update" if present else "add"
+        if is_toml:
+            text = _edited_toml(text, client.section, change.entry)
+        else:
+            text = (
+                jsonc.put(text, client.section, _SERVER, change.entry)
+                if change.entry
+                else jsonc.drop(text, client.section, _SERVER)
+            )
+        after = tomllib.loads(text) if is_toml else jsonc.loads(text)
+        if after.get(client.section, {}).get(_SERVER) != change.entry:
+            raise ValueError("the change did not read back")
+    return change, mark + text
+
+
+def _save(path: Path, text: str, change: Change) -> None:
+    path = Path(os.path.realpath(path))  # settings are often links into a repository of dotfiles
+    if path.exists():
+        backups = (path.with_name(f"{path.name}.lorelog-backup{f'-{n}' * (n > 1)}") for n in count(1))
+        change.backup = str(shutil.copy2(path, next(backup for backup in backups if not backup.exists())))
+    files.replace(path, text.encode())
+    if change.backup:
+        shutil.copymode(change.backup, path)
+
+
+def register(home: Home, only: str | None = None, *, remove: bool = False, write: bool = False) -> list[Change]:
+    """What would change in each client that is found, or in the one that is named. With `write`, change it."""
+    candidates = [client for client in known() if only in (None, client.name)]
+    found = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
+    changes = []
+    for client in found or candidates[: bool(only)]:
+        program, *arguments = service.command(home, "mcp", "--client", client.name)
+        entry = {
+            "command": program,
+            "args": arguments,
+            **({"env": moved} if (moved := service.carried_environment()) else {}),
+        }
+        try:
+            change, text = _edit(client, None if remove else entry)
+            if write and change.action != "none":
+                _save(client.settings, text, change)
+        except (OSError, ValueError, AttributeError, LookupError, TypeError) as error:
+            cause = f"left as it is, since it cannot be read or written ({error}). Mend it and run setup again"
+            change = Change(client.name, str(client.settings), "failed", cause=cause)
+        changes.append(change)
+    return changes
