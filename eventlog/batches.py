@@ -6,6 +6,7 @@ import zlib
 from hashlib import sha256
 
 import msgspec
+import zstandard
 
 from lorelog.eventlog.errors import LorelogError
 
@@ -70,8 +71,6 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
         return self.frame + self.seal.pack()
 
     def lines(self) -> bytes:
-        import zstandard
-
         try:
             if zstandard.frame_content_size(self.frame) <= MAX_BATCH_BYTES:
                 return zstandard.decompress(self.frame, MAX_BATCH_BYTES)
@@ -81,8 +80,6 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
 
 
 def _compress(lines: bytes) -> bytes:
-    import zstandard
-
     return zstandard.ZstdCompressor(level=3, write_checksum=True).compress(lines)
 
 

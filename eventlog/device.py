@@ -1,7 +1,7 @@
 """Which device this home writes as, and how far it has committed."""
 
 import os
-import socket
+import platform
 from pathlib import Path
 
 from lorelog.eventlog import files, refs
@@ -13,7 +13,7 @@ def _fingerprint(state: Path) -> str:
     try:
         machine = Path("/etc/machine-id").read_text()
     except OSError:
-        machine = socket.gethostname()
+        machine = platform.node()
     return refs.short_id(machine, state.resolve(), state.stat().st_ino)
 
 

@@ -37,10 +37,8 @@ def _cleaned(batch: Batch, positions: Collection[int], fingerprints: Collection[
     if not fingerprints and not any(position in positions for position in range(first, last + 1)):
         return None
     before = batch.lines().split(b"\n")[:-1]
-    after = [
-        _tombstone(line) if position in positions else _redact_line(line, fingerprints) if fingerprints else line
-        for position, line in enumerate(before, first)
-    ]
+    after = [_redact_line(line, fingerprints) for line in before] if fingerprints else before
+    after = [_tombstone(line) if position in positions else line for position, line in enumerate(after, first)]
     if after == before:
         return None
     lines = b"\n".join(after) + b"\n"

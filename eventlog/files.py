@@ -3,9 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+if sys.platform == "darwin":
+    import fcntl
 
 _BINARY = getattr(os, "O_BINARY", 0)
 
@@ -31,13 +34,9 @@ def touch(path: Path) -> None:
 
 def flush(descriptor: int) -> None:
     if sys.platform == "darwin":
-        import fcntl
-
-        try:
+        with suppress(OSError):  # network file systems lack it
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
-        except OSError:
-            pass  # network file systems lack it
     os.fsync(descriptor)
 
 

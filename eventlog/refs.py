@@ -10,6 +10,8 @@ MEETING_SOURCE = "meeting"
 ENTRY_SOURCE = "lorelog"
 ENTRY_KINDS = ("note", "task", "memory", "fact", "action", "organization", "project", "meeting")
 KINDS = ("msg", "chat", "contact", "document", "person", *ENTRY_KINDS)
+# A ref within a text.
+PATTERN = rf"(?:{'|'.join(KINDS)}):[\w%@+=/.-]*[\w=-]"
 LOCAL = "local"
 
 _UNSAFE = re.compile(r"[^\w.@+=-]")

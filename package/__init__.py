@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
-    if name == "Archive":  # loaded on first use, so that `lorelog --help` stays quick
+    if name == "Archive":  # loaded on first use, since a search needs only a part of it
         from lorelog.tools.archive.facade import Archive
 
         return Archive

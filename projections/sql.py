@@ -1,13 +1,16 @@
-"""Small conveniences for writing SQL."""
+"""Opening SQLite, and small conveniences for writing SQL."""
 
 from array import array
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import apsw
 
 Database = apsw.Connection
+DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+UNWRITABLE = (OSError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.FullError, apsw.IOError)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -52,3 +55,41 @@ def moment(ms: int) -> datetime:
 
 def precise_moment(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
+
+
+def _visit(api: apsw.FTS5ExtensionApi, /, *arguments: Any) -> Any:
+    """SQL `visit(table, ?)` shows each match to the Python function that is bound to it."""
+    return arguments[0](api)
+
+
+def connect(path: Path | str) -> Database:
+    db = apsw.Connection(str(path))
+    db.set_busy_timeout(120_000)
+    try:
+        for name, setting in ("cache_size", -64_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
+            db.pragma(name, setting)
+        db.register_fts5_function("visit", _visit)
+    except apsw.Error:
+        db.close()
+        raise
+    return db
+
+
+def remove_database(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm", "-journal"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def is_sound(db: Database) -> bool:
+    try:
+        return bool(db.pragma("quick_check", 1) == "ok")
+    except DAMAGE:
+        return False
+
+
+def scrub(db: Database) -> None:
+    """Leave no trace of deleted rows: not in a word index, in free pages or in the WAL."""
+    for table in column(db, "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"):
+        db.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
+    db.execute("VACUUM")
+    db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

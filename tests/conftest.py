@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, Phase, settings
 from running import Command
 
 from lorelog import Archive
+from lorelog.adapters import registry
+from lorelog.adapters.reading import places
 
 settings.register_profile(
     "seeded",
@@ -22,7 +24,16 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # Tests move HOME, and the model should be downloaded only once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-_MOVED = "CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CLINE_DIR CONTINUE_GLOBAL_DIR OPENCODE_DB MESSAGING_STORE"
+_MOVED = [name for adapter in registry.adapters() for name in adapter.variables]
+_MOVED += [*places.VARIABLES, "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "LORELOG_HOME", "LORELOG_DEBUG"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("public_samples"):
+        report.outcome, report.longrepr = "failed", f"In CI no test may skip: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -30,15 +41,7 @@ def user(tmp_path, monkeypatch):
     """An empty user folder, so that no test ever finds real sessions or settings."""
     folder = tmp_path / "user"
     folder.mkdir()
-    for name in [
-        *_MOVED.split(),
-        "XDG_CONFIG_HOME",
-        "XDG_DATA_HOME",
-        "XDG_RUNTIME_DIR",
-        "DBUS_SESSION_BUS_ADDRESS",
-        "LORELOG_HOME",
-        "LORELOG_DEBUG",
-    ]:
+    for name in _MOVED:
         monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": folder, "USERPROFILE": folder, "TZ": "UTC"}.items():
         monkeypatch.setenv(name, str(value))

@@ -12,12 +12,9 @@ import duckdb
 import msgspec
 
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.analytics.plain_tables import TABLES, Slice
+from lorelog.projections.analytics.plain_tables import TABLES, Rows, Slice
 
-
-class Rows(msgspec.Struct):
-    columns: list[str]
-    rows: list[list[Any]]
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
 @contextmanager
@@ -43,46 +40,33 @@ def _staged(part: Slice, name: str, scratch: Path) -> tuple[str, dict[str, Any]]
         while lines := [encoder.encode(record(*row)) for row in islice(rows, 2000)]:
             longest = max(longest, max(map(len, lines)) + 1024)
             file.write(b"\n".join(lines) + b"\n")
-    query = (
-        "SELECT * FROM read_json($path, format = 'newline_delimited', columns = $columns, "
-        "maximum_object_size = $longest)"
-    )
+    query = "FROM read_json($path, format = 'newline_delimited', columns = $columns, maximum_object_size = $longest)"
     return query, {"path": re.sub(r"([*?\[])", r"[\1]", str(path)), "columns": columns, "longest": longest}
+
+
+def _in_utc(cell: object) -> object:
+    return cell.replace(tzinfo=UTC) if isinstance(cell, datetime) else cell
 
 
 def query(part: Slice, statement: str, scratch: Path) -> Rows:
     with _connected(scratch) as db:
         try:
             statements = db.extract_statements(statement)
-            if len(statements) != 1 or statements[0].type not in (
-                duckdb.StatementType.SELECT,
-                duckdb.StatementType.EXPLAIN,
-            ):
-                raise LorelogError(
-                    "`lorelog sql` runs one SELECT and changes nothing. Try: SELECT source, "
-                    "count(*) FROM messages GROUP BY 1"
-                )
+            if len(statements) != 1 or statements[0].type not in _READING:
+                example = "SELECT source, count(*) FROM messages GROUP BY 1"
+                raise LorelogError(f"`lorelog sql` runs one SELECT and changes nothing. Try: {example}")
             for name, table in TABLES.items():
                 if re.search(rf"(?i)\b{name}\b", statement):
                     select, values = _staged(part, name, scratch)
                     db.execute(f"CREATE TABLE {name} AS {select}", values)
                 else:  # only its columns can be asked about
-                    db.execute(
-                        f"CREATE TABLE {name} "
-                        f"({', '.join(f'{column} {kind}' for column, kind in table.columns.items())})"
-                    )
+                    db.execute(f"CREATE TABLE {name} ({', '.join(map(' '.join, table.columns.items()))})")
             db.execute("SET enable_external_access = false; SET lock_configuration = true")
             result = db.sql(statement)
             # Python needs pytz for a time with a zone, and every time here is UTC.
-            plain = [
-                f"#{n}::TIMESTAMP" if str(kind) == "TIMESTAMP WITH TIME ZONE" else f"#{n}"
-                for n, kind in enumerate(result.types, 1)
-            ]
-            rows = result.project(", ".join(plain)).fetchall()
-            return Rows(
-                result.columns,
-                [[cell.replace(tzinfo=UTC) if isinstance(cell, datetime) else cell for cell in row] for row in rows],
-            )
+            casts = ["::TIMESTAMP" if str(kind) == "TIMESTAMP WITH TIME ZONE" else "" for kind in result.types]
+            rows = result.project(", ".join(f"#{n}{cast}" for n, cast in enumerate(casts, 1))).fetchall()
+            return Rows(result.columns, [list(map(_in_utc, row)) for row in rows])
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0]
             raise LorelogError(f"{cause}\nThe tables are: {', '.join(TABLES)}. Try: DESCRIBE messages") from None
@@ -96,6 +80,5 @@ def write_parquet(part: Slice, names: Iterable[str], folder: Path, scratch: Path
             try:
                 db.execute(f"COPY ({select}) TO '{target}' (FORMAT parquet, COMPRESSION zstd)", values)
             except duckdb.IOException as error:
-                raise LorelogError(
-                    f"The snapshot could not be written: {error}. Free some space, or choose another place."
-                ) from None
+                step = "Free some space, or choose another place."
+                raise LorelogError(f"The snapshot could not be written: {error}. {step}") from None

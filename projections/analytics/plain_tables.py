@@ -1,6 +1,8 @@
 """The archive as plain tables, for `lorelog sql` and snapshots. docs/time-travel.md describes each column."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,12 @@ from lorelog.eventlog import reader, refs
 from lorelog.projections import sql
 from lorelog.projections.queries import chats, history, people
 from lorelog.projections.queries.entries import Entries
+from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.links import Graph
-from lorelog.projections.queries.selection import Filters, Selection
+from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import journal
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import IS_PROPOSAL, IS_SPOKEN, IS_WRITTEN, Kind
 
 Row = tuple[Any, ...]
 
@@ -25,28 +28,31 @@ class Slice:
     def __init__(self, view: View, log: Path, filters: Filters) -> None:
         self.view = view
         self.log = log
-        self.is_whole = filters == Filters(archived=True)
-        self.selection = Selection(view, filters)
+        self.is_whole = not any(filters.values())
+        self.selection = Selection(view, {**filters, "archived": True})
         self.condition = "1" if self.is_whole else self.selection.condition
 
-    def items(self, kinds: str) -> Iterator[Item]:
-        return self.view.each_item(f"i.kind {kinds} AND {self.condition}")
+    def items(self, condition: str) -> Iterator[Item]:
+        return self.view.each_item(f"{condition} AND {self.condition}")
+
+    def messages(self, chat: int) -> list[Item]:
+        condition = f"i.chat = ? AND {IS_SPOKEN} AND {self.condition}"
+        return self.view.items(condition, chat, tail="ORDER BY i.ts, i.seq, i.key")
 
     def holds(self, ref: str) -> bool:
         query = f"SELECT 1 FROM items i WHERE i.key = ? AND {self.condition}"
         return self.is_whole or bool(sql.value(self.view.db, query, refs.key(ref)))
 
-    def tallies(self) -> list[Any]:
-        return [tally for tally in self.selection.tallies() if chats.is_chat(tally[2])]
+    def tallies(self) -> list[chats.Tally]:
+        return [tally for tally in self.selection.tallies() if chats.is_chat(tally.source)]
 
     def people(self) -> list[people.Person]:
+        everyone = people.listed(self.view).people
+        if self.is_whole:
+            return everyone
         query = f"SELECT contact FROM senders WHERE id IN (SELECT i.sender FROM items i WHERE {self.condition})"
-        present = None if self.is_whole else set(sql.column(self.view.db, query))
-        return [
-            person
-            for person in people.listed(self.view).people
-            if present is None or not present.isdisjoint(person.contacts)
-        ]
+        present = set(sql.column(self.view.db, query))
+        return [person for person in everyone if not present.isdisjoint(person.contacts)]
 
 
 class _Stamp(msgspec.Struct):
@@ -63,16 +69,13 @@ class _Stamp(msgspec.Struct):
 def _events(part: Slice) -> Iterator[Row]:
     decoder = msgspec.json.Decoder(_Stamp)
     for _, batch in reader.batches(part.log):
-        yield from (
-            msgspec.structs.astuple(stamp)
-            for stamp in decoder.decode_lines(batch.lines())
-            if stamp.clock <= part.view.clock
-        )
+        stamps = decoder.decode_lines(batch.lines())
+        yield from (msgspec.structs.astuple(stamp) for stamp in stamps if stamp.clock <= part.view.clock)
 
 
 def _messages(part: Slice) -> Iterator[Row]:
     projects = {ref: project for ref, _, project in part.view.marks("project")}
-    for item in part.items("NOT IN (1, 2, 3)"):
+    for item in part.items(f"NOT {IS_WRITTEN} AND NOT {IS_PROPOSAL}"):
         files = [{"name": file.name, "type": file.type, "path": file.path} for file in item.details.attachments]
         where = item.ref, item.chat, item.source, projects.get(item.chat), sql.moment(item.ts)
         extras = item.details.subject or None, msgspec.json.encode(files).decode() if files else None
@@ -80,28 +83,21 @@ def _messages(part: Slice) -> Iterator[Row]:
 
 
 def _documents(part: Slice) -> Iterator[Row]:
-    for item in part.items(f"= {Kind.document:d}"):
+    for item in part.items(f"i.kind = {Kind.document:d}"):
         yield item.ref, item.chat.removeprefix("folder:"), item.details.path, sql.moment(item.ts), item.text
 
 
 def _versions(part: Slice) -> Iterator[Row]:
     view = part.view
     changed = set(sql.column(view.db, "SELECT key FROM items GROUP BY key HAVING count(*) > 1"))
-    for item in part.items(f"!= {Kind.proposal:d}"):
+    for item in part.items(f"NOT {IS_PROPOSAL}"):
         for number, row in enumerate(history.versions(view, item) if item.key in changed else [item], 1):
-            yield (
-                item.ref,
-                number,
-                sql.moment(row.ts),
-                view.recorded_at(row.device, row.position),
-                row.details.path or None,
-                row.text,
-            )
+            times = sql.moment(row.ts), history.recorded_at(view, row)
+            yield item.ref, number, *times, row.details.path or None, row.text
 
 
 def _chats(part: Slice) -> Iterator[Row]:
-    for _, ref, _, count, ts in part.tallies():
-        yield msgspec.structs.astuple(chats.describe(part.view, ref, count, ts))
+    return map(msgspec.structs.astuple, chats.listed(part.view, part.tallies()))
 
 
 def _contacts(part: Slice) -> Iterator[Row]:
@@ -111,12 +107,12 @@ def _contacts(part: Slice) -> Iterator[Row]:
 
 def _links(part: Slice) -> Iterator[Row]:
     graph = Graph(part.view)
-    for item in part.items("IN (1, 2)"):
+    for item in part.items(IS_WRITTEN):
         yield from ((item.ref, link.target, link.text, link.state, link.kind) for link in graph.outgoing(item))
 
 
 def _tags(part: Slice) -> Iterator[Row]:
-    listed = {tally[1] for tally in part.tallies()}
+    listed = {tally.ref for tally in part.tallies()}
     for tag, tagged in Graph(part.view).all_tags().items():
         yield from ((ref, tag) for ref in tagged if ref in listed or part.holds(ref))
 
@@ -129,7 +125,13 @@ def _entries(part: Slice) -> Iterator[Row]:
 
 
 def _calls(part: Slice) -> Iterator[Row]:
-    return map(msgspec.structs.astuple, reversed(journal.calls(part.view, None, None, None, None, -1)))
+    calls = journal.calls(part.view.db, part.view.clock, client=None, tool=None, span=(None, None), limit=-1)
+    return map(msgspec.structs.astuple, reversed(calls))
+
+
+class Rows(msgspec.Struct):
+    columns: list[str]
+    rows: list[list[Any]]
 
 
 class Table(msgspec.Struct, frozen=True):
@@ -156,3 +158,22 @@ TABLES = {
     "entries": Table("ref kind status ts:TIMESTAMP text client due about evidence", _entries),
     "agent_calls": Table("ts:TIMESTAMP client tool duration_ms:BIGINT outcome", _calls),
 }
+TOOL_USE = """
+    SELECT client, tool, count(*), count(*) FILTER (outcome != 'ok'), round(median(duration_ms))::BIGINT,
+        min(ts), max(ts)
+    FROM agent_calls GROUP BY ALL ORDER BY 1, 3 DESC, 2"""
+
+
+def write_sqlite(part: Slice, names: Iterable[str], path: Path, manifest: Callable[[dict[str, str]], str]) -> None:
+    """`manifest` makes the text of the last table from the hashes of the others."""
+    hashes = {}
+    with closing(sql.Database(str(path))) as db, db:
+        for name in names:
+            columns, digest = TABLES[name].columns, sha256()
+            db.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
+            for values in map(msgspec.to_builtins, TABLES[name].rows(part)):
+                digest.update(msgspec.json.encode(values) + b"\n")
+                db.execute(f"INSERT INTO {name} VALUES ({','.join('?' * len(values))})", values)
+            hashes[name] = digest.hexdigest()
+        db.execute("CREATE INDEX messages_by_chat ON messages(chat, ts); CREATE TABLE manifest (json)")
+        db.execute("INSERT INTO manifest VALUES (?)", (manifest(hashes),))

@@ -1,16 +1,22 @@
 """Follows the log into one database. How far it has read commits together with what it read."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from lorelog.eventlog import segments
 from lorelog.eventlog.batches import SEAL_SIZE, Batch
+from lorelog.eventlog.errors import BadRequest
 from lorelog.eventlog.events import Event, decode_lines
 from lorelog.eventlog.reader import Finder
 from lorelog.eventlog.segments import Damage, Segment
 from lorelog.projections import sql
+from lorelog.projections.index import fold
 from lorelog.projections.sql import Database
+from lorelog.projections.tables.items import Replay
 
 TABLES = """
 CREATE TABLE segments(
@@ -66,9 +72,7 @@ def follow(db: Database, root: Path, progress: Progress | None = None) -> None:
         _follow_segment(db, root, segment, replay)
 
 
-def _follow_segment(db: Database, root: Path, segment: Segment, replay: Callable[[str, int], Event | None]) -> None:
-    from lorelog.projections.index import fold
-
+def _follow_segment(db: Database, root: Path, segment: Segment, replay: Replay) -> None:
     where = segment.device, segment.number
     stamp, offset, data = _read_new(db, root, segment)
     pieces = list(segments.scan(data, offset))
@@ -98,9 +102,8 @@ def _applied(db: Database, segment: Segment, batches: list[Batch]) -> set[int]:
         if seal is None or seal.id[:8] != seal_id or seal.erasures < erasures:
             raise Diverged
         if seal.erasures > erasures:
-            db.execute(
-                "UPDATE batches SET erasures = ? WHERE device = ? AND first = ?", (seal.erasures, segment.device, first)
-            )
+            place = segment.device, first
+            db.execute("UPDATE batches SET erasures = ? WHERE device = ? AND first = ?", (seal.erasures, *place))
     return {first for first, _, _ in found}
 
 
@@ -145,7 +148,47 @@ def _note_batch(db: Database, segment: Segment, batch: Batch, events: list[Event
     return bool(db.changes())
 
 
-def totals(db: Database) -> tuple[int, int, int]:
-    """Events read, events of types that this release does not know, and damaged places."""
-    events, unknown = sql.row(db, "SELECT total(count), total(unknown) FROM batches")
-    return int(events), int(unknown), int(sql.value(db, "SELECT total(damaged) FROM segments"))
+class Totals(NamedTuple):
+    events: int
+    unknown_events: int
+    damaged_places: int
+
+
+def totals(db: Database) -> Totals:
+    query = "SELECT total(count), total(unknown), (SELECT total(damaged) FROM segments) FROM batches"
+    return Totals(*map(int, sql.row(db, query)))
+
+
+def positions_at(db: Database, clock: int) -> dict[str, int]:
+    """How far each device had written."""
+    query = "SELECT device, max(first + min(count - 1, ?1 - clock)) FROM batches WHERE clock <= ?1 GROUP BY 1"
+    return dict(sorted(sql.rows(db, query, clock)))
+
+
+def recorded_at(db: Database, device: str, position: int) -> datetime:
+    query = "SELECT recorded FROM batches WHERE device = ? AND first <= ? ORDER BY first DESC LIMIT 1"
+    return sql.precise_moment(sql.value(db, query, device, position))
+
+
+def clock_at(db: Database, moment: datetime, own_device: str) -> int:
+    """The clock of a moment. It is later than the moment itself after meeting a device whose time runs ahead."""
+    time = round(moment.timestamp() * 1e6)
+    query = "SELECT max(clock + count - 1) FROM batches WHERE recorded <= ?1 AND (device = ?2 OR clock = recorded)"
+    return max(time, sql.value(db, query, time, own_device) or 0)
+
+
+def clock_of_position(db: Database, position: str, own_device: str) -> int | None:
+    """The clock of `120` or `DEVICE:120`; None for a text that is no position."""
+    found = re.fullmatch(r"(?:([a-z2-7]{8}):)?(\d{1,15})", position)
+    if not found:
+        return None
+    if int(found[2]) == 0:
+        return 0
+    query = """
+        SELECT clock + ?1 - first FROM batches WHERE ?1 BETWEEN first AND first + count - 1
+        AND device = coalesce(?2, device)
+        ORDER BY device = ?3 DESC, clock LIMIT 1"""
+    clock: int | None = sql.value(db, query, int(found[2]), found[1], own_device)
+    if clock is None:
+        raise BadRequest(f"The log has no position {position}. `lorelog log show` lists positions; a year is 2026-12.")
+    return clock

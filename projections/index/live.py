@@ -1,57 +1,29 @@
 """The index database: opening it, keeping it in step with the log, and replacing it when it cannot be trusted."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import apsw
 
 from lorelog.eventlog import files, locks, refs
-from lorelog.projections import sql
-from lorelog.projections.index import follower
+from lorelog.projections import sql, tables
+from lorelog.projections.index import fingerprints, follower
 from lorelog.projections.index.follower import Diverged, Progress
 from lorelog.projections.sql import Database
-from lorelog.projections.text import words
 
-# Raise this whenever a table or a handler changes: every index is then rebuilt.
-VERSION = refs.key(f"1 {words.VERSION}") & 0x7FFFFFFF
-DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+_DECLARED = [(name, projection.version, projection.tables) for name, projection in tables.declared().items()]
+# An index of another version is rebuilt: there are no migrations.
+VERSION = refs.key(f"{follower.TABLES} {_DECLARED}") & 0x7FFFFFFF
 _PAGE_BYTES = 8192
-_FOR_EVER = float("inf")
-
-
-def _visit(api: apsw.FTS5ExtensionApi, /, *arguments: Any) -> Any:
-    """SQL `visit(table, ?)` shows each match to the Python function that is bound to it."""
-    return arguments[0](api)
-
-
-def connect(path: Path | str) -> Database:
-    db = apsw.Connection(str(path))
-    db.set_busy_timeout(120_000)
-    try:
-        db.execute(
-            "PRAGMA cache_size = -64000; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000"
-        ).fetchall()
-        db.register_fts5_function("visit", _visit)
-    except apsw.Error:
-        db.close()
-        raise
-    return db
-
-
-def remove_database(path: Path) -> None:
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def _create(db: Database) -> None:
-    from lorelog.projections.index import fold
-
     with db:
-        db.execute(follower.TABLES + fold.TABLES + "CREATE TABLE state(generation INT, ready INT);")
+        db.execute(follower.TABLES + "CREATE TABLE state(generation INT, ready INT);")
+        for projection in tables.declared().values():
+            db.execute(projection.tables)
         db.execute("INSERT INTO state VALUES (random(), 0)")
         db.pragma("user_version", VERSION)
 
@@ -72,7 +44,7 @@ class Index:
             self._db.close()
         self._db, self.is_temporary = None, False
 
-    def locked(self, wait: float = _FOR_EVER) -> AbstractContextManager[bool]:
+    def locked(self, wait: float = locks.FOR_EVER) -> AbstractContextManager[bool]:
         """Held by whoever writes to the database."""
         return locks.hold(self._state / "index.lock", wait)
 
@@ -84,18 +56,17 @@ class Index:
             inode = 0
         if inode != self._inode or self._db is None:
             self.close()
-            self._db, self._inode = connect(self.path) if inode else None, inode
+            self._db, self._inode = sql.connect(self.path) if inode else None, inode
         return self._db if self._db and self._db.pragma("user_version") == VERSION else None
 
     def current(self, *, patient: bool = True) -> Database:
         """The database, caught up with the log. An impatient reader does not wait for an import or a rebuild."""
-        with suppress(*DAMAGE, apsw.SQLError):
+        with suppress(*sql.DAMAGE, apsw.SQLError):
             db = self._open()
             if db and sql.value(db, "SELECT ready FROM state"):
                 while follower.behind(db, self.log):
-                    long_job = not patient and any(
-                        locks.is_held(self._state / f"{job}.lock") for job in ("import", "scrub")
-                    )
+                    jobs = () if patient else ("import.lock", "scrub.lock")
+                    long_job = any(locks.is_held(self._state / job) for job in jobs)
                     with self.locked(0 if long_job else 0.05) as taken:
                         if taken:
                             return self._catch_up()
@@ -111,22 +82,22 @@ class Index:
             return self._db
         try:
             return self.current(patient=False)
-        except (OSError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.FullError, apsw.IOError):
+        except sql.UNWRITABLE:
             return self._private_copy()
 
     def _private_copy(self) -> Database:
         self.close()
-        db = connect("")  # SQLite keeps it in an unlinked temporary file
+        db = sql.connect("")  # SQLite keeps it in an unlinked temporary file
         try:
             # Without its WAL the file is an older state at worst, and following the log makes up for that.
             address = f"{self.path.absolute().as_uri()}?immutable=1"
             with closing(apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as stored:
-                if stored.pragma("user_version") != VERSION or stored.pragma("quick_check") != "ok":
+                if stored.pragma("user_version") != VERSION or not sql.is_sound(stored):
                     raise Diverged
                 _copy(stored, db)
             follower.follow(db, self.log, self.progress)
         except (apsw.Error, Diverged):
-            db = connect("")
+            db = sql.connect("")
             _create(db)
             follower.follow(db, self.log, self.progress)
         self._db, self._inode, self.is_temporary = db, -1, True
@@ -140,7 +111,7 @@ class Index:
         except Diverged:
             with self.replayed() as fresh:
                 return self._install(fresh)
-        except (*DAMAGE, apsw.SQLError):  # never for a busy or full database: those raise other errors
+        except (*sql.DAMAGE, apsw.SQLError):  # never for a busy or full database: those raise other errors
             db, ready = self._start_over(), False
             follower.follow(db, self.log, self.progress)
         if not ready:
@@ -150,9 +121,9 @@ class Index:
 
     def _start_over(self) -> Database:
         self.close()
-        remove_database(self.path)
+        sql.remove_database(self.path)
         files.touch(self.path)
-        self._db, self._inode = connect(self.path), os.stat(self.path).st_ino
+        self._db, self._inode = sql.connect(self.path), os.stat(self.path).st_ino
         self._db.execute(f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = wal").fetchall()
         _create(self._db)
         return self._db
@@ -170,27 +141,40 @@ class Index:
     def replayed(self) -> Iterator[Database]:
         """A fresh replay of the log, beside the live index."""
         self.remove_leftovers()
-        descriptor, name = tempfile.mkstemp(".db", "replay-", files.make_folder(self.path.parent))
-        os.close(descriptor)
-        path = Path(name)
+        path = self.path.with_name(f"replay-{os.urandom(8).hex()}.db")
+        files.touch(path)
         try:
-            with locks.hold(path.with_suffix(".lock")), closing(connect(path)) as db:
-                db.execute(
-                    f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"
-                ).fetchall()
+            with locks.hold(path.with_suffix(".lock")), closing(sql.connect(path)) as db:
+                for name, setting in ("page_size", _PAGE_BYTES), ("journal_mode", "OFF"), ("synchronous", "OFF"):
+                    db.pragma(name, setting)
                 _create(db)
                 follower.follow(db, self.log, self.progress)
                 yield db
         finally:
-            remove_database(path)
+            sql.remove_database(path)
             path.with_suffix(".lock").unlink(missing_ok=True)
 
     def remove_leftovers(self) -> None:
         """Remove the replays of killed processes."""
         for lock in self.path.parent.glob("replay-*.lock"):
             if not locks.is_held(lock):
-                remove_database(lock.with_suffix(".db"))
+                sql.remove_database(lock.with_suffix(".db"))
                 lock.unlink(missing_ok=True)
+
+    def compare(self) -> tuple[int, list[str]]:
+        """The number of events, and how the index differs from a fresh replay of them."""
+        with self.replayed() as fresh:
+            live = self.current()
+            with self.locked():
+                while follower.behind(live, self.log) or follower.behind(fresh, self.log):
+                    follower.follow(live, self.log)
+                    follower.follow(fresh, self.log)
+                live.execute("BEGIN")  # holds this state while writers go on
+                sql.value(live, "SELECT ready FROM state")
+            try:
+                return follower.totals(fresh).events, fingerprints.differences(live, fresh)
+            finally:
+                live.execute("ROLLBACK")
 
     def rebuild(self) -> None:
         with self.replayed() as fresh, self.locked():
@@ -203,7 +187,7 @@ class Index:
         try:
             db = self._open() or self._start_over()
             _copy(fresh, db)
-        except DAMAGE:
+        except sql.DAMAGE:
             _copy(fresh, db := self._start_over())
         self.was_rebuilt = True
         return db
@@ -212,11 +196,3 @@ class Index:
 def _copy(source: Database, target: Database) -> None:
     with target.backup("main", source, "main") as backup:
         backup.step()
-
-
-def scrub(db: Database, *word_tables: str) -> None:
-    """Leave no trace of deleted rows: not in the word index, in free pages or in the WAL."""
-    for table in word_tables:
-        db.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
-    db.execute("VACUUM")
-    db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

@@ -1,19 +1,18 @@
 """Chats and projects: lists, titles and pages of messages."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
 import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
-from lorelog.projections.queries.view import Item, View
+from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.tables import items
-from lorelog.projections.text import content, words
+from lorelog.projections.text import words
+from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN
 
-_IS_CHAT = "c.source NOT IN ('notes', 'lorelog')"
 TITLE_LENGTH = 80
 
 
@@ -36,6 +35,16 @@ class Project(msgspec.Struct):
     sources: list[str]
 
 
+class Tally(msgspec.Struct, gc=False):
+    """What is visible in a chat, in a folder of notes, or among the entries."""
+
+    id: int
+    ref: str
+    source: str
+    items: int
+    last_ts: int
+
+
 def first_line(text: str) -> str:
     line = " ".join(text[:2000].strip().partition("\n")[0].split())
     if len(line) <= TITLE_LENGTH:
@@ -47,9 +56,7 @@ def title(view: View, ref: str) -> str:
     """The chat's own title; failing that, the first thing that the user said."""
     if given := view.mark("title", ref):
         return given
-    opening = view.items(
-        "i.chat = (SELECT id FROM chats WHERE ref = ?) AND i.kind = 0", ref, tail="ORDER BY i.ts, i.seq, i.key LIMIT 6"
-    )
+    opening = view.items(f"{IN_CHAT} AND {IS_SPOKEN}", ref, tail="ORDER BY i.ts, i.seq, i.key LIMIT 6")
     if subject := next((item.details.subject for item in opening if item.details.subject), ""):
         return re.sub(r"(?i)^(?:(?:re|fwd?|aw|отв|ответ)(?:\[\d+\])?: *)+", "", subject) or subject
     authors = dict.fromkeys(item.author for item in opening if item.author)
@@ -64,18 +71,21 @@ def title_of(view: View, item: Item) -> str:
     return title(view, item.chat) if item.is_message else item.details.file_title or first_line(item.text)
 
 
-def tallies(view: View, condition: str | None = None) -> list[Any]:
-    """Id, ref, source, item count and last time of each container with something visible in it, latest first."""
-    if view.is_plain and condition is None:
-        return list(
-            sql.rows(view.db, "SELECT id, ref, source, items, last_ts FROM chats WHERE items ORDER BY 5 DESC, 2")
-        )
-    query = f"""
-        SELECT c.id, c.ref, c.source, t.count, t.last FROM (
-            SELECT i.chat, count(*) AS count, max(i.ts) AS last FROM items i
-            WHERE i.kind <= 2 AND {view.visible} AND {condition or 1} GROUP BY +i.chat) t
-        JOIN chats c ON c.id = t.chat ORDER BY 5 DESC, 2"""
-    return list(sql.rows(view.db, query))
+def tallies(view: View, condition: str | None = None) -> list[Tally]:
+    """Latest first."""
+    query = "SELECT id, ref, source, items, last_ts FROM chats WHERE items ORDER BY last_ts DESC, ref"
+    if condition or not view.is_plain:
+        query = f"""
+            SELECT c.id, c.ref, c.source, t.count, t.last FROM (
+                SELECT i.chat, count(*) AS count, max(i.ts) AS last FROM items i
+                WHERE {IS_SEARCHED} AND {view.visible} AND {condition or 1} GROUP BY +i.chat) t
+            JOIN chats c ON c.id = t.chat ORDER BY t.last DESC, c.ref"""
+    return [Tally(*found) for found in sql.rows(view.db, query)]
+
+
+def listed(view: View, found: Iterable[Tally], offset: int = 0, limit: int | None = None) -> list[Chat]:
+    wanted = [tally for tally in found if is_chat(tally.source)][offset:][:limit]
+    return [describe(view, tally.ref, tally.items, tally.last_ts) for tally in wanted]
 
 
 def has_source(view: View, source: str) -> bool:
@@ -83,28 +93,18 @@ def has_source(view: View, source: str) -> bool:
 
 
 def is_chat(source: str) -> bool:
-    return source not in ("notes", refs.ENTRY_SOURCE)
+    return source not in (refs.DOCUMENT_SOURCE, refs.ENTRY_SOURCE)
 
 
 def describe(view: View, ref: str, messages: int, last_ts: int | None) -> Chat:
-    parent = view.mark("parent", ref)
-    return Chat(
-        ref,
-        refs.source(ref),
-        title(view, ref),
-        view.mark("project", ref),
-        messages,
-        None if last_ts is None else sql.moment(last_ts),
-        bool(view.mark("hidden", ref)),
-        parent if parent and _id(view, parent) else None,
-    )
+    parent, last = view.mark("parent", ref), None if last_ts is None else sql.moment(last_ts)
+    chat = Chat(ref, refs.source(ref), title(view, ref), view.mark("project", ref), messages, last)
+    chat.archived, chat.parent = bool(view.mark("hidden", ref)), parent if parent and _id(view, parent) else None
+    return chat
 
 
 def _id(view: View, ref: str) -> int | None:
-    query = (
-        "SELECT id FROM chats c WHERE ref = ? AND EXISTS (SELECT 1 FROM items i WHERE i.chat = c.id AND "
-        f"{view.visible})"
-    )
+    query = f"SELECT i.chat FROM items i WHERE {IN_CHAT} AND {view.visible} LIMIT 1"
     found: int | None = sql.value(view.db, query, ref)
     return found
 
@@ -113,17 +113,18 @@ def get(view: View, ref: str) -> Chat | None:
     chat = _id(view, ref)
     if chat is None or not is_chat(refs.source(ref)):
         return None
-    query = f"SELECT count(*), max(ts) FROM items i WHERE chat = ? AND kind = 0 AND {view.visible}"
-    return describe(
-        view, ref, *sql.row(view.db, "SELECT items, last_ts FROM chats WHERE id = ?" if view.is_plain else query, chat)
-    )
+    query = f"SELECT count(*), max(ts) FROM items i WHERE chat = ? AND {IS_SPOKEN} AND {view.visible}"
+    if view.is_plain:
+        query = "SELECT items, last_ts FROM chats WHERE id = ?"
+    return describe(view, ref, *sql.row(view.db, query, chat))
 
 
 def named(view: View, name: str) -> list[str]:
     """The chats that a ref, the start of one, an id (memex's too) or a part of a title could mean."""
     if _id(view, name):
         return [name]
-    everything = sql.column(view.db, f"SELECT ref FROM chats c WHERE {_IS_CHAT} ORDER BY ref")
+    stored = sql.rows(view.db, "SELECT ref, source FROM chats ORDER BY ref")
+    everything = [ref for ref, source in stored if is_chat(source)]
     found = [ref for ref, _, _ in view.marks("alias", name=name)]
     if refs.kind(name) == "chat":
         found += [ref for ref in everything if ref.startswith(name) and len(name.rpartition("/")[2]) >= 6]
@@ -149,33 +150,24 @@ def in_project(view: View, name: str) -> list[str]:
         by_path.setdefault(project, []).append(ref)
     paths = {project: words.fold(project).replace("\\", "/").rstrip("/") + "/" for project in by_path}
     whole = [project for project, path in paths.items() if f"/{wanted.lstrip('/')}/" in f"/{path}"]
-    return [
-        ref
-        for project in whole or [project for project in paths if wanted in paths[project]]
-        for ref in by_path[project]
-    ]
+    matching = whole or [project for project, path in paths.items() if wanted in path]
+    return [ref for project in matching for ref in by_path[project]]
 
 
-def projects(view: View, found: list[Any]) -> list[Project]:
+def projects(view: View, found: Iterable[Tally]) -> list[Project]:
     of_chat = {ref: project for ref, _, project in view.marks("project")}
-    grouped: dict[str, list[Any]] = {}
+    grouped: dict[str, Project] = {}
     for tally in found:
-        if tally[1] in of_chat:
-            grouped.setdefault(of_chat[tally[1]], []).append(tally)
-    return [
-        Project(
-            name,
-            len(chats),
-            sum(chat[3] for chat in chats),
-            sql.moment(chats[0][4]),
-            sorted({chat[2] for chat in chats}),
-        )
-        for name, chats in grouped.items()
-    ]
+        if name := of_chat.get(tally.ref):
+            project = grouped.setdefault(name, Project(name, 0, 0, sql.moment(tally.last_ts), []))
+            project.chats += 1
+            project.messages += tally.items
+            project.sources = sorted({*project.sources, tally.source})
+    return list(grouped.values())
 
 
 def _kinds(tools: bool) -> str:
-    return "1" if tools else f"i.kind = {content.Kind.text:d}"
+    return "1" if tools else IS_SPOKEN
 
 
 def page(view: View, ref: str, offset: int = 0, limit: int = -1, *, tools: bool = False) -> list[Item]:
@@ -189,7 +181,7 @@ def page(view: View, ref: str, offset: int = 0, limit: int = -1, *, tools: bool 
 
 def _pick(view: View, ref: str, tools: bool, order: str, offset: int, limit: int) -> list[Item]:
     query = f"""
-        SELECT id FROM items i WHERE chat = (SELECT id FROM chats WHERE ref = ?) AND {_kinds(tools)} AND {view.visible}
+        SELECT id FROM items i WHERE {IN_CHAT} AND {_kinds(tools)} AND {view.visible}
         ORDER BY {order} LIMIT ? OFFSET ?"""
     ids = sql.column(view.db, query, ref, limit, offset)
     found = view.by_id(ids)
@@ -212,22 +204,22 @@ class SourceTally(msgspec.Struct):
     last_ts: datetime
 
 
-def by_source(found: list[Any]) -> list[SourceTally]:
-    chats, items, last = Counter[str](), Counter[str](), dict[str, int]()
-    for _, _, source, count, last_ts in found:
-        chats[source] += is_chat(source)
-        items[source] += count
-        last.setdefault(source, last_ts)
-    return [SourceTally(source, chats[source], items[source], sql.moment(ts)) for source, ts in last.items()]
+def by_source(found: Iterable[Tally]) -> list[SourceTally]:
+    grouped: dict[str, SourceTally] = {}
+    for tally in found:
+        total = grouped.setdefault(tally.source, SourceTally(tally.source, 0, 0, sql.moment(tally.last_ts)))
+        total.chats += 1 if is_chat(tally.source) else 0
+        total.items += tally.items
+    return list(grouped.values())
 
 
 def activity(view: View, days: int) -> dict[str, dict[int, int]]:
     """Items by source and by day since 1970, for the last days on which anything happened."""
-    newest = sql.value(view.db, f"SELECT id FROM items i WHERE i.kind <= 2 AND {view.visible} ORDER BY id DESC LIMIT 1")
+    newest = sql.value(view.db, f"SELECT max(id) FROM items i WHERE {IS_SEARCHED} AND {view.visible}")
     query = f"""
         SELECT c.source, t.day, sum(t.count) FROM (
             SELECT i.chat, i.id >> {items.DAY_SHIFT} AS day, count(*) AS count FROM items i
-            WHERE i.id >= ? AND i.kind <= 2 AND {view.visible} GROUP BY 2, 1) t
+            WHERE i.id >= ? AND {IS_SEARCHED} AND {view.visible} GROUP BY 2, 1) t
         JOIN chats c ON c.id = t.chat GROUP BY 1, 2"""
     found: dict[str, dict[int, int]] = {}
     first = ((newest or 0) >> items.DAY_SHIFT) - days + 1

@@ -8,9 +8,9 @@ from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries.links import Graph
 from lorelog.projections.queries.selection import superseded
-from lorelog.projections.queries.view import Item, View
+from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.tables import items
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import IS_PROPOSAL, Kind
 
 OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted")
 
@@ -48,9 +48,8 @@ def task_of(action: str) -> str:
 
 def undecided(view: View) -> int:
     query = f"""
-        SELECT count(*) FROM items i WHERE i.chat = (SELECT id FROM chats WHERE ref = ?) AND i.kind = {Kind.proposal:d}
-            AND {view.visible} AND NOT EXISTS (SELECT 1 FROM marks m WHERE key = i.key AND +topic = 'decision'
-            AND {view.held("m")})"""
+        SELECT count(*) FROM items i WHERE {IN_CHAT} AND {IS_PROPOSAL} AND {view.visible}
+            AND NOT EXISTS (SELECT 1 FROM marks m WHERE key = i.key AND +topic = 'decision' AND {view.held("m")})"""
     return int(sql.value(view.db, query, items.ENTRIES))
 
 
@@ -87,37 +86,32 @@ class Entries:
     def describe(self, item: Item) -> Entry:
         details, rows = item.details, self.view.versions(item)
         evidence = self._shown(details.evidence)
-        cited = [
-            self._evidence(ref, min(row.since for row in [*rows, item] if ref in row.details.evidence))
-            for ref in evidence
-        ]
+        first_cited = {ref: min(row.since for row in [*rows, item] if ref in row.details.evidence) for ref in evidence}
         newer = self.view.by_id([self._newer[item.ref]]) if item.ref in self._newer else {}
         return Entry(
-            item.ref,
-            refs.kind(item.ref),
-            item.text,
-            self.status(item),
-            sql.moment(item.ts),
-            self._shown(details.about),
-            evidence,
-            cited,
-            self._shown(details.members),
-            next((row.details.client for row in rows if row.details.client), None),
-            details.due or None,
-            details.done,
-            next(iter(self._shown((details.supersedes,))), None),
-            next((found.ref for found in newer.values()), None),
+            ref=item.ref,
+            kind=refs.kind(item.ref),
+            text=item.text,
+            status=self.status(item),
+            ts=sql.moment(item.ts),
+            about=self._shown(details.about),
+            evidence=evidence,
+            cited=[self._evidence(ref, clock) for ref, clock in first_cited.items()],
+            members=self._shown(details.members),
+            client=next((row.details.client for row in rows if row.details.client), None),
+            due=details.due or None,
+            done=details.done,
+            supersedes=next(iter(self._shown((details.supersedes,))), None),
+            superseded_by=next((found.ref for found in newer.values()), None),
         )
 
     def listed(self, kind: str | None = None, status: str | None = None, about: str | None = None) -> list[Entry]:
         """Newest first. Without a status, only what the user holds true or has to do; `all` lists everything."""
-        condition = "i.chat = (SELECT id FROM chats WHERE ref = ?)"
         subjects = set(self.graph.spellings(about)) if about else None
         found = []
-        for item in self.view.items(condition, items.ENTRIES, tail="ORDER BY i.ts DESC, i.since DESC"):
-            if kind not in (None, refs.kind(item.ref)) or (
-                subjects is not None and subjects.isdisjoint(item.details.about)
-            ):
+        for item in self.view.items(IN_CHAT, items.ENTRIES, tail="ORDER BY i.ts DESC, i.since DESC"):
+            is_about = subjects is None or not subjects.isdisjoint(item.details.about)
+            if kind not in (None, refs.kind(item.ref)) or not is_about:
                 continue
             held = self.status(item)
             if status in ("all", held) or (status is None and held not in OUT_OF_DATE):

@@ -8,6 +8,7 @@ import msgspec
 
 from lorelog.eventlog.errors import NotFound
 from lorelog.projections import sql
+from lorelog.projections.index import follower
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text.content import Kind
 
@@ -59,19 +60,16 @@ def _runs(view: View, item: Item) -> list[list[Item]]:
         rows, item = view.versions(found) + rows, found
     runs: list[list[Item]] = []
     for row in rows:
-        before = runs[-1][-1] if runs else None
-        if (
-            before
-            and before.digest == row.digest
-            and (Kind.entry not in (row.kind, before.kind) or _same_entry(before, row))
-        ):
+        if runs and _is_same(runs[-1][-1], row):
             runs[-1].append(row)
         else:
             runs.append([row])
     return runs
 
 
-def _same_entry(before: Item, row: Item) -> bool:
+def _is_same(before: Item, row: Item) -> bool:
+    if before.digest != row.digest or Kind.entry not in (row.kind, before.kind):
+        return before.digest == row.digest
     return before.ref == row.ref and (before.kind == Kind.proposal or before.details == row.details)
 
 
@@ -87,25 +85,20 @@ def version(view: View, item: Item, number: int) -> Item:
 
 
 def of_item(view: View, item: Item) -> History:
-    runs = _runs(view, item)
-    listed = [
-        Version(
-            number,
-            sql.moment(max(run[0].edited, run[0].ts)),
-            view.recorded_at(run[0].device, run[0].position),
-            run[-1].details.path or None,
-            run[0].ref,
-            len(run[0].text),
-        )
-        for number, run in enumerate(runs, 1)
-    ]
-    rows = [row for run in runs for row in run]
-    moves = [
-        Move(view.recorded_at(row.device, row.position), before.details.path, row.details.path)
-        for before, row in itertools.pairwise(rows)
-        if before.details.path != row.details.path
-    ]
-    return History(item.ref, listed, moves)
+    found, rows = History(item.ref, [], []), []
+    for number, run in enumerate(_runs(view, item), 1):
+        first, path = run[0], run[-1].details.path or None
+        written = sql.moment(max(first.edited, first.ts))
+        found.versions.append(Version(number, written, recorded_at(view, first), path, first.ref, len(first.text)))
+        rows += run
+    for before, row in itertools.pairwise(rows):
+        if before.details.path != row.details.path:
+            found.moves.append(Move(recorded_at(view, row), before.details.path, row.details.path))
+    return found
+
+
+def recorded_at(view: View, item: Item) -> datetime:
+    return follower.recorded_at(view.db, item.device, item.position)
 
 
 def difference(view: View, item: Item, old: int | None = None, new: int | None = None) -> Difference:

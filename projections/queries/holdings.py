@@ -4,13 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+import msgspec
+
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.erasure import without_secrets
 from lorelog.eventlog.events import ChatSeen, ContactSeen, Event, MessageSeen
 from lorelog.projections import sql
-from lorelog.projections.queries.view import View
+from lorelog.projections.queries.view import IN_CHAT, View
 from lorelog.projections.tables import erasures, items, marks
 from lorelog.projections.text import content
+from lorelog.projections.text.content import Kind
+
+
+class _Wording(msgspec.Struct, gc=False):
+    digest: int
+    variant: int
+    edited: int
 
 
 class Arrivals:
@@ -24,10 +33,10 @@ class Arrivals:
         self.trashed = set(marks.trashed_keys(db, keys))
         self._barrier = erasures.Barrier(db, keys) if erasures.counts(db).total else None
         origins = [refs.key(event.origin) for event in events if isinstance(event, MessageSeen) and event.origin]
-        self._versions: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        self._versions: dict[int, list[_Wording]] = defaultdict(list)
         query = "SELECT key, digest, variant, edited FROM items WHERE key IN carray(?) ORDER BY edited, since, device"
         for key, *version in sql.rows(db, query, sql.each(keys)):
-            self._versions[key].append((version[0], version[1], version[2]))
+            self._versions[key].append(_Wording(*version))
         query = "SELECT origin, digest FROM items WHERE origin IN carray(?) AND origin IS NOT NULL AND until IS NOT 0"
         self._copies = set(sql.rows(db, query, sql.each(origins)))
 
@@ -52,15 +61,15 @@ class Arrivals:
         versions = self._versions[key]
         if versions:
             # An old text comes back as a new version only with a later time of editing.
-            candidates = versions[-1:] if edited > versions[-1][2] else versions
-            if any(digest == held and variant <= files for held, files, _ in candidates):
+            candidates = versions[-1:] if edited > versions[-1].edited else versions
+            if any(digest == held.digest and variant <= held.variant for held in candidates):
                 return "unchanged"
         elif event.origin and not event.ref.startswith("msg:mail/"):  # different mails can share a Message-ID
             copy = refs.key(event.origin), digest
             if copy in self._copies:
                 return "unchanged"
             self._copies.add(copy)
-        versions.append((digest, variant, edited))
+        versions.append(_Wording(digest, variant, edited))
         return "changed" if len(versions) > 1 else "added"
 
 
@@ -95,7 +104,7 @@ class Holdings:
         return found
 
     def texts(self, chat: str) -> list[str]:
-        condition = "i.chat = (SELECT id FROM chats WHERE ref = ?) AND i.kind IN (0, 7)"
+        condition = f"{IN_CHAT} AND i.kind IN ({Kind.text:d}, {Kind.context:d})"
         return [item.text for item in self.view.items(condition, chat)]
 
     def text(self, ref: str) -> str:

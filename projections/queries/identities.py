@@ -22,10 +22,8 @@ class Identities:
         return [member for member in self._links.group(contact) if self.exists(member)]
 
     def has_card(self, contact: str) -> bool:
-        scope = self.view.scope
-        return (
-            scope.tags is None and scope.has_source(refs.source(contact)) and bool(self.view.mark("contact", contact))
-        )
+        may_see = self.view.scope.tags is None and self.view.scope.has_source(refs.source(contact))
+        return may_see and bool(self.view.mark("contact", contact))
 
     def latest_name(self, contact: str) -> str | None:
         query = f"""
@@ -56,10 +54,8 @@ class Identities:
     @cached_property
     def candidates(self) -> list[str]:
         """Every contact that was ever seen, visible here or not."""
-        query = (
-            "SELECT contact FROM senders WHERE contact != '' UNION SELECT subject FROM marks WHERE topic = 'contact'"
-        )
-        return sql.column(self.view.db, query)
+        senders = sql.column(self.view.db, "SELECT contact FROM senders WHERE contact != ''")
+        return senders + sql.column(self.view.db, "SELECT subject FROM marks WHERE topic = 'contact'")
 
     def contacts_of(self, ref: str) -> list[str]:
         """The contacts behind a person or contact ref."""

@@ -64,10 +64,8 @@ class Graph:
             for path, folder, ref in found
             if folder == source.chat_id or not source.details.path
         }
-        wanted, here = (
-            words.name_key(target).removesuffix(".md"),
-            posixpath.dirname(words.name_key(source.details.path)),
-        )
+        wanted = words.name_key(target).removesuffix(".md")
+        here = posixpath.dirname(words.name_key(source.details.path))
         exact = [posixpath.normpath(posixpath.join(here, wanted)), wanted.lstrip("/")]
         if kind == "wiki" and not wanted.startswith("."):
             exact.reverse()
@@ -79,10 +77,9 @@ class Graph:
         return min(ranked)[-1] if ranked else None
 
     def _chosen(self, source: Item, name: str, candidates: list[list[str]]) -> list[list[str]]:
-        query = (
-            f"SELECT subject FROM marks m WHERE topic = 'choice' AND name = ? AND {self.view.held('m')} ORDER "
-            "BY since DESC, device"
-        )
+        query = f"""
+            SELECT subject FROM marks m WHERE topic = 'choice' AND name = ? AND {self.view.held("m")}
+            ORDER BY since DESC, device"""
         for note in (source.ref, ""):
             for contact in sql.column(self.view.db, query, f"{note}|{words.name_key(name)}"):
                 if group := self.people.contacts_of(contact):
@@ -110,10 +107,9 @@ class Graph:
             yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
 
     def outgoing(self, item: Item) -> list[Outgoing]:
-        query = (
-            "SELECT kind, target, text FROM mentions WHERE item = ? AND kind NOT IN ('tag','alias','path') "
-            "ORDER BY ordinal"
-        )
+        query = """
+            SELECT kind, target, text FROM mentions WHERE item = ? AND kind NOT IN ('tag', 'alias', 'path')
+            ORDER BY ordinal"""
         return [link for found in list(sql.rows(self.view.db, query, item.id)) for link in self._resolve(item, *found)]
 
     def spellings(self, ref: str) -> list[str]:
@@ -127,11 +123,8 @@ class Graph:
         if refs.kind(ref) == "person":
             contacts = self.people.contacts_of(ref)
             names = [name for contact in contacts for name in self.people.names(contact)]
-            names += [
-                name.partition("|")[2]
-                for contact in contacts
-                for _, name, _ in self.view.marks("choice", subject=contact)
-            ]
+            choices = (mark for contact in contacts for mark in self.view.marks("choice", subject=contact))
+            names += [name.partition("|")[2] for _, name, _ in choices]
             return [mentions.file_key(name) for name in names]
         item = self.view.item(ref)
         query = "SELECT name FROM mentions WHERE item = ? AND kind IN ('path', 'alias')"
@@ -145,9 +138,8 @@ class Graph:
             for item in self._mentioning(kind, name):
                 query = "SELECT target FROM mentions WHERE item = ? AND kind = ? AND name = ?"
                 targets = sql.column(self.view.db, query, item.id, kind, name)
-                if kind in _BY_REF or any(
-                    link.target == ref for to in targets for link in self._resolve(item, kind, to, "")
-                ):
+                reached = (link.target for target in targets for link in self._resolve(item, kind, target, ""))
+                if kind in _BY_REF or ref in reached:
                     found.setdefault(item.ref, (item, kind))
         return [found[source] for source in sorted(found)]
 

@@ -12,7 +12,7 @@ from lorelog.projections.queries.entries import Entries, Entry
 from lorelog.projections.queries.links import Graph, Links
 from lorelog.projections.queries.people import Profile
 from lorelog.projections.queries.results import File
-from lorelog.projections.queries.view import Item, View
+from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.text.content import Kind
 
 
@@ -86,6 +86,11 @@ def message(item: Item) -> Message:
     )
 
 
+def origins(shown: Message) -> list[str]:
+    said = ("forwarded from", shown.forwarded_from), ("reply to", shown.reply_to)
+    return [f"{relation} {other}" for relation, other in said if other]
+
+
 def resolve(view: View, name: str) -> str:
     """The ref of the one thing that a ref or a chat's name stands for."""
     if found := Graph(view).canonical(name):
@@ -138,8 +143,7 @@ def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> 
         raise NotFound(f"{ref} is not a chat. `lorelog chats` lists them.")
     total = chat.messages
     if tools:
-        query = f"SELECT count(*) FROM items i WHERE chat = (SELECT id FROM chats WHERE ref = ?) AND {view.visible}"
-        total = sql.value(view.db, query, ref)
+        total = sql.value(view.db, f"SELECT count(*) FROM items i WHERE {IN_CHAT} AND {view.visible}", ref)
     return ChatPage(
         ref=ref,
         source=chat.source,
@@ -155,15 +159,7 @@ def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> 
     )
 
 
-def show(
-    view: View,
-    name: str,
-    context: int = 0,
-    version: int | None = None,
-    offset: int = 0,
-    limit: int = -1,
-    tools: bool = False,
-) -> Page:
+def show(view: View, name: str, context: int, version: int | None, offset: int, limit: int, *, tools: bool) -> Page:
     ref = resolve(view, name)
     if refs.kind(ref) in ("person", "contact"):
         entries = Entries(view)

@@ -12,10 +12,10 @@ from lorelog.projections.queries.entries import OUT_OF_DATE, Entries, Entry
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Incoming
 from lorelog.projections.queries.results import Result
-from lorelog.projections.queries.selection import Filters, Selection, sender_ids
+from lorelog.projections.queries.selection import Selection, sender_ids
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import words
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import IS_SPOKEN, Kind
 
 # In a chat with this few voices, what the others say is said to the person.
 _DIRECT_VOICES = 2
@@ -59,7 +59,7 @@ def listed(view: View, name: str | None = None) -> People:
         query = f"""
             SELECT s.contact, s.name, t.count, t.last FROM (
                 SELECT i.sender, count(*) AS count, max(i.ts) AS last FROM items i
-                WHERE i.kind = 0 AND {view.visible} GROUP BY +i.sender) t
+                WHERE {IS_SPOKEN} AND {view.visible} GROUP BY +i.sender) t
             JOIN senders s ON s.id = t.sender WHERE s.contact != ''"""
     identities = Identities(view)
     names = {ref: text for ref, _, text in view.marks("contact") if view.is_plain or identities.exists(ref)}
@@ -73,16 +73,13 @@ def listed(view: View, name: str | None = None) -> People:
     people = []
     for root, group in groups.items():
         times = [last[contact] for contact in group if contact in last]
-        total = sum(counts[contact] for contact in group)
-        people.append(
-            Person(refs.person_of(root), names.get(root, root), group, total, sql.moment(max(times)) if times else None)
-        )
+        total, latest = sum(counts[contact] for contact in group), sql.moment(max(times)) if times else None
+        people.append(Person(refs.person_of(root), names.get(root, root), group, total, latest))
     people.sort(key=lambda person: (-person.messages, person.name, person.ref))
     if name:
         wanted = words.name_key(name)
-        people = [
-            one for one in people if any(wanted in words.name_key(f"{names.get(ref)} {ref}") for ref in one.contacts)
-        ]
+        matching = {ref for ref in {*names, *linked} if wanted in words.name_key(f"{names.get(ref)} {ref}")}
+        people = [person for person in people if not matching.isdisjoint(person.contacts)]
     return People(people, _suggestions(view, people, names))
 
 
@@ -104,12 +101,11 @@ def _suggestions(view: View, people: list[Person], names: dict[str, str]) -> lis
 def exchanges(view: View, contacts: list[str], limit: int, offset: int = 0) -> list[Item]:
     """What the person said anywhere, with what was said to them in direct chats. Newest first."""
     wanted = limit + offset
-    found = {item.id: item for item in Selection(view, Filters(person=contacts[0])).latest(wanted)}
+    found = {item.id: item for item in Selection(view, {"person": contacts[0]}).latest(wanted)}
     theirs = set(sender_ids(view, contacts))
     for chat in {item.chat_id for item in found.values()}:
-        latest = view.items(
-            "i.chat = ? AND i.kind = 0", chat, tail=f"ORDER BY i.ts DESC, i.seq DESC LIMIT {max(wanted, 30):d}"
-        )
+        newest = f"ORDER BY i.ts DESC, i.seq DESC LIMIT {max(wanted, 30):d}"
+        latest = view.items(f"i.chat = ? AND {IS_SPOKEN}", chat, tail=newest)
         voices = {item.contact for item in latest if item.contact}
         if theirs and len(voices) <= _DIRECT_VOICES and not voices.isdisjoint(contacts):
             found.update((item.id, item) for item in latest)

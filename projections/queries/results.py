@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 import msgspec
@@ -8,10 +8,12 @@ import msgspec
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
 from lorelog.projections.queries.view import Item, View
-from lorelog.projections.search import snippets
-from lorelog.projections.search.query import Term
 from lorelog.projections.text import content, markdown
 from lorelog.projections.text.content import Kind
+from lorelog.projections.text.excerpts import Match, cut
+
+SHOWN_BY_DEFAULT = [kind.name for kind in Kind if kind.is_searched]
+Find = Callable[[str], Iterable[Match]]
 
 
 class File(msgspec.Struct):
@@ -47,22 +49,27 @@ class Results(msgspec.Struct, omit_defaults=True):
     notice: str | None = None
 
 
+def matches_in(found: Result) -> str:
+    return f"{found.matches}{'+' if found.more_matches else ''} matches" if found.matches > 1 else ""
+
+
 def files(item: Item) -> list[File]:
     return [File(attachment.name, attachment.type, attachment.path) for attachment in item.details.attachments]
 
 
-def of_item(view: View, item: Item, terms: Sequence[Term] = (), *, full: bool = False, passage: int = 0) -> Result:
-    snippet = snippets.cut(item.text, terms, passage)
+def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool = False, passage: int = 0) -> Result:
+    snippet = cut(item.text, find(item.text), passage)
     heading = None
     if item.kind == Kind.document:
         # Front matter is shown only if the words are there.
         body = markdown.body_start(item.text)
-        if snippet.start < body and (below := snippets.cut(item.text[body:], terms)).distinct >= snippet.distinct:
+        rest = item.text[body:]
+        if snippet.start < body and (below := cut(rest, find(rest))).distinct >= snippet.distinct:
             snippet = msgspec.structs.replace(below, start=body + below.start) if below.text else snippet
         first = snippet.highlights[0][0] if snippet.highlights else 0
         heading = markdown.heading_above(item.text, snippet.start + first)
     elif not snippet.distinct:  # the words may be in the subject or in an attachment
-        others = (snippets.cut(text, terms) for text in content.extras(item.details))
+        others = (cut(text, find(text)) for text in content.extras(item.details))
         snippet = max([snippet, *others], key=lambda found: (found.distinct, bool(found.text)))
     return Result(
         ref=item.ref,

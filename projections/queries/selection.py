@@ -1,38 +1,19 @@
 """Filters, turned into the conditions that every way of finding items shares."""
 
-from datetime import datetime
-from typing import Any
-
 import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
+from lorelog.projections.queries.filters import FILTERS, Filters
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import items
+from lorelog.projections.tables.word_index import facet
+from lorelog.projections.text import moments
+from lorelog.projections.text.content import IS_PROPOSAL, IS_SEARCHED
 
 _MOST_FACETS = 200
-
-
-class Filters(msgspec.Struct, frozen=True, kw_only=True):
-    source: str | None = None
-    project: str | None = None
-    chat: str | None = None
-    person: str | None = None
-    tag: str | None = None
-    role: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    archived: bool = False
-
-    def described(self) -> str:
-        given = [(name, getattr(self, name)) for name in self.__struct_fields__ if name != "archived"]
-        return ", ".join(
-            f"{name} {value.astimezone():%Y-%m-%d %H:%M}" if isinstance(value, datetime) else f"{name} {value!r}"
-            for name, value in given
-            if value
-        )
 
 
 def _source(view: View, name: str) -> str:
@@ -47,17 +28,18 @@ class Selection:
     """The items that pass the filters. `chats` and `senders` are None where any will do."""
 
     def __init__(self, view: View, filters: Filters) -> None:
+        if unknown := filters.keys() - FILTERS.keys():
+            raise TypeError(f"unknown filter {unknown.pop()!r}")
         self.view = view
         self.filters = filters
-        self.source = _source(view, filters.source) if filters.source else None
+        self.since, self.until = moments.parse(filters.get("since")), moments.parse(filters.get("until"), end=True)
+        self.source = _source(view, source) if (source := filters.get("source")) else None
         self.chats = self._chats()
         self.senders = self._senders()
-        hidden = [] if filters.archived or filters.chat else [ref for ref, _, _ in view.marks("hidden")]
-        self.hidden = self._ids(hidden)
-        self.first_id = items.first_id(sql.milliseconds(filters.since)) if filters.since else 0
-        self.last_id = (
-            items.first_id(sql.milliseconds(filters.until)) + (1 << items.DAY_SHIFT) if filters.until else 2**62
-        )
+        shows_hidden = filters.get("archived") or filters.get("chat")
+        self.hidden = set() if shows_hidden else self._ids([ref for ref, _, _ in view.marks("hidden")])
+        self.first_id = items.first_id(sql.milliseconds(self.since)) if self.since else 0
+        self.last_id = items.first_id(sql.milliseconds(self.until)) + (1 << items.DAY_SHIFT) if self.until else 2**62
         self.on_items = self._item_conditions()
         conditions = [view.visible, *self.on_items]
         if self.chats is not None:
@@ -76,32 +58,37 @@ class Selection:
         view, filters, wanted = self.view, self.filters, []
         if self.source:
             wanted.append(set(sql.column(view.db, "SELECT id FROM chats WHERE source = ?", self.source)))
-        if filters.project:
-            wanted.append(self._ids(chats.in_project(view, filters.project)))
-        if filters.chat:
-            wanted.append(self._ids(chats.named(view, filters.chat)))
+        if project := filters.get("project"):
+            wanted.append(self._ids(chats.in_project(view, project)))
+        if chat := filters.get("chat"):
+            wanted.append(self._ids(chats.named(view, chat)))
         return set.intersection(*wanted) if wanted else None
 
     def _senders(self) -> set[int] | None:
         db, filters, wanted = self.view.db, self.filters, []
-        if filters.person:
-            contacts = [contact for group in Identities(self.view).matching(filters.person) for contact in group]
+        if person := filters.get("person"):
+            contacts = [contact for group in Identities(self.view).matching(person) for contact in group]
             wanted.append(set(sender_ids(self.view, contacts)))
-        if filters.role:
-            wanted.append(set(sql.column(db, "SELECT id FROM senders WHERE role = ?", filters.role.lower())))
+        if role := filters.get("role"):
+            wanted.append(set(sql.column(db, "SELECT id FROM senders WHERE role = ?", role.lower())))
         return set.intersection(*wanted) if wanted else None
 
     def _item_conditions(self) -> list[str]:
-        filters, conditions = self.filters, []
+        conditions = []
         if self.senders is not None:
             conditions.append(f"+i.sender IN {sql.listed(self.senders)}")
-        if filters.tag:
-            conditions.append(self.view.tagged([filters.tag]))
-        if filters.since:
-            conditions.append(f"i.ts >= {sql.milliseconds(filters.since):d}")
-        if filters.until:
-            conditions.append(f"i.ts <= {sql.milliseconds(filters.until):d}")
+        if tag := self.filters.get("tag"):
+            conditions.append(self.view.tagged([tag]))
+        if self.since:
+            conditions.append(f"i.ts >= {sql.milliseconds(self.since):d}")
+        if self.until:
+            conditions.append(f"i.ts <= {sql.milliseconds(self.until):d}")
         return conditions
+
+    def described(self) -> str:
+        times = {"since": moments.local(self.since), "until": moments.local(self.until)}
+        given = {name: self.filters.get(name) for name, declared in FILTERS.items() if declared.takes != "flag"}
+        return ", ".join(f"{name} {times.get(name) or repr(value)}" for name, value in given.items() if value)
 
     @property
     def is_empty(self) -> bool:
@@ -111,38 +98,32 @@ class Selection:
     def facets(self) -> str:
         """What to add to an FTS5 query, so that it skips most of what the condition would refuse."""
         filters, groups = self.filters, []
-        if (filters.chat or filters.project) and self.chats and len(self.chats) <= _MOST_FACETS:
-            groups.append([items.facet("c", chat) for chat in self.chats])
+        if (filters.get("chat") or filters.get("project")) and self.chats and len(self.chats) <= _MOST_FACETS:
+            groups.append([facet("c", chat) for chat in self.chats])
         elif self.source:
-            groups.append([items.facet("o", self.source)])
-        if filters.person and self.senders and len(self.senders) <= _MOST_FACETS:
-            groups.append([items.facet("s", sender) for sender in self.senders])
+            groups.append([facet("o", self.source)])
+        if filters.get("person") and self.senders and len(self.senders) <= _MOST_FACETS:
+            groups.append([facet("s", sender) for sender in self.senders])
         return "".join(" AND (" + " OR ".join(f'"{token}"' for token in group) + ")" for group in groups)
 
-    def tallies(self) -> list[Any]:
+    def tallies(self) -> list[chats.Tally]:
         """As `chats.tallies`, counting only what passes."""
-        condition = (
-            f"{self.condition} AND i.id BETWEEN {self.first_id:d} AND {self.last_id:d}" if self.on_items else None
-        )
-        found = chats.tallies(self.view, condition)
-        return [
-            tally for tally in found if tally[0] not in self.hidden and (self.chats is None or tally[0] in self.chats)
-        ]
+        condition = f"{self.condition} AND i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
+        found = chats.tallies(self.view, condition if self.on_items else None)
+        return [one for one in found if one.id not in self.hidden and (self.chats is None or one.id in self.chats)]
 
     def latest(self, limit: int, offset: int = 0, *, tools: bool = False) -> list[Item]:
         """The newest items that pass."""
         db, wanted = self.view.db, limit + offset
-        passes = f"{'i.kind != 3' if tools else 'i.kind <= 2'} AND {self.condition}"
+        passes = f"NOT {IS_PROPOSAL} AND {self.condition}" if tools else f"{IS_SEARCHED} AND {self.condition}"
         order = f"ORDER BY i.ts DESC, i.seq DESC, i.key DESC LIMIT {wanted:d}"
-        name, few = ("sender", self.senders) if self.filters.person else ("chat", self.chats)
+        name, few = ("sender", self.senders) if self.filters.get("person") else ("chat", self.chats)
         if few is not None and len(few) <= _MOST_FACETS:
             query = f"SELECT id FROM items i WHERE i.{name} = ? AND {passes} {order}"
             narrowed = "i.id IN " + sql.listed(item for one in few for item in sql.column(db, query, one))
         else:
             # Ids are in order of days only, so take whole days.
-            query = (
-                f"SELECT id FROM items i WHERE i.id BETWEEN ? AND ? AND {passes} ORDER BY i.id DESC LIMIT 1 OFFSET ?"
-            )
+            query = f"SELECT id FROM items i WHERE id BETWEEN ? AND ? AND {passes} ORDER BY id DESC LIMIT 1 OFFSET ?"
             oldest = sql.value(db, query, self.first_id, self.last_id, wanted) or self.first_id
             narrowed = f"i.id BETWEEN {oldest >> items.DAY_SHIFT << items.DAY_SHIFT:d} AND {self.last_id:d}"
         ids = sql.column(db, f"SELECT id FROM items i WHERE {narrowed} AND {passes} {order}")[offset:]
@@ -151,17 +132,13 @@ class Selection:
 
 
 def sender_ids(view: View, contacts: list[str]) -> list[int]:
-    return [
-        sender
-        for contact in contacts
-        for sender in sql.column(view.db, "SELECT id FROM senders WHERE contact = ?", contact)
-    ]
+    query = "SELECT id FROM senders WHERE contact = ?"
+    return [sender for contact in contacts for sender in sql.column(view.db, query, contact)]
 
 
 def superseded(view: View) -> dict[str, int]:
     """The entries that a newer one replaced, each with the id of the newer one."""
-    query = (
-        "SELECT m.name, i.id FROM mentions m JOIN items i ON i.id = m.item WHERE m.kind = 'supersedes' AND "
-        f"{view.held('i')}"
-    )
-    return dict(sql.rows(view.db, query + " ORDER BY i.since"))
+    query = f"""
+        SELECT m.name, i.id FROM mentions m JOIN items i ON i.id = m.item
+        WHERE m.kind = 'supersedes' AND {view.held("i")} ORDER BY i.since"""
+    return dict(sql.rows(view.db, query))

@@ -1,8 +1,6 @@
 """A view: the archive at one moment, as one reader may see it. Every query goes through one."""
 
-import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
@@ -10,15 +8,16 @@ from typing import Any, Protocol
 import msgspec
 
 from lorelog.eventlog import refs, secrets
-from lorelog.eventlog.errors import BadRequest
 from lorelog.projections import sql
 from lorelog.projections.queries.contacts import ContactLinks, contact_of
 from lorelog.projections.sql import Database
-from lorelog.projections.tables.items import DAY_SHIFT
+from lorelog.projections.tables.items import DAY_SHIFT, ref_of
 from lorelog.projections.text import content, words
 from lorelog.projections.text.content import Details, Kind
 
 NOW = 2**63 - 1
+# A condition on `items i`, which takes the ref of a chat.
+IN_CHAT = "i.chat = (SELECT id FROM chats WHERE ref = ?)"
 
 
 class Catalog(Protocol):
@@ -41,12 +40,12 @@ class Scope(msgspec.Struct, frozen=True):
         return self != EVERYTHING
 
     def has_source(self, source: str) -> bool:
-        if source == "notes" and self.folders is not None:
+        if source == refs.DOCUMENT_SOURCE and self.folders is not None:
             return bool(self.folders)
         return source in self.sources if self.sources is not None else self.folders is None
 
     def has_chat(self, ref: str, source: str) -> bool:
-        if source == "notes" and self.folders is not None:
+        if source == refs.DOCUMENT_SOURCE and self.folders is not None:
             return ref.removeprefix("folder:") in self.folders
         return self.has_source(source)
 
@@ -97,11 +96,9 @@ _ITEMS = """
 
 def _item(found: Any) -> Item:
     item, name, chat, source, kind, role, author, contact, text, details, *rest = found
-    ref = name if Kind.document <= kind <= Kind.proposal else refs.message_prefix(chat) + name
     who = role or "user", author or "", contact or ""
-    return Item(
-        item, ref, chat, source, Kind(kind), *who, content.unpack_text(text), content.unpack_details(details), *rest
-    )
+    body = content.unpack_text(text), content.unpack_details(details)
+    return Item(item, ref_of(Kind(kind), chat, name), chat, source, Kind(kind), *who, *body, *rest)
 
 
 def _masked(item: Item) -> Item:
@@ -167,11 +164,8 @@ class View:
         for tag in tags:
             name = words.name_key(tag).removeprefix("#")
             match = "(name = ?1 OR name BETWEEN ?1 || '/' AND ?1 || '/' || char(1114111))"
-            subjects += sql.column(
-                self.db,
-                f"SELECT subject FROM marks m WHERE topic = 'tag' AND {match} AND value != '' AND {self.held('m')}",
-                name,
-            )
+            query = f"SELECT subject FROM marks m WHERE topic = 'tag' AND {match} AND value != '' AND {self.held('m')}"
+            subjects += sql.column(self.db, query, name)
             written += sql.column(self.db, f"SELECT item FROM mentions WHERE kind = 'tag' AND {match}", name)
         links = ContactLinks(self.marks("link"))
         persons = (contact_of(self.db, ref) for ref in subjects if refs.kind(ref) == "person")
@@ -218,35 +212,5 @@ class View:
         """Subject, name and value of the marks that hold."""
         wanted = {field: given for field, given in (("subject", subject), ("name", name)) if given is not None}
         narrowed = "".join(f" AND {field} = ?" for field in wanted)
-        query = (
-            f"SELECT subject, name, value FROM marks m WHERE topic = ?{narrowed} AND value != '' AND {self.held('m')}"
-        )
-        return sorted(sql.rows(self.db, query, topic, *wanted.values()))
-
-    def recorded_at(self, device: str, position: int) -> datetime:
-        query = "SELECT recorded FROM batches WHERE device = ? AND first <= ? ORDER BY first DESC LIMIT 1"
-        return sql.precise_moment(sql.value(self.db, query, device, position))
-
-
-def clock_at(db: Database, moment: datetime, own_device: str) -> int:
-    """The clock of a moment. It is later than the moment itself after meeting a device whose time runs ahead."""
-    time = round(moment.timestamp() * 1e6)
-    query = "SELECT max(clock + count - 1) FROM batches WHERE recorded <= ?1 AND (device = ?2 OR clock = recorded)"
-    return max(time, sql.value(db, query, time, own_device) or 0)
-
-
-def clock_of_position(db: Database, position: str, own_device: str) -> int | None:
-    """The clock of `120` or `DEVICE:120`; None for a text that is no position."""
-    found = re.fullmatch(r"(?:([a-z2-7]{8}):)?(\d{1,15})", position)
-    if not found:
-        return None
-    if int(found[2]) == 0:
-        return 0
-    query = """
-        SELECT clock + ?1 - first FROM batches WHERE ?1 BETWEEN first AND first + count - 1
-        AND device = coalesce(?2, device)
-        ORDER BY device = ?3 DESC, clock LIMIT 1"""
-    clock: int | None = sql.value(db, query, int(found[2]), found[1], own_device)
-    if clock is None:
-        raise BadRequest(f"The log has no position {position}. `lorelog log show` lists positions; a year is 2026-12.")
-    return clock
+        query = f"SELECT subject, name, value FROM marks m WHERE topic = ? AND value != '' AND {self.held('m')}"
+        return sorted(sql.rows(self.db, query + narrowed, topic, *wanted.values()))

@@ -1,6 +1,7 @@
 """Search: full matches by words, then partial ones and those found by meaning, in one list."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -9,7 +10,7 @@ from lorelog.projections import sql
 from lorelog.projections.queries import results
 from lorelog.projections.queries.results import Results
 from lorelog.projections.queries.selection import Selection
-from lorelog.projections.search import matching, ranking
+from lorelog.projections.search import matching, ranking, snippets
 from lorelog.projections.search.matching import Hit, Matcher
 from lorelog.projections.search.query import parse
 from lorelog.projections.tables import items
@@ -22,7 +23,7 @@ By = Literal["words", "meaning", "both"]
 HISTOGRAM_MOST = 500
 
 
-class Options(msgspec.Struct, frozen=True, kw_only=True):
+class Options(msgspec.Struct, frozen=True):
     now_ms: int
     half_life_days: float
     limit: int = 10
@@ -48,9 +49,11 @@ def search(selection: Selection, text: str, options: Options, vectors: "Vectors 
     found = []
     for hit in hits:
         shown = [term for term in terms if term in query.terms] if hit.full else terms
-        result = results.of_item(view, loaded[hit.id], shown, full=options.full, passage=hit.passage or 0)
+        result = results.of_item(
+            view, loaded[hit.id], partial(snippets.matches, shown), full=options.full, passage=hit.passage or 0
+        )
         result.partial = not hit.full
-        result.found_by = ["words"] * hit.by_words + ["meaning"] * hit.by_meaning
+        result.found_by = [way for way, was in (("words", hit.by_words), ("meaning", hit.by_meaning)) if was]
         if options.group:
             result.matches = found_in_full[hit.conversation] or found_at_all[hit.conversation]
             result.more_matches = matcher.was_cut and loaded[hit.id].is_message
@@ -87,11 +90,11 @@ def _ranked(matcher: Matcher, options: Options, vectors: "Vectors | None") -> li
     if options.sort != "relevance" and full and options.by != "meaning":
         return _sorted(full, options.sort)
     ranking.score_full(matcher, full)
-    context, partial = ranking.Context(matcher), []
+    context, others = ranking.Context(matcher), []
     if options.by != "meaning" and _places(full, options) < wanted:
         seen = {hit.id for hit in full}
-        partial = [hit for hit in context.score(matcher.partial(context.days()), wanted) if hit.id not in seen]
-    hits = full + partial
+        others = [hit for hit in context.score(matcher.partial(context.days()), wanted) if hit.id not in seen]
+    hits = full + others
     if vectors and (options.by == "meaning" or not matcher.query.is_literal):
         from lorelog.projections.search.meaning import joining
 
@@ -111,13 +114,13 @@ def _ranked(matcher: Matcher, options: Options, vectors: "Vectors | None") -> li
 def _notice(matcher: Matcher, hits: list[Hit], options: Options) -> str | None:
     if any(hit.full for hit in hits) or (hits and options.by == "meaning"):
         return None
-    query, filters = matcher.query, matcher.selection.filters.described()
+    query, filters = matcher.query, matcher.selection.described()
     searched = f"{query.text[:200]!r}" + (f" ({filters})" if filters else "")
     if hits:
         return f"Nothing has every word of {searched}. These are the closest matches."
-    advice = (
-        "try other words, fewer filters or another language" if query.groups else "the query has no word to look for"
-    )
+    advice = "try other words, fewer filters or another language"
+    if not query.groups:
+        advice = "the query has no word to look for"
     return f"Nothing matched {searched}. That does not prove that it was never said: {advice}."
 
 
@@ -130,11 +133,5 @@ def histogram(selection: Selection, text: str, bars: int = 40) -> list[tuple[int
     first = max(low << items.SHELF_SHIFT, selection.first_id) >> items.DAY_SHIFT
     last = min(high << items.SHELF_SHIFT, selection.last_id - 1) >> items.DAY_SHIFT
     step = max((last - first) // bars + 1, 1)
-    return [
-        (
-            day,
-            day + step - 1,
-            matcher.count_between(day << items.DAY_SHIFT, (day + step) << items.DAY_SHIFT, HISTOGRAM_MOST),
-        )
-        for day in range(first, last + 1, step)
-    ]
+    stretches = [(day, day + step - 1) for day in range(first, last + 1, step)]
+    return [(*days, matcher.count_in(*days, HISTOGRAM_MOST)) for days in stretches]

@@ -13,15 +13,14 @@ from lorelog.projections.queries.selection import Selection
 from lorelog.projections.search.query import Query, Term
 from lorelog.projections.tables.items import DAY_SHIFT, SHELF_SHIFT
 from lorelog.projections.text import content, words
+from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN, IS_WRITTEN
 
 # A search ranks this many of the newest matches, and the rest of the last one's day.
 WINDOW = 2000
 _SAMPLE = 500
 _COUNTED_EXACTLY = 50_000
 QUOTED_WEIGHT = 0.05
-HIT_COLUMNS = (
-    "i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks, iif(i.kind IN (1, 2), i.key, i.chat)"
-)
+HIT_COLUMNS = f"i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks, iif({IS_WRITTEN}, i.key, i.chat)"
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -58,7 +57,7 @@ class Matcher:
         stored = int(sql.value(self.db, "SELECT total(items) FROM shelves"))
         if view.is_plain or stored > _COUNTED_EXACTLY:
             return stored
-        return int(sql.value(self.db, f"SELECT count(*) FROM items i WHERE i.kind <= 2 AND {view.visible}"))
+        return int(sql.value(self.db, f"SELECT count(*) FROM items i WHERE {IS_SEARCHED} AND {view.visible}"))
 
     def frequency(self, term: Term) -> float:
         """How many items hold a term. For a common one this is worked out from its share of the newest items."""
@@ -133,22 +132,15 @@ class Matcher:
         if self.query.excluded:
             expression = f"({expression}) NOT ({self.query.exclusion})"
         patterns = [(n, re.compile(term.pattern)) for n, term in enumerate(terms) if term.pattern]
-        skipped = f"AND NOT (i.kind = 0 AND i.chat IN {sql.listed(skip_chats)})" if skip_chats else ""
+        skipped = f"AND NOT ({IS_SPOKEN} AND i.chat IN {sql.listed(skip_chats)})" if skip_chats else ""
         hits: list[Hit] = []
         for table in self.tables:
             query = f"""
                 SELECT {HIT_COLUMNS}, visit({table}, ?) FROM {table} w CROSS JOIN items i ON i.id = w.rowid
                 WHERE {table} MATCH ? AND w.rowid BETWEEN ? AND ? AND {selection.condition} {skipped}
                 ORDER BY w.rowid {"DESC" if newest else "ASC"}"""
-            cursor = self.db.execute(
-                query,
-                (
-                    apsw.pyobject(tallies.of_row),
-                    expression,
-                    max(selection.first_id, span[0]),
-                    min(selection.last_id, span[1]),
-                ),
-            )
+            ids = max(selection.first_id, span[0]), min(selection.last_id, span[1])
+            cursor = self.db.execute(query, (apsw.pyobject(tallies.of_row), expression, *ids))
             room, day = window, -1
             for found in cursor:
                 hit = Hit(*found)
@@ -184,7 +176,7 @@ class Matcher:
         unwanted = sql.column(self.db, "SELECT rowid FROM words WHERE words MATCH ?", self.query.exclusion)
         return f"{self.selection.condition} AND i.id NOT IN {sql.listed(unwanted)}"
 
-    def count_between(self, first_id: int, last_id: int, most: int) -> int:
+    def count_in(self, first_day: int, last_day: int, most: int) -> int:
         selection = self.selection
         query = f"""
             SELECT count(*) FROM (
@@ -193,7 +185,7 @@ class Matcher:
         expression = f"({self.query.expression}){selection.facets}"
         if self.query.excluded:
             expression = f"({expression}) NOT ({self.query.exclusion})"
-        return int(sql.value(self.db, query, expression, first_id, last_id, most))
+        return int(sql.value(self.db, query, expression, first_day << DAY_SHIFT, (last_day + 1) << DAY_SHIFT, most))
 
 
 class _Tallies:
@@ -207,9 +199,8 @@ class _Tallies:
         self.by_term: list[tuple[float, ...]] = []
 
     def of_row(self, api: apsw.FTS5ExtensionApi) -> int:
-        found = tuple(
-            [len(own) or QUOTED_WEIGHT * bool(quoted) for own, quoted in map(api.phrase_locations, self._phrases)]
-        )
+        places = map(api.phrase_locations, self._phrases)
+        found = tuple([len(own) or (QUOTED_WEIGHT if quoted else 0) for own, quoted in places])
         number = self._numbers.get(found)
         if number is None:
             counts = [0.0] * self._size

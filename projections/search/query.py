@@ -80,7 +80,8 @@ def _bounded(pattern: str, text: str, *, open_end: bool = False) -> str:
 
     # Other scripts may touch the match: `C++を` has no space.
     letter = "[0-9a-zа-я]"
-    before, after = f"(?<!{letter})" * is_spaced(text[0]), f"(?!{letter})" * (is_spaced(text[-1]) and not open_end)
+    before = f"(?<!{letter})" if is_spaced(text[0]) else ""
+    after = f"(?!{letter})" if is_spaced(text[-1]) and not open_end else ""
     return before + pattern + after
 
 
@@ -141,7 +142,11 @@ def parse(text: str) -> Query:
             joins = word != "AND"
             continue
         negated = bool(minus or re.match(r"-[^\W\d]", word))
-        term = _term(quote or word[negated:], quoted=not word, starred=bool(star) or word.rstrip("),").endswith("*"))
+        term = _term(
+            quote or (word[1:] if negated else word),
+            quoted=not word,
+            starred=bool(star) or word.rstrip("),").endswith("*"),
+        )
         if term is None:
             continue
         if negated:

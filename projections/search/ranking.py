@@ -11,7 +11,7 @@ from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
 from lorelog.projections.search.query import Term
 from lorelog.projections.tables import items
 from lorelog.projections.text import words
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import IS_SPOKEN, Kind
 
 K1, B = 1.0, 0.6
 RECENCY_BOOST = 0.3
@@ -131,7 +131,8 @@ class Context:
         """How well the speaker, the date and the kind of turn fit the question, as a factor."""
         closeness = self.period.closeness(hit.ts) if self.period else 0.0
         asking = ASKING_WEIGHT if hit.asks and self.is_question else 1.0
-        return (1 + SPEAKER_BOOST * (hit.sender in self._named)) * (1 + DATE_BOOST * closeness) * asking
+        speaker = 1 + SPEAKER_BOOST if hit.sender in self._named else 1.0
+        return speaker * (1 + DATE_BOOST * closeness) * asking
 
     def names(self) -> set[str]:
         """The words of the query that name a speaker."""
@@ -194,7 +195,7 @@ class Context:
             query = f"""
                 SELECT {HIT_COLUMNS} FROM items i INDEXED BY items_by_chat
                 WHERE i.chat = ?1 AND i.ts BETWEEN ?5 AND ?6 AND (i.ts, i.seq, i.key) {sign} (?2, ?3, ?4)
-                    AND i.kind = 0 AND {self.matcher.allowed}
+                    AND {IS_SPOKEN} AND {self.matcher.allowed}
                 ORDER BY i.ts {way}, i.seq {way}, i.key {way} LIMIT 5"""
             span = sorted((seed.ts, seed.ts + SAME_SITTING_MS * (1 if sign == ">" else -1)))
             found = sql.rows(self.matcher.db, query, seed.chat, seed.ts, seed.seq, seed.key, *span)

@@ -7,9 +7,9 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, ItemEvent, ItemsErased, MessageSeen, SecretsErased
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import items, marks
+from lorelog.projections.tables import Projection, items, marks
 
-TABLES = """
+_TABLES = """
 CREATE TABLE erased_items(key INTEGER PRIMARY KEY, clock INT);
 CREATE TABLE erased_groups(key INTEGER PRIMARY KEY, ts INT);
 CREATE TABLE erased_secrets(fingerprint TEXT PRIMARY KEY);
@@ -17,6 +17,14 @@ CREATE TABLE erasures(final INT, secrets INT);
 CREATE TABLE doomed(device TEXT, position INT, whole INT, PRIMARY KEY(device, position)) WITHOUT ROWID;
 """
 FOR_EVER = 2**63 - 1
+
+
+class Doomed(NamedTuple):
+    """An event in the log that must go: whole, or only the secrets in it."""
+
+    device: str
+    position: int
+    whole: bool
 
 
 def source_key(source: str) -> int:
@@ -88,32 +96,39 @@ def doom(db: Database, event: Event, *, whole: bool) -> None:
     db.execute("INSERT OR REPLACE INTO doomed VALUES (?,?,?)", (event.device, event.position, whole))
 
 
-def add_secrets(db: Database, event: SecretsErased) -> None:
-    db.executemany("INSERT OR IGNORE INTO erased_secrets VALUES (?)", [(mark,) for mark in event.fingerprints])
-    db.execute("INSERT INTO erasures VALUES (1, 1)")
+def doomed(db: Database) -> list[Doomed]:
+    return [Doomed(*found) for found in sql.rows(db, "SELECT device, position, whole FROM doomed")]
 
 
-def add_items(change: items.Change, event: ItemsErased) -> None:
+def note_rewritten(db: Database, done: Iterable[Doomed]) -> None:
+    db.executemany("DELETE FROM doomed WHERE (device, position, whole) = (?,?,?)", done)
+
+
+def carry_out(change: items.Change, events: Iterable[Event]) -> None:
+    """Apply the erasures among the events to what is in the index."""
+    for event in events:
+        if isinstance(event, ItemsErased):
+            _erase_items(change, event)
+        elif isinstance(event, SecretsErased):
+            change.db.executemany("INSERT OR IGNORE INTO erased_secrets VALUES (?)", zip(event.fingerprints))
+            change.db.execute("INSERT INTO erasures VALUES (1, 1)")
+
+
+def _erase_items(change: items.Change, event: ItemsErased) -> None:
     db, clock, ts = change.db, FOR_EVER if event.final else event.clock, event.clock // 1000
     db.execute("INSERT INTO erasures VALUES (?, 0)", (event.final,))
-    db.executemany(
-        "INSERT INTO erased_items VALUES (?1, ?2) ON CONFLICT DO UPDATE SET clock = max(clock, ?2)",
-        [(key, clock) for key in event.items],
-    )
-    db.executemany(
-        "INSERT INTO erased_groups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ts = max(ts, ?2)",
-        [(key, ts) for key in event.groups],
-    )
+    query = "INSERT INTO erased_items VALUES (?1, ?2) ON CONFLICT DO UPDATE SET clock = max(clock, ?2)"
+    db.executemany(query, [(key, clock) for key in event.items])
+    query = "INSERT INTO erased_groups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ts = max(ts, ?2)"
+    db.executemany(query, [(key, ts) for key in event.groups])
     by_key = "key IN carray(?) AND since <= ?"
     found = sql.column(db, f"SELECT id FROM items WHERE {by_key}", sql.each(event.items), clock)
     marked = sql.column(db, f"SELECT rowid FROM marks WHERE {by_key}", sql.each(event.items), clock)
-    erased = set(event.items)
-    titles = "SELECT subject, device, position FROM marks WHERE topic = 'title'"
-    for subject, *place in list(sql.rows(db, titles)) if event.final else ():
-        if title_key(subject) in erased:
-            marked += sql.column(
-                db, "SELECT rowid FROM marks WHERE (key, device, position) = (?,?,?)", refs.key(subject), *place
-            )
+    if event.final:
+        erased = set(event.items)
+        query = """
+            SELECT m.rowid, t.subject FROM marks t JOIN marks m USING (key, device, position) WHERE t.topic = 'title'"""
+        marked += [rowid for rowid, chat in sql.rows(db, query) if title_key(chat) in erased]
     if groups := set(event.groups):
         chats = _members(db, "SELECT id, key, ref FROM chats", groups)
         senders = sql.column(db, "SELECT id FROM senders WHERE key IN carray(?)", sql.each(groups))
@@ -145,3 +160,7 @@ def counts(db: Database) -> Counts:
 
 def has_doomed(db: Database) -> bool:
     return bool(sql.value(db, "SELECT 1 FROM doomed LIMIT 1"))
+
+
+_CONTENTS = "SELECT * FROM erased_items UNION ALL SELECT * FROM erased_groups UNION ALL SELECT *, 0 FROM erased_secrets"
+PROJECTION = Projection(tables=_TABLES, contents={"erasures": _CONTENTS})

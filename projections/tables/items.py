@@ -1,4 +1,4 @@
-"""Items: every version of every message, document and entry, with the words that find them.
+"""Items: every version of every message, document and entry.
 
 A row is one event. Its `since` and `until` are the clocks between which it was the item's current version. They are
 worked out from all rows of the item, so the order in which events arrive does not matter.
@@ -6,16 +6,16 @@ worked out from all rows of the item, so the order in which events arrive does n
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import groupby
-from typing import Any
+from itertools import islice
+from typing import NamedTuple
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, Proposed
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import marks, mentions
+from lorelog.projections.tables import Projection, Version, declared, marks
 from lorelog.projections.text import content, words
-from lorelog.projections.text.content import Details, Kind
+from lorelog.projections.text.content import IS_SEARCHED, Details, Kind
 
 # An id starts with the day of the item, so the word index is in order of time: date filters are ranges of ids, and a
 # search can stop early. A shelf is a run of ids within a day.
@@ -23,12 +23,9 @@ DAY_SHIFT = 24
 SHELF_SHIFT = 10
 ENTRIES = "lorelog:entries"
 _DAY = 86_400_000
+_FORGOTTEN_AT_ONCE = 5000
 
-_WORDS = """
-CREATE VIRTUAL TABLE {0} USING fts5(own, quoted, content='', columnsize=0, tokenize="ascii tokenchars '+#'");
-INSERT INTO {0}({0}, rank) VALUES ('hashsize', 33554432), ('automerge', 8), ('pgsz', 4000);
-"""
-TABLES = f"""
+_TABLES = """
 CREATE TABLE chats(id INTEGER PRIMARY KEY, ref TEXT UNIQUE, key INT, source TEXT, items INT DEFAULT 0, last_ts INT);
 CREATE TABLE senders(
     id INTEGER PRIMARY KEY, contact TEXT, name TEXT, role TEXT, key INT, name_key TEXT, person TEXT,
@@ -45,9 +42,18 @@ CREATE INDEX items_by_sender ON items(sender, ts);
 CREATE INDEX items_by_origin ON items(origin) WHERE origin IS NOT NULL;
 CREATE TABLE bodies(id INTEGER PRIMARY KEY, name TEXT, text ANY, details BLOB) STRICT;
 CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
-{_WORDS.format("words")}
-{_WORDS.format("tool_words")}
 """
+_CONTENTS = {
+    "items": """
+        SELECT i.key, i.since, i.until, i.kind, i.ts, i.seq, i.length, i.digest, i.variant, i.edited, i.origin,
+            i.device, i.position, c.ref, s.contact, s.name, s.role, b.name, b.text, b.details
+        FROM items i LEFT JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender
+        LEFT JOIN bodies b ON b.id = i.body""",
+    "chats": "SELECT ref, source, items, last_ts FROM chats",
+    "people": "SELECT contact, name, role, name_key, items, last_ts FROM senders",
+    "days": f"SELECT id >> {DAY_SHIFT - SHELF_SHIFT}, sum(items) FROM shelves GROUP BY 1 HAVING sum(items)",
+}
+PROJECTION = Projection(tables=_TABLES, version=words.VERSION, contents=_CONTENTS)
 
 Replay = Callable[[str, int], Event | None]
 
@@ -56,19 +62,14 @@ def first_id(ms: int) -> int:
     return max(ms // _DAY, 0) << DAY_SHIFT
 
 
-def facet(kind: str, value: object) -> str:
-    """A token that no text gives. With it a filter narrows a search inside the word index."""
-    return f"§{kind}{value}".replace("-", "").replace("_", "")
+def ref_of(kind: Kind, chat: str, name: str) -> str:
+    """Of a message, only the last step of its ref is stored."""
+    return refs.message_prefix(chat) + name if kind.is_message else name
 
 
-def _word_table(kind: int) -> str | None:
-    return "words" if kind <= Kind.entry else None if kind == Kind.proposal else "tool_words"
-
-
-def _tokens(source: str, chat: int, sender: int, text: str, details: Details) -> tuple[str, str, int]:
+def _tokens(source: str, text: str, details: Details) -> tuple[str, str]:
     own, quoted = content.own_and_quoted(source, text, details)
-    own = words.tokens(own)
-    return f"{own} §c{chat} §s{sender} {facet('o', source)}", quoted and words.tokens(quoted), own.count(" ") + 1
+    return words.tokens(own), words.tokens(quoted)
 
 
 def container(event: ItemEvent) -> str:
@@ -89,6 +90,18 @@ def edit_rank(event: ItemEvent) -> int:
     return -1 if isinstance(event, Proposed) else 0
 
 
+class _Row(NamedTuple):
+    id: int
+    since: int
+    until: int | None
+    edited: int
+    digest: int
+    variant: int
+    kind: int
+    chat: int
+    sender: int
+
+
 class Change:
     """The changes of one transaction. `finish` brings the counts up to date."""
 
@@ -98,7 +111,7 @@ class Change:
         self._chats: dict[str, tuple[int, str]] = {}
         self._senders: dict[tuple[int, str, str, str], int] = {}
         self._next_ids: dict[int, int] = {}
-        self._counts: Counter[tuple[int, int, int]] = Counter()
+        self._counts: dict[str, Counter[int]] = {name: Counter() for name in ("shelf", "chat", "sender")}
 
     def add(self, events: Sequence[tuple[int, ItemEvent]]) -> None:
         """Add events, each given with the key of its ref."""
@@ -112,31 +125,29 @@ class Change:
 
     def _insert(self, events: Iterable[tuple[int, ItemEvent]]) -> None:
         body = sql.value(self.db, "SELECT coalesce(max(id), 0) FROM bodies")
-        items, bodies, pack_text = [], [], content.text_packer()
-        tokens: dict[str | None, list[tuple[int, str, str]]] = {"words": [], "tool_words": [], None: []}
+        items, bodies, versions, pack_text = [], [], [], content.text_packer()
         for key, event in events:
             kind, details = content.describe(event)
             chat, source = self._chat(container(event))
             ts = sql.milliseconds(event.ts)
             item, body = self._new_id(ts), body + 1
+            name, seq, sender, origin = event.ref, 0, 0, None
             if isinstance(event, MessageSeen):
                 name, seq, sender = event.ref.rpartition("/")[2], event.seq, self._sender(chat, event)
                 origin = refs.key(event.origin) if event.origin else None
-            else:
-                name, seq, sender, origin = event.ref, 0, 0, None
-                mentions.add(self.db, item, kind, event.ref, event.text, details)
-            own, quoted, length = _tokens(source, chat, sender, event.text, details)
-            tokens[_word_table(kind)].append((item, own, quoted))
+            tokens = _tokens(source, event.text, details)
+            versions.append(Version(item, event.ref, kind, source, chat, sender, event.text, details, tokens))
             bodies.append((body, name, pack_text(event.text), content.pack_details(details)))
-            version = refs.key(event.text), content.variant(event, details), edit_rank(event)
+            shape = tokens[0].count(" ") + 1, event.text.endswith(("?", "？"))
+            wording = refs.key(event.text), content.variant(event, details), edit_rank(event)
             where = origin, event.device, event.position, body
-            shape = length, event.text.endswith(("?", "？"))
-            items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *version, *where))
+            items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *wording, *where))
             self._count(item, kind, chat, sender, 1)
         self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", bodies)
         self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
-        for table in ("words", "tool_words"):  # FTS5 starts a new segment whenever ids go down
-            self.db.executemany(f"INSERT INTO {table}(rowid, own, quoted) VALUES (?,?,?)", sorted(tokens[table]))
+        for projection in declared().values():
+            if projection.add and versions:
+                projection.add(self.db, versions)
 
     def _new_id(self, ts: int) -> int:
         day = first_id(ts)
@@ -150,9 +161,8 @@ class Change:
     def _chat(self, ref: str) -> tuple[int, str]:
         if ref not in self._chats:
             source = refs.source(ref)
-            self.db.execute(
-                "INSERT OR IGNORE INTO chats(ref, key, source) VALUES (?,?,?)", (ref, refs.key(ref), source)
-            )
+            chat = ref, refs.key(ref), source
+            self.db.execute("INSERT OR IGNORE INTO chats(ref, key, source) VALUES (?,?,?)", chat)
             self._chats[ref] = sql.value(self.db, "SELECT id FROM chats WHERE ref = ?", ref), source
         return self._chats[ref]
 
@@ -168,8 +178,11 @@ class Change:
             self._senders[seen] = sql.value(self.db, "SELECT id FROM senders WHERE (contact,name,role) = (?,?,?)", *who)
         return self._senders[seen]
 
-    def _count(self, item: int, kind: int, chat: int, sender: int, step: int) -> None:
-        self._counts[item >> SHELF_SHIFT, chat, sender] += step if kind <= Kind.entry else 0
+    def _count(self, item: int, kind: Kind, chat: int, sender: int, step: int) -> None:
+        step = step if kind.is_searched else 0  # the shelf has changed all the same
+        self._counts["shelf"][item >> SHELF_SHIFT] += step
+        self._counts["chat"][chat] += step
+        self._counts["sender"][sender] += step
 
     def settle(self, key: int) -> None:
         """Work out when each version of an item was current, and whether its text belongs in the index."""
@@ -179,19 +192,12 @@ class Change:
             self.db.execute("UPDATE items SET until = 0, body = NULL WHERE key = ?", (key,))
             return
         self._restore(key)
-        versions = self.db.execute(
-            "SELECT id, since, edited, digest, variant, until, kind, chat, sender FROM items WHERE key = ?"
-            " ORDER BY since, device",
-            (key,),
-        ).fetchall()
-        for version, until in zip(versions, _spans(versions), strict=True):
-            self._set_until(version, until)
-
-    def _set_until(self, version: Any, until: int | None) -> None:
-        item, *_, before, kind, chat, sender = version
-        if until != before:
-            self.db.execute("UPDATE items SET until = ? WHERE id = ?", (until, item))
-            self._count(item, kind, chat, sender, (until is None) - (before is None))
+        query = f"SELECT {', '.join(_Row._fields)} FROM items WHERE key = ? ORDER BY since, device"
+        rows = [_Row(*found) for found in sql.rows(self.db, query, key)]
+        for row, until in zip(rows, _spans(rows), strict=True):
+            if until != row.until:
+                self.db.execute("UPDATE items SET until = ? WHERE id = ?", (until, row.id))
+                self._count(row.id, Kind(row.kind), row.chat, row.sender, (until is None) - (row.until is None))
 
     def _restore(self, key: int) -> None:
         query = "DELETE FROM items WHERE key = ? AND body IS NULL RETURNING device, position"
@@ -201,30 +207,28 @@ class Change:
 
     def _drop_text(self, ids: Collection[int]) -> None:
         query = """
-            SELECT i.id, i.until, i.kind, i.chat, i.sender, c.source, b.text, b.details
-            FROM items i JOIN bodies b ON b.id = i.body JOIN chats c ON c.id = i.chat
-            WHERE i.id IN carray(?) ORDER BY i.id"""
-        for item, until, kind, chat, sender, source, text, details in sql.rows(self.db, query, sql.each(ids)):
-            if table := _word_table(kind):
-                own, quoted, _ = _tokens(
-                    source, chat, sender, content.unpack_text(text), content.unpack_details(details)
-                )
-                self.db.execute(
-                    f"INSERT INTO {table}({table}, rowid, own, quoted) VALUES ('delete',?,?,?)", (item, own, quoted)
-                )
-            self._count(item, kind, chat, sender, -(until is None))
-        self.db.execute(
-            "DELETE FROM bodies WHERE id IN (SELECT body FROM items WHERE id IN carray(?))", (sql.each(ids),)
-        )
-        mentions.remove(self.db, ids)
+            SELECT i.id, i.until, i.kind, i.chat, i.sender, c.ref, c.source, b.name, b.text, b.details
+            FROM items i JOIN bodies b ON b.id = i.body JOIN chats c ON c.id = i.chat WHERE i.id IN carray(?)"""
+        rows = sql.rows(self.db, query, sql.each(ids))
+        while run := list(islice(rows, _FORGOTTEN_AT_ONCE)):
+            versions = []
+            for item, until, number, chat, sender, chat_ref, source, name, packed, rest in run:
+                kind, text, details = Kind(number), content.unpack_text(packed), content.unpack_details(rest)
+                ref, tokens = ref_of(kind, chat_ref, name), _tokens(source, text, details)
+                versions.append(Version(item, ref, kind, source, chat, sender, text, details, tokens))
+                self._count(item, kind, chat, sender, -1 if until is None else 0)
+            for projection in declared().values():
+                if projection.forget:
+                    projection.forget(self.db, versions)
+        query = "DELETE FROM bodies WHERE id IN (SELECT body FROM items WHERE id IN carray(?))"
+        self.db.execute(query, (sql.each(ids),))
 
     def remove(self, ids: Collection[int]) -> None:
         """Take rows out for good, with the chats and senders that had no others."""
         self._drop_text(ids)
-        gone = list(
-            sql.rows(self.db, "DELETE FROM items WHERE id IN carray(?) RETURNING key, chat, sender", sql.each(ids))
-        )
-        keys, chats, senders = ({found[n] for found in gone} for n in range(3))
+        query = "DELETE FROM items WHERE id IN carray(?) RETURNING key, chat, sender"
+        gone = list(sql.rows(self.db, query, sql.each(ids)))
+        keys, chats, senders = map(set, zip(*gone, strict=True)) if gone else ((), (), ())
         for key in sql.column(self.db, "SELECT DISTINCT key FROM items WHERE key IN carray(?)", sql.each(keys)):
             self.settle(key)
         self.finish()
@@ -235,33 +239,29 @@ class Change:
         self._senders.clear()
 
     def finish(self) -> None:
-        shelves, chats, senders = (self._totals(n) for n in range(3))
-        self.db.executemany(
-            "INSERT INTO shelves VALUES (?2, ?1, 1) ON CONFLICT DO UPDATE SET items = items + ?1, "
-            "changes = changes + 1",
-            shelves,
-        )
-        for table, name, totals in (("chats", "chat", chats), ("senders", "sender", senders)):
-            latest = f"SELECT ts FROM items WHERE {name} = ?2 AND until IS NULL AND kind <= 2 ORDER BY ts DESC LIMIT 1"
-            self.db.executemany(f"UPDATE {table} SET items = items + ?1, last_ts = ({latest}) WHERE id = ?2", totals)
-        self._counts.clear()
-
-    def _totals(self, place: int) -> list[tuple[int, int]]:
-        steps = sorted((where[place], step) for where, step in self._counts.items())
-        return [(sum(step for _, step in group), target) for target, group in groupby(steps, lambda entry: entry[0])]
+        query = """
+            INSERT INTO shelves VALUES (?1, ?2, 1)
+            ON CONFLICT DO UPDATE SET items = items + ?2, changes = changes + 1"""
+        self.db.executemany(query, self._counts["shelf"].items())
+        for name in ("chat", "sender"):
+            latest = f"SELECT ts FROM items i WHERE {name} = ?1 AND until IS NULL AND {IS_SEARCHED} ORDER BY ts DESC"
+            query = f"UPDATE {name}s SET items = items + ?2, last_ts = ({latest} LIMIT 1) WHERE id = ?1"
+            self.db.executemany(query, self._counts[name].items())
+        for counts in self._counts.values():
+            counts.clear()
 
 
-def _spans(versions: Sequence[Any]) -> list[int | None]:
-    """The `until` of each version, given in clock order. One that never became current ends where it starts."""
-    untils: list[int | None] = [version[1] for version in versions]
+def _spans(rows: Sequence[_Row]) -> list[int | None]:
+    """The `until` of each row, given in clock order. One that never became current ends where it starts."""
+    untils: dict[int, int | None] = {row.id: row.since for row in rows}
     current, best = None, -1
-    for n, (_, since, edited, digest, variant, _, kind, *_) in enumerate(versions):
-        if edited < best:
+    for row in rows:
+        if row.edited < best:
             continue
-        best = edited
+        best = row.edited
         if current is not None:
-            if (digest, variant, kind) == (versions[current][3], versions[current][4], versions[current][6]):
+            if (row.digest, row.variant, row.kind) == (current.digest, current.variant, current.kind):
                 continue
-            untils[current] = since
-        current, untils[n] = n, None
-    return untils
+            untils[current.id] = row.since
+        current, untils[row.id] = row, None
+    return list(untils.values())

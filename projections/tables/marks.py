@@ -17,9 +17,10 @@ from lorelog.eventlog.events import (
 )
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
+from lorelog.projections.tables import Projection
 from lorelog.projections.text import words
 
-TABLES = """
+_TABLES = """
 CREATE TABLE marks(
     topic TEXT, subject TEXT, name TEXT, value TEXT, key INT, ts INT, since INT, until INT, device TEXT, position INT);
 CREATE INDEX marks_by_subject ON marks(topic, subject, name);
@@ -27,17 +28,9 @@ CREATE INDEX marks_by_name ON marks(topic, name);
 CREATE INDEX marks_by_key ON marks(key);
 """
 
-MarkEvent = (
-    ChatSeen
-    | ContactSeen
-    | ChatHidden
-    | TagSet
-    | ContactLinked
-    | NameChosen
-    | ProposalDecided
-    | ItemDeleted
-    | ItemRestored
-)
+_Description = ChatSeen | ContactSeen
+_Choice = ChatHidden | TagSet | ContactLinked | NameChosen | ProposalDecided
+MarkEvent = _Description | _Choice | ItemDeleted | ItemRestored
 
 
 def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
@@ -54,9 +47,9 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
             yield from (("called", words.name_key(name), name) for name in (event.name, *event.nicknames) if name)
             yield from (("address", address, address) for address in event.addresses)
         case ChatHidden():
-            yield "hidden", "", "1" * event.hidden
+            yield "hidden", "", "1" if event.hidden else ""
         case TagSet():
-            yield "tag", words.name_key(event.tag), event.tag * event.present
+            yield "tag", words.name_key(event.tag), event.tag if event.present else ""
         case ContactLinked():
             yield "link", "", event.to
         case NameChosen():
@@ -69,21 +62,19 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
             yield "trash", "", ""
 
 
-def happened(event: MarkEvent) -> int:
+def happened(event: Event) -> int:
     """When the marked thing happened, for erasures that reach up to a moment."""
-    if isinstance(event, ChatSeen | ContactSeen):
+    if isinstance(event, _Description):
         return sql.milliseconds(event.ts) if event.ts else 0
     return event.clock // 1000
 
 
-def add(db: Database, event: MarkEvent) -> None:
-    for topic, name, value in dict.fromkeys(of_event(event)):
-        when = happened(event), event.clock, event.device, event.position
-        db.execute(
-            "INSERT INTO marks VALUES (?,?,?,?,?,?,?,NULL,?,?)",
-            (topic, event.ref, name, value, refs.key(event.ref), *when),
-        )
-        _settle(db, topic, event.ref, name)
+def _apply(db: Database, event: Event) -> None:
+    if isinstance(event, MarkEvent):
+        origin = refs.key(event.ref), happened(event), event.clock, event.device, event.position
+        for topic, name, value in dict.fromkeys(of_event(event)):
+            db.execute("INSERT INTO marks VALUES (?,?,?,?,?,?,?,NULL,?,?)", (topic, event.ref, name, value, *origin))
+            _settle(db, topic, event.ref, name)
 
 
 def remove(db: Database, rowids: Iterable[int]) -> None:
@@ -103,3 +94,6 @@ def _settle(db: Database, topic: str, subject: str, name: str) -> None:
 def trashed_keys(db: Database, among: Iterable[int]) -> list[int]:
     query = "SELECT key FROM marks WHERE key IN carray(?) AND +topic = 'trash' AND until IS NULL AND value != ''"
     return sql.column(db, query, sql.each(among))
+
+
+PROJECTION = Projection(tables=_TABLES, contents={"marks": "SELECT * FROM marks"}, apply=_apply)

@@ -1,15 +1,16 @@
 """Mentions: the links, tags and names in each version of a note, as written. `links` resolves them when asked."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
+from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import markdown, words
-from lorelog.projections.text.content import Details, Kind
+from lorelog.projections.text.content import Kind
 
-TABLES = """
+_TABLES = """
 CREATE TABLE mentions(item INT, ordinal INT, kind TEXT, name TEXT, target TEXT, text TEXT, PRIMARY KEY(item, ordinal))
     WITHOUT ROWID;
 CREATE INDEX mentions_by_name ON mentions(kind, name);
@@ -21,26 +22,31 @@ def file_key(path: str) -> str:
     return words.name_key(posixpath.basename(path)).removesuffix(".md")
 
 
-def _found(kind: Kind, ref: str, text: str, details: Details) -> Iterator[tuple[str, str, str, str]]:
-    if kind == Kind.document:
+def _found(version: Version) -> Iterator[tuple[str, str, str, str]]:
+    details = version.details
+    if version.kind == Kind.document:
         yield "path", file_key(details.path), details.path, ""
-    elif refs.kind(ref) in ("organization", "project"):
-        yield "alias", words.name_key(text.partition("\n")[0]), "", ""
+    elif refs.kind(version.ref) in ("organization", "project"):
+        yield "alias", words.name_key(version.text.partition("\n")[0]), "", ""
     related = ("about", details.about), ("evidence", details.evidence), ("member", details.members)
     for relation, targets in (*related, ("supersedes", [details.supersedes] if details.supersedes else [])):
         yield from ((relation, target, target, target) for target in targets)
-    note = markdown.parse(text)
+    note = markdown.parse(version.text)
     yield from (("tag", words.name_key(tag), "", tag) for tag in note.tags)
     yield from (("alias", words.name_key(alias), "", alias) for alias in note.aliases)
     for link in note.links:
         yield link.kind, link.target if link.kind == "ref" else file_key(link.target), link.target, link.text
 
 
-def add(db: Database, item: int, kind: Kind, ref: str, text: str, details: Details) -> None:
-    if kind != Kind.proposal:
-        found = [(item, n, *mention) for n, mention in enumerate(_found(kind, ref, text, details))]
-        db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", found)
+def _add(db: Database, versions: Sequence[Version]) -> None:
+    written = (version for version in versions if version.kind in (Kind.document, Kind.entry))
+    found = [(version.id, n, *mention) for version in written for n, mention in enumerate(_found(version))]
+    db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", found)
 
 
-def remove(db: Database, items: Iterable[int]) -> None:
-    db.execute("DELETE FROM mentions WHERE item IN carray(?)", (sql.each(items),))
+def _forget(db: Database, versions: Sequence[Version]) -> None:
+    db.execute("DELETE FROM mentions WHERE item IN carray(?)", (sql.each(version.id for version in versions),))
+
+
+_CONTENTS = "SELECT key, since, ordinal, m.kind, name, target, text FROM mentions m LEFT JOIN items i ON i.id = m.item"
+PROJECTION = Projection(tables=_TABLES, contents={"links": _CONTENTS}, add=_add, forget=_forget)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 import apsw
 import msgspec
+import zstandard
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, EntryWritten, ItemEvent, MessageSeen, NoteEdited
@@ -20,8 +21,6 @@ _QUOTED_REST = (
 
 
 class Kind(IntEnum):
-    """Kinds up to `entry` are searched by default, and those from `tool_call` on request."""
-
     text = 0
     document = 1
     entry = 2
@@ -30,6 +29,22 @@ class Kind(IntEnum):
     tool_result = 5
     reasoning = 6
     context = 7
+
+    @property
+    def is_searched(self) -> bool:
+        """By default. Tool work is searched on request, and proposals never."""
+        return self <= Kind.entry
+
+    @property
+    def is_message(self) -> bool:
+        return self not in (Kind.document, Kind.entry, Kind.proposal)
+
+
+# Conditions on `items i`.
+IS_SEARCHED = f"i.kind <= {Kind.entry:d}"
+IS_SPOKEN = f"i.kind = {Kind.text:d}"
+IS_WRITTEN = f"i.kind IN ({Kind.document:d}, {Kind.entry:d})"
+IS_PROPOSAL = f"i.kind = {Kind.proposal:d}"
 
 
 class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -86,8 +101,6 @@ def unpack_details(packed: bytes | None) -> Details:
 
 def text_packer() -> Callable[[str], str | bytes]:
     """Long texts are stored compressed. A packer serves one thread."""
-    import zstandard
-
     compress = zstandard.ZstdCompressor(1).compress
     return lambda text: text if len(text) < _COMPRESS_FROM else compress(text.encode())
 
@@ -95,8 +108,6 @@ def text_packer() -> Callable[[str], str | bytes]:
 def unpack_text(packed: str | bytes) -> str:
     if isinstance(packed, str):
         return packed
-    import zstandard
-
     try:
         return zstandard.decompress(packed).decode()
     except (zstandard.ZstdError, UnicodeDecodeError):

@@ -16,12 +16,11 @@ if TYPE_CHECKING:
 _FRONT_MATTER = r"\A\s*---[ \t]*\r?\n(.{0,65536}?)^(?:---|\.\.\.)[ \t]*\r?$"
 _CODE_BLOCK_SIGN = r"(?m)```|~~~|^(?:    |\t)|^>\s{5}"
 _INLINE_CODE = r"(?<!`)(`{1,5})(?!`)(?:[^\n]|\n(?!\s*\n)){1,2000}?(?<!`)\1(?!`)"
-_REF = rf"(?:{'|'.join(refs.KINDS)}):[\w%@+=/.-]*[\w=-]"
 _LINK = (
     r"(?<!\\)\[\[(?P<wiki>[^\[\]\n]{1,500})\]\]"
     r"|(?<!\\)\[(?P<label>[^\[\]\n]{0,500})\]\(\s*(?:<(?P<angled>[^<>\n]{1,1000})>|(?P<plain>(?:[^\s()]|\([^\s()]{0,200}\)){1,1000}))"
     r"(?:\s+\"[^\"\n]{0,500}\")?\s*\)"
-    rf"|(?<![\w/:])(?P<ref>{_REF})"
+    rf"|(?<![\w/:])(?P<ref>{refs.PATTERN})"
 )
 _TAG = r"(?<!\S)#([\w/-]*[^\W\d][\w/-]*)"
 _NOT_NOTES = r"(?i)\.(png|jpe?g|gif|svg|webp|avif|bmp|mp[34]|mov|mkv|webm|m4a|ogg|wav|flac|canvas|base|zip)$"
@@ -62,14 +61,15 @@ def _listed(front_matter: str, *names: str) -> Iterator[str]:
     import yaml
 
     for field in re.finditer(rf"(?mi)^(?:{'|'.join(names)})[ \t]*:(.*(?:\n(?:[ \t]|- ).*)*)", front_matter):
-        if field[1].count("[") + field[1].count("{") > 100:
+        if len(re.findall(r"[\[{?]|- -", field[1])) > 100:  # nesting overflows the stack
             continue
         try:
-            found = yaml.load("value:" + field[1], getattr(yaml, "CBaseLoader", yaml.BaseLoader))["value"]
-        except (yaml.YAMLError, TypeError, KeyError, RecursionError):
-            found = [part.strip(" \t\r\"'[]-") for part in re.split(r"[,\n]", field[1])]
-        values = found.split(",") if isinstance(found, str) else found if isinstance(found, list) else []
-        yield from (entry.strip() for entry in values if isinstance(entry, str) and entry.strip())
+            found = yaml.load("value: " + field[1], yaml.CBaseLoader)["value"]
+        except yaml.YAMLError:
+            continue
+        if isinstance(found, str | list):
+            entries = found.split(",") if isinstance(found, str) else found
+            yield from (entry.strip() for entry in entries if isinstance(entry, str) and entry.strip())
 
 
 def _links(text: str) -> Iterator[Link]:
@@ -83,11 +83,11 @@ def _links(text: str) -> Iterator[Link]:
         else:
             address = found["angled"] or found["plain"]
             kind, target, label = "file", unquote(address.partition("#")[0]), found["label"]
-            if re.fullmatch(_REF, address):
+            if re.fullmatch(refs.PATTERN, address):
                 target = address
             elif re.match(r"[A-Za-z][A-Za-z0-9+.-]*:|//", address):
                 continue
-        if re.fullmatch(_REF, target):
+        if re.fullmatch(refs.PATTERN, target):
             yield Link("ref", target, label)
         elif target and not re.search(_NOT_NOTES, target):
             yield Link(kind, target, label or target)

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 from originals import found, only_chat, said
 
-SAMPLES = Path(os.environ.get("LORELOG_SAMPLES") or Path(__file__).parents[3] / "shared" / "samples")
-pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the public samples are not here")
+NAMED = os.environ.get("LORELOG_SAMPLES")
+SAMPLES = Path(NAMED or Path(__file__).resolve().parents[3] / "shared" / "samples")
+# Samples that were named and are not there fail the tests.
+missing = pytest.mark.skipif(not NAMED and not SAMPLES.is_dir(), reason=f"{SAMPLES} is not there")
+pytestmark = [pytest.mark.public_samples, missing]
 FOLDERS = ["claude-code", "codex", "cursor", "gemini", "opencode", "mail", "notes/kepano", "slack", "whatsapp"]
 
 
@@ -49,9 +52,8 @@ def test_ai_samples_give_their_turns_title_and_project(archive, path, title, pro
 def test_mail_in_japanese_and_korean_charsets_and_obsolete_syntax_is_read(archive):
     archive.ingest(SAMPLES / "mail")
     assert found(archive, "あいうえお") and found(archive, "스티해") and found(archive, "てすと.txt")
-    assert not any(
-        "\ufffd" in one.text + one.title for one in archive.recent(limit=99, full=True, since="2009").results
-    )
+    modern = archive.recent(limit=99, full=True, since="2009").results
+    assert modern and not any("\ufffd" in one.text + one.title for one in modern)
     assert {one.author[:8] for one in archive.search('"just to say hello"', group=False, limit=99).results} == {
         "John Doe"
     }

@@ -14,6 +14,7 @@ import zstandard
 MARCH = int(datetime(2026, 3, 14, 9, tzinfo=UTC).timestamp())
 SESSION = "11111111-2222-4333-8444-555555555555"
 CREW = "chat:telegram/1/77"
+SAID = "msg:telegram/1/77/1"
 
 
 def write(path, content):

@@ -2,16 +2,16 @@
 
 import http.client
 import ipaddress
-import json
 import os
 import re
-from urllib.parse import urljoin, urlsplit
+from typing import Annotated
+from urllib.parse import urljoin, urlsplit, urlunsplit
 
 import msgspec
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.queries.passages import Answer
+from lorelog.projections.search.answers import Answer
 from lorelog.tools.copies import transcripts
 from lorelog.tools.home.config import Endpoint
 
@@ -22,6 +22,18 @@ _INSTRUCTIONS = (
 )
 _MOST_REDIRECTS = 3
 _MOST_BYTES = 10 << 20
+
+
+class _Message(msgspec.Struct):
+    content: str
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+
+
+class _Reply(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
 
 
 def _is_this_computer(host: str) -> bool:
@@ -40,30 +52,26 @@ def _post(url: str, body: bytes, key: str, *, allow_remote: bool) -> bytes:
         if address.scheme not in ("http", "https") or not address.hostname:
             raise LorelogError(f"{url!r} is not an HTTP address. Mend `url` under [ask] in config.toml.")
         if not allow_remote and not _is_this_computer(address.hostname):
-            raise LorelogError(
-                f"{address.hostname} is not this computer, so nothing was sent there. "
-                "Add --allow-remote to send the passages."
-            )
+            step = "Add --allow-remote to send the passages."
+            raise LorelogError(f"{address.hostname} is not this computer, so nothing was sent there. {step}")
         kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         headers = {"Content-Type": "application/json"}
         if key and address[:2] == first[:2]:
             headers["Authorization"] = f"Bearer {key}"
         connection = kind(address.hostname, address.port, timeout=300)
         try:
-            connection.request("POST", address.path + f"?{address.query}" * bool(address.query), body, headers)
+            connection.request("POST", urlunsplit(("", "", address.path, address.query, "")), body, headers)
             response = connection.getresponse()
             if response.status in (301, 302, 303, 307, 308):
                 url = urljoin(url, response.getheader("Location", ""))
             elif response.status == 200:
                 return response.read(_MOST_BYTES)
             else:
-                raise LorelogError(
-                    f"The endpoint answered {response.status} {response.reason}. Check [ask] in config.toml."
-                )
+                status = f"{response.status} {response.reason}"
+                raise LorelogError(f"The endpoint answered {status}. Check [ask] in config.toml.")
         except (OSError, http.client.HTTPException) as error:
-            raise LorelogError(
-                f"{address.netloc} did not answer ({error}). Check that the model's server is running."
-            ) from None
+            step = "Check that the model's server is running."
+            raise LorelogError(f"{address.netloc} did not answer ({error}). {step}") from None
         finally:
             connection.close()
     raise LorelogError("The endpoint keeps redirecting. Put its final address under [ask] in config.toml.")
@@ -83,18 +91,17 @@ def answered(found: Answer, endpoint: Endpoint, *, allow_remote: bool) -> Answer
         {"role": "system", "content": _INSTRUCTIONS},
         {"role": "user", "content": f"{material}\n\nQuestion: {found.question}"},
     ]
-    body = json.dumps(
-        {"model": endpoint.model or "default", "messages": messages, "temperature": 0, "max_tokens": 800}
-    ).encode()
+    request = {"model": endpoint.model or "default", "messages": messages, "temperature": 0, "max_tokens": 800}
     url = endpoint.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    reply = _post(url, body, os.environ.get(endpoint.api_key_env, ""), allow_remote=allow_remote)
+    reply = _post(
+        url, msgspec.json.encode(request), os.environ.get(endpoint.api_key_env, ""), allow_remote=allow_remote
+    )
     try:
-        text = msgspec.convert(msgspec.json.decode(reply)["choices"][0]["message"]["content"], str)
-    except (ValueError, LookupError, TypeError):
-        raise LorelogError(
-            "The endpoint's answer is not in OpenAI's format. Check `url` under [ask] in config.toml."
-        ) from None
-    cited = list(dict.fromkeys(re.findall(rf"\b(?:{'|'.join(refs.KINDS)}):[\w%@+=/.-]*[\w=-]", text)))
+        text = msgspec.json.decode(reply, type=_Reply).choices[0].message.content
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        step = "Check `url` under [ask] in config.toml."
+        raise LorelogError(f"The endpoint's answer is not in OpenAI's format. {step}") from None
+    cited = list(dict.fromkeys(re.findall(rf"\b{refs.PATTERN}", text)))
     given = {passage.ref for passage in found.passages}
     valid, invalid = [ref for ref in cited if ref in given], [ref for ref in cited if ref not in given]
     notice = "The answer cites refs that it was not given. Do not trust those claims." if invalid else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -13,25 +13,19 @@ from lorelog.eventlog import locks, reader, refs
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.eventlog.events import Event, ItemsErased
 from lorelog.eventlog.verify import Verdict, verify
-from lorelog.projections import sql
+from lorelog.projections.analytics.plain_tables import TOOL_USE, Rows, Slice
 from lorelog.projections.index import fingerprints, follower
-from lorelog.projections.index import live as live_index
 from lorelog.projections.queries import pages
 from lorelog.projections.queries.entries import Entries
-from lorelog.projections.queries.selection import Filters
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures, marks
+from lorelog.tools.copies.snapshot import scratch_folder
 from lorelog.tools.erasure import scrub
+from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
 
-if TYPE_CHECKING:
-    from lorelog.projections.analytics.duck import Rows
-
-PROJECTIONS = (*fingerprints.PROJECTIONS, "vectors", "history", "graph", "entries", "words")
-_AGENTS = """
-    SELECT client, tool, count(*), count(*) FILTER (outcome != 'ok'), round(median(duration_ms))::BIGINT,
-        min(ts), max(ts)
-    FROM agent_calls GROUP BY ALL ORDER BY 1, 3 DESC, 2"""
+PROJECTIONS = (*fingerprints.QUERIES, "vectors", "history", "graph", "entries", "words")
+_SHOWN_IN_TRASH = {"type", "ref", "ts", "path", "moved_from", *Event.__struct_fields__}
 
 
 class Replay(msgspec.Struct):
@@ -63,8 +57,9 @@ class AgentReport(msgspec.Struct):
 
 
 class Audit:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, meaning: Meaning) -> None:
         self._store = store
+        self._meaning = meaning
 
     def verify(self) -> Verdict:
         return verify(self._store.log)
@@ -83,22 +78,20 @@ class Audit:
             events = [msgspec.to_builtins(event) for event in islice(found, limit)][::-1]
             if ref and not events and not erasures.was_erased(view.db, ref):
                 raise NotFound.of(ref)
-            hidden = set(marks.trashed_keys(view.db, (refs.key(event.get("ref", "")) for event in events)))
-            kept = ("type", "ref", "ts", "path", "moved_from", *Event.__struct_fields__)
-            return [
-                {key: event[key] for key in kept if key in event} if refs.key(event.get("ref", "")) in hidden else event
-                for event in events
-            ]
+            for event in events:
+                if marks.trashed_keys(view.db, [refs.key(event.get("ref", ""))]):
+                    for field in event.keys() - _SHOWN_IN_TRASH:
+                        del event[field]
+            return events
 
         return self._store.read(listed)
 
     def _about(self, ref: str | None) -> Iterator[Event]:
-        prefix = refs.message_prefix(ref) if ref and refs.kind(ref) in ("chat", "meeting") else "\0"
         key = refs.key(ref or "")
         for event in reader.newest_first(self._store.home.log):
             own = getattr(event, "ref", "")
             cites = ref in getattr(event, "evidence", ()) or ref in getattr(event, "about", ())
-            if ref is None or own == ref or own.startswith(prefix) or cites:
+            if ref is None or own == ref or (refs.kind(own) == "msg" and refs.chat_of(own) == ref) or cites:
                 yield event
             elif isinstance(event, ItemsErased) and (key in event.items or key in event.groups):
                 yield msgspec.structs.replace(event, items=(), groups=())
@@ -109,63 +102,36 @@ class Audit:
         if projection not in (None, *PROJECTIONS):
             raise BadRequest(f"There is no projection {projection!r}. Use one of: {', '.join(PROJECTIONS)}.")
         if projection == "vectors":
-            store.meaning.discard_vectors()
+            self._meaning.discard_vectors()
         else:
             with store.writing(), locks.hold(store.home.lock("scrub")), store.indexing():
                 store.index.rebuild()
             scrub.finish_if_due(store)
-        store.meaning.embed()
-        return Replay(follower.totals(store.db())[0])
+        self._meaning.embed()
+        return Replay(follower.totals(store.db()).events)
 
     def check(self) -> Replay:
         """Compare the live index with a fresh replay, and change nothing."""
         store = self._store
         store.read(lambda view: None)
-        with store.writing(), locks.hold(store.home.lock("scrub")), store.indexing(), store.index.replayed() as fresh:
-            live = store.index.current()
-            with store.index.locked():
-                while follower.behind(live, store.home.log) or follower.behind(fresh, store.home.log):
-                    follower.follow(live, store.home.log)
-                    follower.follow(fresh, store.home.log)
-                live.execute("BEGIN")  # holds this state while writers go on
-                sql.value(live, "SELECT ready FROM state")
-            try:
-                found, wanted = fingerprints.of(live), fingerprints.of(fresh)
-            except live_index.DAMAGE:
-                return Replay(follower.totals(fresh)[0], False, ["the index file is damaged"])
-            finally:
-                live.execute("ROLLBACK")
-            differences = [
-                f"{name}: the index has {found[name][0]:,} rows and the replay {count:,}, and their contents differ"
-                for name, (count, total) in wanted.items()
-                if found[name] != (count, total)
-            ]
-            return Replay(follower.totals(fresh)[0], not differences, differences)
+        with store.writing(), locks.hold(store.home.lock("scrub")), store.indexing():
+            events, differences = store.index.compare()
+        return Replay(events, not differences, differences)
 
-    def sql(self, statement: str, as_of: AsOf = None) -> "Rows":
-        from lorelog.projections.analytics import duck, plain_tables
-        from lorelog.tools.copies.snapshot import scratch_folder
+    def sql(self, statement: str, as_of: AsOf = None) -> Rows:
+        from lorelog.projections.analytics import duck
 
-        def run(view: View) -> "Rows":
+        def run(view: View) -> Rows:
             with scratch_folder(self._store.home) as scratch:
-                return duck.query(
-                    plain_tables.Slice(view, self._store.home.log, Filters(archived=True)), statement, scratch
-                )
+                return duck.query(Slice(view, self._store.home.log, {}), statement, scratch)
 
         return self._store.read(run, as_of)
 
     def agents(self) -> AgentReport:
-        tools = [ToolUse(*row) for row in self.sql(_AGENTS).rows]
+        report = AgentReport([ToolUse(*row) for row in self.sql(TOOL_USE).rows], [])
         entries = self._store.read(lambda view: Entries(view).listed(status="all"))
-        fates = Counter((entry.client, entry.status) for entry in entries if entry.client)
-        totals = Counter(entry.client for entry in entries if entry.client)
-        proposals = [
-            ProposalFates(
-                client,
-                fates[client, "proposed"],
-                total - fates[client, "proposed"] - fates[client, "rejected"],
-                fates[client, "rejected"],
-            )
-            for client, total in sorted(totals.items())
-        ]
-        return AgentReport(tools, proposals)
+        for client in sorted({entry.client for entry in entries if entry.client}):
+            fates = Counter(entry.status for entry in entries if entry.client == client)
+            waiting, rejected = fates.pop("proposed", 0), fates.pop("rejected", 0)
+            report.proposals.append(ProposalFates(client, waiting, fates.total(), rejected))
+        return report

@@ -1,11 +1,11 @@
 """Copies of the archive: backups, repair from one, sync and snapshots."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 
@@ -14,18 +14,16 @@ from lorelog.eventlog.errors import BadRequest, LorelogError
 from lorelog.eventlog.segments import Segment
 from lorelog.eventlog.verify import Verdict, verify
 from lorelog.eventlog.writer import Log
-from lorelog.projections.queries.selection import Filters
-from lorelog.tools.copies import backup, encryption, sync
+from lorelog.projections.queries.filters import Filters
+from lorelog.tools.copies import backup, encryption, snapshot, sync
 from lorelog.tools.copies.encryption import Key
+from lorelog.tools.copies.snapshot import Manifest
 from lorelog.tools.copies.sync import Exchange
 from lorelog.tools.erasure import scrub
 from lorelog.tools.home import config
+from lorelog.tools.home.layout import PathLike, absolute
+from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
-
-if TYPE_CHECKING:
-    from lorelog.tools.copies.snapshot import Manifest
-
-PathLike = str | os.PathLike[str]
 
 
 class Backup(msgspec.Struct):
@@ -38,21 +36,22 @@ class Repair(Verdict):
     batches_restored: int = 0
 
 
-def _absolute(path: PathLike) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))
+def _key(path: PathLike | None) -> Key | None:
+    return Key(path) if path else None
 
 
 class Copies:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, meaning: Meaning) -> None:
         self._store = store
+        self._meaning = meaning
         self._home = store.home
 
     def create_key(self, path: PathLike) -> str:
-        return encryption.create_key(_absolute(path))
+        return encryption.create_key(absolute(path))
 
     def backup(self, path: PathLike, key: PathLike | None = None) -> Backup:
         """One file, read back and checked before it takes its name. An earlier backup is replaced; no other file is."""
-        target, secret = _absolute(path), Key(key) if key else None
+        target, secret = absolute(path), _key(key)
         if target.exists():
             with target.open("rb") as file:
                 start = file.read(300)
@@ -61,10 +60,8 @@ class Copies:
         self._store.read(lambda view: None)  # finishes an interrupted erasure first
         verdict = verify(self._store.log)
         if not verdict.ok:
-            raise LorelogError(
-                "The log is damaged, so no backup replaced a good one. See `lorelog log verify`; "
-                f"`cp -r {self._home.log}` keeps it as it is."
-            )
+            step = f"See `lorelog log verify`; `cp -r {self._home.log}` keeps it as it is."
+            raise LorelogError(f"The log is damaged, so no backup replaced a good one. {step}")
         with self._no_rewrites(), files.replacing(target) as file:
             backup.write(self._home, file, secret)
             logs = (data for name, data in backup.members(file, secret) if name.startswith("log/"))
@@ -83,20 +80,16 @@ class Copies:
     def restore(self, path: PathLike, key: PathLike | None = None) -> Verdict:
         home = self._home
         if segments.find(home.log):
-            raise LorelogError(
-                f"{home.path} already holds an archive, which is never overwritten. "
-                "Restore into a new --home, or use `lorelog log repair --from`."
-            )
-        source, draft = _absolute(path), home.state / "restoring"
+            step = "Restore into a new --home, or use `lorelog log repair --from`."
+            raise LorelogError(f"{home.path} already holds an archive, which is never overwritten. {step}")
+        source, draft = absolute(path), home.state / "restoring"
         shutil.rmtree(draft, ignore_errors=True)
         try:
-            backup.unpack(source, Key(key) if key else None, files.make_folder(draft))
+            backup.unpack(source, _key(key), files.make_folder(draft))
             verdict = verify(Log(draft / "log", draft / "state"))
             if not verdict.ok:
-                raise LorelogError(
-                    f"The log in the backup is damaged: {verdict.problems[0].cause}. "
-                    "`lorelog log repair --from` takes what is sound."
-                )
+                step = "`lorelog log repair --from` takes what is sound."
+                raise LorelogError(f"The log in the backup is damaged: {verdict.problems[0].cause}. {step}")
             with self._store.log.locked():
                 if (draft / "config.toml").exists() and not home.config.exists():
                     (draft / "config.toml").rename(home.config)
@@ -122,15 +115,12 @@ class Copies:
     def repair(self, source: PathLike, key: PathLike | None = None) -> Repair:
         """Take missing and damaged batches from a backup, another home, a copy of `log/` or a sync folder."""
         store, held = self._store, {segment.device for segment in segments.find(self._home.log)}
-        key = key or store.config.sync.key
-        devices = {segment.device for segment, _ in self._segments_in(_absolute(source), Key(key) if key else None)}
+        copies = partial(self._segments_in, absolute(source), _key(key or store.config.sync.key))
+        devices = {segment.device for segment, _ in copies()}
         if not devices or (held and held.isdisjoint(devices) and verify(store.log).ok and not verify(store.log).notes):
             raise LorelogError(f"{source} holds no log of this archive. Name a backup, another home or a sync folder.")
         with store.writing():
-            gained = sum(
-                sync.take(store, segment, data) or 0
-                for segment, data in self._segments_in(_absolute(source), Key(key) if key else None)
-            )
+            gained = sum(sync.take(store, segment, data) or 0 for segment, data in copies())
             with store.indexing():
                 store.index.rebuild()
             scrub.finish(store)  # the copy may be from before an erasure
@@ -141,14 +131,14 @@ class Copies:
         settings = self._store.config.sync
         if not (folder or settings.folder):
             raise BadRequest("No sync folder is set. Name one: `lorelog sync DIR`.")
-        place = _absolute(folder or settings.folder)
+        place = absolute(folder or settings.folder)
         if not place.is_dir() and (not folder or not place.parent.is_dir()):
             raise LorelogError(f"{place} is not there. Check the path, and that its disk is mounted.")
         key = key or settings.key
-        report = sync.exchange(self._store, files.make_folder(place), Key(key) if key else None)
+        report = sync.exchange(self._store, files.make_folder(place), _key(key))
         with config.editing(self._home, "sync") as table:
-            table.update({"folder": str(place), **({"key": str(_absolute(key))} if key else {})})
-        self._store.meaning.catch_up_if_small()
+            table.update({"folder": str(place), **({"key": str(absolute(key))} if key else {})})
+        self._meaning.catch_up_if_small()
         return report
 
     def stop_syncing(self) -> None:
@@ -164,8 +154,6 @@ class Copies:
         source: str | None = None,
         project: str | None = None,
         person: str | None = None,
-    ) -> "Manifest":
-        from lorelog.tools.copies import snapshot
-
-        filters = Filters(source=source, project=project, person=person, archived=True)
-        return self._store.read(lambda view: snapshot.write(self._home, view, filters, _absolute(path), format), as_of)
+    ) -> Manifest:
+        filters = Filters(source=source, project=project, person=person)
+        return self._store.read(lambda view: snapshot.write(self._home, view, filters, absolute(path), format), as_of)

@@ -10,7 +10,15 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError
-from lorelog.eventlog.events import ActionProposed, EntryWritten, FactProposed, MemoryProposed, ProposalDecided, TagSet
+from lorelog.eventlog.events import (
+    ActionProposed,
+    EntryWritten,
+    Event,
+    FactProposed,
+    MemoryProposed,
+    ProposalDecided,
+    TagSet,
+)
 from lorelog.projections.queries import entries, pages
 from lorelog.projections.queries.entries import Entry
 from lorelog.projections.queries.identities import Identities
@@ -19,6 +27,7 @@ from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import erasures
 from lorelog.projections.text import moments, words
 from lorelog.projections.text.content import Kind
+from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
 
 MAX_PROPOSAL_CHARACTERS = 10_000
@@ -59,32 +68,32 @@ def _due(when: str | None) -> str:
 
 
 def _as_event(item: Item, **changes: Any) -> EntryWritten:
-    fields = {
-        name: getattr(item.details, name) for name in ("about", "evidence", "members", "supersedes", "due", "done")
-    }
-    return EntryWritten(
-        **{"ref": item.ref, "ts": datetime.fromtimestamp(item.ts / 1000, UTC), "text": item.text, **fields, **changes}
-    )
+    kept = {name: getattr(item.details, name) for name in ("about", "evidence", "members", "supersedes", "due", "done")}
+    event = EntryWritten(ref=item.ref, ts=datetime.fromtimestamp(item.ts / 1000, UTC), text=item.text, **kept)
+    return msgspec.structs.replace(event, **changes)
 
 
 class Entries:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, meaning: Meaning) -> None:
         self._store = store
+        self._meaning = meaning
 
     def list(
         self, kind: str | None = None, *, status: str | None = None, about: str | None = None, as_of: AsOf = None
     ) -> Sequence[Entry]:
-        return self._store.read(
-            lambda view: entries.Entries(view).listed(kind, status, about and _existing(view, [about])[0]), as_of
-        )
+        subject = self._store.read(lambda view: _existing(view, [about])[0], as_of) if about else None
+        return self._store.read(lambda view: entries.Entries(view).listed(kind, status, subject), as_of)
+
+    def _refs(self, names: Sequence[str]) -> tuple[str, ...]:
+        return self._store.read(lambda view: _existing(view, names)) if names else ()
 
     def get(self, ref: str) -> Entry:
         return self._store.read(lambda view: entries.Entries(view).describe(pages.item(view, ref)))
 
-    def _write(self, *events: Any) -> Entry:
-        self._store.record(*events)
-        self._store.meaning.catch_up_if_small()
-        return self.get(events[0].ref)
+    def _write(self, entry: EntryWritten, *also: Event) -> Entry:
+        self._store.record(entry, *also)
+        self._meaning.catch_up_if_small()
+        return self.get(entry.ref)
 
     def add(
         self,
@@ -99,20 +108,18 @@ class Entries:
         when: moments.When = None,
     ) -> Entry:
         if kind not in refs.ENTRY_KINDS or kind == "action":
-            raise BadRequest(
-                f"{kind!r} is not a kind of entry. Use note, task, memory, fact, organization, project or meeting."
-            )
-        if supersedes and self._own(supersedes).ref.partition(":")[0] not in ("memory", "fact"):
+            kinds = "note, task, memory, fact, organization, project or meeting"
+            raise BadRequest(f"{kind!r} is not a kind of entry. Use {kinds}.")
+        if supersedes and refs.kind(self._own(supersedes).ref) not in ("memory", "fact"):
             raise BadRequest(f"Only a memory or a fact can be superseded. Edit {supersedes} instead.")
-        cited = self._store.read(lambda view: [_existing(view, names) for names in (about, evidence, members)])
         return self._write(
             EntryWritten(
                 ref=f"{kind}:{refs.short_id(os.urandom(16).hex(), length=8)}",
                 ts=moments.parse(when) or datetime.now(UTC),
                 text=_words(text),
-                about=cited[0],
-                evidence=cited[1],
-                members=cited[2],
+                about=self._refs(about),
+                evidence=self._refs(evidence),
+                members=self._refs(members),
                 supersedes=supersedes or "",
                 due=_due(due),
             )
@@ -135,21 +142,12 @@ class Entries:
         remove_members: Sequence[str] = (),
     ) -> Entry:
         item = self._own(ref)
-        added, removed = self._store.read(
-            lambda view: [_existing(view, names) for names in (add_members, remove_members)]
-        )
-        members = tuple(
-            member
-            for member in dict.fromkeys([*item.details.members, *added])
-            if member not in (*removed, *remove_members)
-        )
-        changes = {
-            "text": None if text is None else _words(text),
-            "due": None if due is None else _due(due),
-            "done": done,
-            "members": members,
-        }
-        return self._write(_as_event(item, **{name: value for name, value in changes.items() if value is not None}))
+        added, removed = self._refs(add_members), (*self._refs(remove_members), *remove_members)
+        members = tuple(member for member in dict.fromkeys([*item.details.members, *added]) if member not in removed)
+        text = item.text if text is None else _words(text)
+        due = item.details.due if due is None else _due(due)
+        done = item.details.done if done is None else done
+        return self._write(_as_event(item, text=text, due=due, done=done, members=members))
 
     def propose(self, kind: str, text: str, evidence: Sequence[str], about: Sequence[str] = ()) -> Proposal:
         if kind not in _PROPOSALS:
@@ -158,7 +156,7 @@ class Entries:
             raise BadRequest(f"A proposal may have {MAX_PROPOSAL_CHARACTERS:,} characters. Shorten it.")
         if not evidence:
             raise BadRequest("A proposal needs evidence: the refs of what it rests on. Find them with a search.")
-        cited, subjects = self._store.read(lambda view: [_existing(view, names) for names in (evidence, about)])
+        cited, subjects = self._refs(evidence), self._refs(about)
         # The same words get the same ref on every device, so a repeat is the same proposal.
         limited_to = self._store.client if self._store.config.client(self._store.client or "").scope.is_limited else ""
         ref = f"{kind}:{refs.short_id(kind, limited_to, ' '.join(words.fold(text).split()).rstrip('.!'), length=8)}"
@@ -168,28 +166,22 @@ class Entries:
         if erasures.is_barred(everything.db, ref):
             return Proposal(ref, "rejected", True)
         if entries.undecided(everything) >= MAX_OPEN_PROPOSALS:
-            raise LorelogError(
-                f"{MAX_OPEN_PROPOSALS:,} proposals are waiting for the user. Propose no more until they are reviewed."
-            )
+            step = "Propose no more until they are reviewed."
+            raise LorelogError(f"{MAX_OPEN_PROPOSALS:,} proposals are waiting for the user. {step}")
         self._store.record(_PROPOSALS[kind](ref=ref, ts=datetime.now(UTC), text=text, evidence=cited, about=subjects))
         return Proposal(ref, "proposed", False)
 
     def proposals(self, status: str = "proposed", as_of: AsOf = None) -> Sequence[Entry]:
         found = self.list(status="all" if status == "accepted" else status, as_of=as_of)
-        return [
-            entry
-            for entry in found
-            if entry.client is not None and (status != "accepted" or entry.status not in ("proposed", "rejected"))
-        ]
+        unwanted = ("proposed", "rejected") if status == "accepted" else ()
+        return [entry for entry in found if entry.client is not None and entry.status not in unwanted]
 
     def _undecided(self, ref: str, *also: str) -> Item:
-        item, status = self._store.read(
-            lambda view: (found := pages.item(view, ref), entries.Entries(view).status(found))
-        )
+        item = self._store.read(lambda view: pages.item(view, ref))
+        status = self._store.read(lambda view: entries.Entries(view).status(item))
         if status not in ("proposed", *also):
-            raise LorelogError(
-                f"{ref} is not an open proposal: it is {status}. `lorelog proposals list` shows the open ones."
-            )
+            step = "`lorelog proposals list` shows the open ones."
+            raise LorelogError(f"{ref} is not an open proposal: it is {status}. {step}")
         return item
 
     def accept(
@@ -197,12 +189,9 @@ class Entries:
     ) -> Entry:
         item = self._undecided(ref, "rejected")
         own_ref = entries.task_of(ref) if refs.kind(ref) == "action" else ref
-        changes = {
-            "text": _words(text or item.text),
-            "due": _due(due),
-            "supersedes": self._own(supersedes).ref if supersedes else "",
-        }
-        return self._write(_as_event(item, ref=own_ref, **changes), ProposalDecided(ref=ref, accepted=True))
+        older = self._own(supersedes).ref if supersedes else ""
+        entry = _as_event(item, ref=own_ref, text=_words(text or item.text), due=_due(due), supersedes=older)
+        return self._write(entry, ProposalDecided(ref=ref, accepted=True))
 
     def reject(self, ref: str) -> Entry:
         self._store.record(ProposalDecided(ref=self._undecided(ref).ref, accepted=False))

@@ -1,32 +1,33 @@
-"""Is everything being captured, and if a search is empty, why?"""
+"""What the archive holds, whether everything is being captured and, if a search is empty, why."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from lorelog.eventlog import locks
+from lorelog.eventlog.verify import verify
 from lorelog.projections import sql
 from lorelog.projections.index import follower
-from lorelog.projections.queries import chats
+from lorelog.projections.queries import chats, entries
+from lorelog.projections.queries.chats import Chat, SourceTally
 from lorelog.projections.queries.view import View
-from lorelog.tools.capture import service
+from lorelog.tools.archive.reader import Reader
+from lorelog.tools.archive.sources import Sources
+from lorelog.tools.capture.service import Capture, capture
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
-from lorelog.tools.home.store import Store
-
-if TYPE_CHECKING:
-    from lorelog.tools.archive.facade import Archive
+from lorelog.tools.ingest import inbox
+from lorelog.tools.setup import clients
 
 
-class Capture(msgspec.Struct):
-    """`state` is `running`, `stopped` (though installed) or `not_installed`."""
-
-    state: str
-    installed: bool
-    summary: str
+class Overview(msgspec.Struct):
+    capture: Capture
+    items: int
+    sources: list[SourceTally]
+    chats: list[Chat]
+    proposals: int
 
 
 class Status(msgspec.Struct):
@@ -49,127 +50,91 @@ class Finding(msgspec.Struct):
     command: str | None = None
 
 
-def capture(home: Home) -> Capture:
-    installed = service.is_installed(home)
-    if locks.is_held(home.lock("watch")):
-        return Capture("running", installed, "Capture is running: new conversations are saved as they happen.")
-    if installed:
-        return Capture("stopped", True, "Capture is installed but stopped. Start it with `lorelog service install`.")
-    return Capture("not_installed", False, "Capture is not installed. Install it with `lorelog service install`.")
+def overview(view: View, home: Home) -> Overview:
+    found, hidden = chats.tallies(view), {ref for ref, _, _ in view.marks("hidden")}
+    latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=10)
+    total = sum(tally.items for tally in found)
+    return Overview(capture(home), total, chats.by_source(found), latest, entries.undecided(view))
 
 
 def _count(folder: Path) -> int:
-    return sum(not path.name.endswith(".reason.txt") for path in folder.glob("[!.]*"))
+    return sum(not path.name.endswith(inbox.REASON) for path in folder.glob("[!.]*"))
 
 
-def status(store: Store) -> Status:
-    home = store.home
+def status(reader: Reader) -> Status:
+    home = reader.store.home
 
     def counted(view: View) -> Status:
         tallies = chats.tallies(view)
-        found = Status(capture(home), sum(tally[3] for tally in tallies))
-        found.newest_item = sql.moment(tallies[0][4]) if tallies else None
+        found = Status(capture(home), sum(tally.items for tally in tallies))
+        found.newest_item = sql.moment(tallies[0].last_ts) if tallies else None
         if not view.scope.is_limited:
-            found.home = str(home.path)
+            found.home, found.importing = str(home.path), locks.is_held(home.lock("import"))
             found.events, found.unknown_events, found.damaged_places = follower.totals(view.db)
-            found.importing, found.inbox, found.failed = (
-                locks.is_held(home.lock("import")),
-                _count(home.inbox),
-                _count(home.failed),
-            )
+            found.inbox, found.failed = _count(home.inbox), _count(home.failed)
         return found
 
-    found = store.read(counted)
-    found.model = store.meaning.status() if found.home else None
+    found = reader.store.read(counted)
+    found.model = reader.model.status() if found.home else None
     return found
 
 
-def _sources(archive: "Archive") -> Iterator[Finding]:
-    for source in archive.sources.list():
+def _sources(sources: Sources) -> Iterator[Finding]:
+    for source in sources.list():
         name, patterns = source.source, [*source.exclude_projects, *source.exclude_chats]
         if not source.enabled:
-            yield Finding(
-                False, f"{name} is switched off, so nothing new comes from it.", f"lorelog sources enable {name}"
-            )
+            cure = f"lorelog sources enable {name}"
+            yield Finding(False, f"{name} is switched off, so nothing new comes from it.", cure)
         elif source.found and not source.items:
             yield Finding(False, f"{name} is at {source.found[0]}, but nothing of it is imported.", "lorelog import")
         if patterns:
-            yield Finding(
-                True,
-                f"{name} leaves out: {', '.join(patterns)}.",
-                f"lorelog sources include {name} --project P | --chat C",
-            )
-    for folder in archive.sources.folders():
+            cure = f"lorelog sources include {name} --project P | --chat C"
+            yield Finding(True, f"{name} leaves out: {', '.join(patterns)}.", cure)
+    for folder in sources.folders():
         if folder.path and not Path(folder.path).expanduser().is_dir():
-            yield Finding(
-                False, f"The notes folder {folder.path} is not there.", f"lorelog folders attach {folder.id} NEW_PATH"
-            )
+            cure = f"lorelog folders attach {folder.id} NEW_PATH"
+            yield Finding(False, f"The notes folder {folder.path} is not there.", cure)
 
 
-def _search(archive: "Archive", query: str) -> Iterator[Finding]:
-    def full_matches(**options: bool) -> list[str]:
-        found = archive.search(
-            query, by="words", tools=options.get("tools", False), archived=options.get("archived", False)
-        )
+def _search(reader: Reader, query: str) -> Finding:
+    def full_matches(*, tools: bool = False, archived: bool = False) -> list[str]:
+        found = reader.search(query, by="words", tools=tools, archived=archived)
         return [result.conversation_id for result in found.results if not result.partial]
 
     if full_matches():
-        yield Finding(True, "The words are found without filters, so a filter was what left the search empty.")
-    elif hidden := full_matches(archived=True):
-        yield Finding(False, "The words are only in a chat that is hidden.", f"lorelog archive --undo {hidden[0]}")
-    elif full_matches(tools=True):
-        yield Finding(
-            False, "The words are only in tool calls, tool results or reasoning.", "lorelog search --tools ..."
-        )
+        return Finding(True, "The words are found without filters, so a filter was what left the search empty.")
+    if hidden := full_matches(archived=True):
+        return Finding(False, "The words are only in a chat that is hidden.", f"lorelog archive --undo {hidden[0]}")
+    if full_matches(tools=True):
+        cure = "lorelog search --tools ..."
+        return Finding(False, "The words are only in tool calls, tool results or reasoning.", cure)
+    advice = "Try fewer words, or a prefix such as deploy*."
+    return Finding(False, f"No item has all of these words. {advice}", "lorelog import")
+
+
+def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Finding]:
+    home, found = reader.store.home, status(reader)
+    if found.items:
+        yield Finding(True, f"The archive in {found.home} holds {found.items:,} items.")
     else:
-        yield Finding(
-            False, "No item has all of these words. Try fewer words, or a prefix such as deploy*.", "lorelog import"
-        )
-
-
-def examine(archive: "Archive", query: str | None) -> list[Finding]:
-    from lorelog.tools.setup import clients
-
-    found, verdict = status(archive.store), archive.audit.verify()
-    findings = [
-        Finding(
-            bool(found.items),
-            f"The archive in {found.home} holds {found.items:,} items."
-            if found.items
-            else f"The archive in {found.home} is empty.",
-            None if found.items else "lorelog import",
-        )
-    ]
-    findings += _search(archive, query) if query else ()
-    findings.append(Finding(found.capture.state == "running", found.capture.summary))
-    findings += _sources(archive)
-    if not verdict.ok:
-        findings.append(
-            Finding(False, f"The log is damaged in {len(verdict.problems)} places.", "lorelog log repair --from BACKUP")
-        )
-    if found.unknown_events:
-        findings.append(
-            Finding(
-                False, f"{found.unknown_events:,} events are from a newer lorelog, and are skipped. Upgrade lorelog."
-            )
-        )
+        yield Finding(False, f"The archive in {found.home} is empty.", "lorelog import")
+    if query:
+        yield _search(reader, query)
+    yield Finding(found.capture.state == "running", found.capture.summary)
+    yield from _sources(sources)
+    if faults := verify(reader.store.log).problems:
+        yield Finding(False, f"The log is damaged in {len(faults)} places.", "lorelog log repair --from BACKUP")
+    if unknown := found.unknown_events:
+        yield Finding(False, f"{unknown:,} events are from a newer lorelog, and are skipped. Upgrade lorelog.")
     if found.inbox:
-        findings.append(Finding(False, f"{found.inbox} files wait in the inbox.", "lorelog import"))
-    if found.failed:
-        findings.append(
-            Finding(
-                False,
-                f"{found.failed} exports could not be read. "
-                f"The reasons are beside them in {archive.store.home.failed}.",
-            )
-        )
-    if hidden := archive.store.read(lambda view: len(view.marks("hidden"))):
-        findings.append(Finding(True, f"{hidden} chats are hidden from searches.", "lorelog chats --archived"))
-    for change in clients.register(archive.store.home):
+        yield Finding(False, f"{found.inbox} files wait in the inbox.", "lorelog import")
+    if failed := found.failed:
+        yield Finding(False, f"{failed} exports could not be read. The reasons are beside them in {home.failed}.")
+    if hidden := reader.store.read(lambda view: len(view.marks("hidden"))):
+        yield Finding(True, f"{hidden} chats are hidden from searches.", "lorelog chats --archived")
+    for change in clients.register(home):
         if change.action != "none":
-            findings.append(
-                Finding(False, f"{change.client} is not set up to use this archive.", f"lorelog setup {change.client}")
-            )
+            cure = f"lorelog setup {change.client}"
+            yield Finding(False, f"{change.client} is not set up to use this archive.", cure)
     if found.model and found.model.notice:
-        findings.append(Finding(True, found.model.notice))
-    return findings
+        yield Finding(True, found.model.notice)

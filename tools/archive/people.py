@@ -10,6 +10,7 @@ from lorelog.projections.queries.entries import Entries
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Graph, Outgoing
 from lorelog.projections.queries.people import Profile
+from lorelog.projections.queries.view import View
 from lorelog.tools.home.store import AsOf, Store
 
 
@@ -21,9 +22,10 @@ class People:
         return self._store.read(lambda view: people.listed(view, name), as_of)
 
     def show(self, who: str, *, limit: int = 10, offset: int = 0, as_of: AsOf = None) -> Profile:
-        return self._store.read(
-            lambda view: people.profile(Entries(view), Identities(view).one(who), limit, offset), as_of
-        )
+        def profile(view: View) -> Profile:
+            return people.profile(Entries(view), Identities(view).one(who), limit, offset)
+
+        return self._store.read(profile, as_of)
 
     def _contacts(self, who: str) -> Sequence[str]:
         return self._store.read(lambda view: Identities(view).one(who))
@@ -57,7 +59,6 @@ class People:
         """Say whom `[[name]]` means: in one note, or in all."""
         contact = self._contacts(who)[0]
         note_ref = self._store.read(lambda view: pages.item(view, note).ref) if note else ""
-        self._store.record(
-            NameChosen(ref=contact, name=name.strip().removeprefix("[[").removesuffix("]]"), note=note_ref)
-        )
+        written = name.strip().removeprefix("[[").removesuffix("]]")
+        self._store.record(NameChosen(ref=contact, name=written, note=note_ref))
         return self.show(contact)

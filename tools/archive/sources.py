@@ -11,10 +11,12 @@ import msgspec
 from lorelog.adapters import registry
 from lorelog.adapters.adapter import Policy
 from lorelog.adapters.mail import imap
+from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections.queries import chats
 from lorelog.tools.home import config
 from lorelog.tools.home.config import Config
+from lorelog.tools.home.layout import absolute
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed
 
@@ -46,7 +48,7 @@ class MailState(msgspec.Struct):
 
 
 def _existing_folder(path: str) -> Path:
-    found = Path(os.path.abspath(os.path.expanduser(path)))
+    found = absolute(path)
     if not found.is_dir():
         raise LorelogError(f"{found} is not a folder. Check the path.")
     return found
@@ -60,9 +62,8 @@ class Sources:
     def found(self) -> dict[str, Sequence[str]]:
         """Where each source that is switched on has been found. This changes nothing, not even a new home."""
         settings = self._store.config
-        return {
-            name: paths for name, paths in self._places(settings).items() if paths and settings.source(name).enabled
-        }
+        places = self._places(settings)
+        return {name: paths for name, paths in places.items() if paths and settings.source(name).enabled}
 
     def _places(self, settings: Config) -> dict[str, Sequence[str]]:
         found: dict[str, Sequence[str]] = {
@@ -76,9 +77,8 @@ class Sources:
 
     def list(self) -> Sequence[SourceState]:
         settings = self._store.config
-        scope, tallies = self._store.read(
-            lambda view: (view.scope, {tally.source: tally for tally in chats.by_source(chats.tallies(view))})
-        )
+        scope = self._store.read(lambda view: view.scope)
+        tallies = {tally.source: tally for tally in chats.by_source(self._store.read(chats.tallies))}
         places = {} if scope.is_limited else self._places(settings)
         states = []
         for name in filter(scope.has_source, dict.fromkeys([*registry.sources(), *tallies])):
@@ -103,9 +103,8 @@ class Sources:
         adapter = registry.adapter_of(name)
         is_followed = adapter and (adapter.places or adapter.policy != "keep")
         if policy != "keep" and not is_followed:
-            raise BadRequest(
-                f"{name} comes from exports, whose removal lorelog cannot see. Use `lorelog erase` for it."
-            )
+            cause = f"{name} comes from exports, whose removal lorelog cannot see."
+            raise BadRequest(f"{cause} Use `lorelog erase` for it.")
         with config.editing(self._home, "sources", name) as table:
             table["policy"] = policy
 
@@ -115,19 +114,15 @@ class Sources:
         name = self._named(source)
         with config.editing(self._home, "sources", name) as table:
             for key, given in (("exclude_projects", projects), ("exclude_chats", chats)):
-                if given:
-                    patterns = dict.fromkeys([*table.get(key, []), *map(os.path.expanduser, given)])
-                    table[key] = [
-                        pattern for pattern in patterns if not (undo and pattern in map(os.path.expanduser, given))
-                    ]
+                if named := list(map(os.path.expanduser, given)):
+                    patterns = dict.fromkeys([*table.get(key, []), *named])
+                    table[key] = [pattern for pattern in patterns if not (undo and pattern in named)]
 
     def folders(self) -> Sequence[FolderState]:
         tallies = self._store.read(chats.tallies)
-        counts = {ref.removeprefix("folder:"): count for _, ref, source, count, _ in tallies if source == "notes"}
+        counts = {one.ref.removeprefix("folder:"): one.items for one in tallies if refs.kind(one.ref) == "folder"}
         paths = {name: folder.path for name, folder in self._store.config.folders.items()}
-        return [
-            FolderState(name, paths.get(name), counts.get(name, 0)) for name in sorted(paths.keys() | counts.keys())
-        ]
+        return [FolderState(name, paths.get(name), counts.get(name, 0)) for name in sorted({*paths, *counts})]
 
     def add_folder(self, path: str, ignore: Sequence[str] = ()) -> FolderState:
         name, _ = followed.remember_folder(self._home, _existing_folder(path))
@@ -171,9 +166,8 @@ class Sources:
             try:
                 keyring.set_password(imap.KEYRING_SERVICE, name, password)
             except keyring.errors.KeyringError:
-                raise LorelogError(
-                    "This computer has no keyring for the password. Use --password-env or --password-command."
-                ) from None
+                step = "Use --password-env or --password-command."
+                raise LorelogError(f"This computer has no keyring for the password. {step}") from None
         with config.editing(self._home, "mail", name) as table:
             table.clear()
             table.update(msgspec.json.decode(msgspec.json.encode(account)))

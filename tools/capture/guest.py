@@ -1,9 +1,9 @@
 """Where no watcher runs, an MCP server keeps a guest watcher of its own, so that its answers are not stale."""
 
 import os
-import subprocess
 import threading
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE, Popen
 
 from lorelog.eventlog import locks
 from lorelog.tools.capture import service
@@ -18,7 +18,7 @@ class Guest:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._caught_up = threading.Event()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
         self._start_if_needed()
 
     def _start_if_needed(self) -> None:
@@ -28,14 +28,12 @@ class Guest:
         if not any(locks.is_held(self._home.lock(name)) for name in ("watch", "guest")):
             command = service.command(self._home, "watch", "--guest")
             with suppress(OSError):
-                self._process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-                )
+                self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
                 self._caught_up = threading.Event()
                 threading.Thread(target=self._listen, args=(self._process, self._caught_up), daemon=True).start()
 
     @staticmethod
-    def _listen(process: "subprocess.Popen[bytes]", caught_up: threading.Event) -> None:
+    def _listen(process: Popen[bytes], caught_up: threading.Event) -> None:
         if process.stdout:
             process.stdout.readline()
         caught_up.set()

@@ -1,14 +1,28 @@
 """Running the watcher at login: a systemd user unit, a launchd agent or a Windows logon task."""
 
+import getpass
 import os
+import plistlib
+import subprocess
 import sys
+from html import escape
 from pathlib import Path
+
+import msgspec
 
 from lorelog.adapters import registry
 from lorelog.adapters.reading import places
-from lorelog.eventlog import files, refs
+from lorelog.eventlog import files, locks, refs
 from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.home.layout import Home
+
+
+class Capture(msgspec.Struct):
+    """`state` is `running`, `stopped` (though installed) or `not_installed`."""
+
+    state: str
+    installed: bool
+    summary: str
 
 
 def command(home: Home, *arguments: str) -> list[str]:
@@ -48,21 +62,12 @@ def _unit(home: Home) -> bytes:
 
 
 def _plist(home: Home) -> bytes:
-    import plistlib
-
-    agent = {
-        "Label": name(home),
-        "ProgramArguments": command(home, "watch"),
-        "EnvironmentVariables": carried_environment(),
-    }
-    return plistlib.dumps(agent | {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}, "Umask": 0o077})
+    program = {"ProgramArguments": command(home, "watch"), "EnvironmentVariables": carried_environment()}
+    running = {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}, "Umask": 0o077}
+    return plistlib.dumps({"Label": name(home), **program, **running})
 
 
 def _task(home: Home) -> bytes:
-    import getpass
-    import subprocess
-    from xml.sax.saxutils import escape
-
     program, *arguments = command(home, "watch")
     windowless = Path(program).with_name("pythonw.exe")
     return f"""<?xml version="1.0" encoding="UTF-16"?>
@@ -86,12 +91,12 @@ def definition(home: Home, platform: str = sys.platform) -> bytes:
     return {"darwin": _plist, "win32": _task}.get(platform, _unit)(home)
 
 
-def _steps(home: Home, platform: str = sys.platform) -> tuple[list[list[str]], list[list[str]]]:
+def _steps(home: Home) -> tuple[list[list[str]], list[list[str]]]:
     """The commands that start the service, and those that stop it."""
     label, path = name(home), str(definition_path(home))
-    if platform == "darwin":
+    if sys.platform == "darwin":
         return [["launchctl", "load", "-w", path]], [["launchctl", "unload", path]]
-    if platform == "win32":
+    if sys.platform == "win32":
         start = [["schtasks", "/Create", "/F", "/TN", label, "/XML", path], ["schtasks", "/Run", "/TN", label]]
         return start, [["schtasks", "/End", "/TN", label], ["schtasks", "/Delete", "/F", "/TN", label]]
     user = ["systemctl", "--user"]
@@ -100,12 +105,8 @@ def _steps(home: Home, platform: str = sys.platform) -> tuple[list[list[str]], l
 
 def _run(step: list[str]) -> str | None:
     """What went wrong, if anything."""
-    import subprocess
-
     try:
-        done = subprocess.run(
-            step, capture_output=True, text=True, errors="replace", timeout=60, stdin=subprocess.DEVNULL, check=False
-        )
+        done = subprocess.run(step, capture_output=True, errors="replace", timeout=60, stdin=subprocess.DEVNULL)
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"{step[0]}: {getattr(error, 'strerror', 'no answer')}"
     return (done.stderr.strip() or f"{step[0]} failed").splitlines()[0] if done.returncode else None
@@ -113,6 +114,15 @@ def _run(step: list[str]) -> str | None:
 
 def is_installed(home: Home) -> bool:
     return definition_path(home).exists()
+
+
+def capture(home: Home) -> Capture:
+    installed = is_installed(home)
+    if locks.is_held(home.lock("watch")):
+        return Capture("running", installed, "Capture is running: new conversations are saved as they happen.")
+    if installed:
+        return Capture("stopped", True, "Capture is installed but stopped. Start it with `lorelog service install`.")
+    return Capture("not_installed", False, "Capture is not installed. Install it with `lorelog service install`.")
 
 
 def is_current(home: Home) -> bool:
@@ -126,9 +136,8 @@ def install(home: Home) -> str | None:
         try:
             files.replace(definition_path(home), definition(home))
         except OSError as error:
-            raise LorelogError(
-                f"{definition_path(home)} cannot be written: {error.strerror}. Run `lorelog watch` yourself."
-            ) from None
+            cause = f"{definition_path(home)} cannot be written: {error.strerror}"
+            raise LorelogError(f"{cause}. Run `lorelog watch` yourself.") from None
     return next(filter(None, map(_run, _steps(home)[0])), None)
 
 

@@ -2,22 +2,22 @@
 
 import logging
 import os
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from lorelog.adapters import registry
 from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections import sql
+from lorelog.projections.search.meaning import state
 from lorelog.tools.capture import service
+from lorelog.tools.capture.arrivals import Arrivals
 from lorelog.tools.copies import sync
 from lorelog.tools.erasure import scrub
+from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import inbox, run
 from lorelog.tools.ingest.finding import Options
@@ -29,9 +29,6 @@ SYNC_EVERY = 15.0
 EMBED_EVERY = 10.0
 # A full pass makes up for lost notifications, reads IMAP and empties the expired trash.
 EVERYTHING_EVERY = 300.0
-SETTLES_IN = 0.4
-FAILS_AFTER = 3.0
-FOLLOWED_AFTER_MOVE = 600.0
 _EVERYTHING = "*"
 
 log = logging.getLogger("lorelog.watch")
@@ -43,60 +40,10 @@ def log_to_file(store: Store) -> None:
             files.touch(store.home.ingest_log)
             return super()._open()
 
-    handler = PrivateHandler(
-        store.home.ingest_log, maxBytes=1 << 20, backupCount=3, encoding="utf-8", errors="backslashreplace"
-    )
+    handler = PrivateHandler(store.home.ingest_log, "a", 1 << 20, 3, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-
-
-def _is_being_written(path: Path) -> bool:
-    """Only Linux tells. Elsewhere a copy counts as done when it stops growing."""
-    for link in Path("/proc").glob("[0-9]*/fd/*") if sys.platform == "linux" else ():
-        try:
-            if os.readlink(link).startswith(str(path)) and os.lstat(link).st_mode & 0o200:
-                return True
-        except OSError:
-            continue
-    return False
-
-
-class _Inbox:
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        # How each entry looked, since when, and whether it was tried like that.
-        self._waiting: dict[Path, tuple[object, float, bool]] = {}
-        self._moved: dict[Path, tuple[object, float, Path]] = {}
-
-    def _take_back_grown(self, now: float) -> None:
-        """A copy that had only paused goes on writing into the moved file."""
-        for path, (stamp, since, origin) in list(self._moved.items()):
-            if path.is_file() and inbox.stamp(path) != stamp and not origin.exists():
-                path.with_name(path.name + inbox.REASON).unlink(missing_ok=True)
-                path.rename(origin)
-            if not path.is_file() or now - since > FOLLOWED_AFTER_MOVE:
-                del self._moved[path]
-
-    def ready(self, now: float) -> list[tuple[Path, bool]]:
-        """The entries to import now, and whether each may be given up on."""
-        self._take_back_grown(now)
-        before, self._waiting, found = self._waiting, {}, []
-        for path in inbox.entries(self.store.home):
-            stamp = inbox.stamp(path)
-            _, since, tried = before[path] if path in before and before[path][0] == stamp else (stamp, now, False)
-            if now - since >= (FAILS_AFTER if tried else SETTLES_IN):
-                if _is_being_written(path):
-                    since = now
-                else:
-                    found.append((path, tried))
-                    tried = True
-            self._waiting[path] = stamp, since, tried
-        return found
-
-    def note_moved(self, origin: Path, target: Path) -> None:
-        self._moved[target] = inbox.stamp(target), time.monotonic(), origin
-        log.info("%s went to %s/", origin.name, target.parent.name)
 
 
 class Watcher:
@@ -107,14 +54,14 @@ class Watcher:
         self.stop = stop
         self.poll = poll
         self.guest = guest
-        self._inbox = _Inbox(store)
+        self._inbox = Arrivals(store.home)
         self._roots: dict[str, set[str]] = {}
         self._files: dict[str, tuple[str, object]] = {}
         self._notifier: Any = None
         self._due = {_EVERYTHING}
         self._next: dict[str, float] = {}
-        self._said: set[tuple[str, int | None, str]] = set()
-        self._embedder: subprocess.Popen[bytes] | None = None
+        self._said: set[str] = set()
+        self._embedder: Popen[bytes] | None = None
         self._embedded: object = None
 
     def _every(self, job: str, seconds: float) -> bool:
@@ -124,18 +71,16 @@ class Watcher:
 
     def _look_for_sources(self) -> None:
         config = self.store.config
-        folders = [("notes", folder.path) for folder in config.folders.values()] + [
-            ("mail", path) for path in config.maildirs
-        ]
+        folders = [("notes", folder.path) for folder in config.folders.values()]
+        folders += [("mail", path) for path in config.maildirs]
         single = [(_EVERYTHING, str(self.store.home.config))]
         for adapter in registry.adapters():
             for place in adapter.places() if adapter.places and config.source(adapter.source).enabled else ():
                 if any("/" in pattern or "*" in pattern for pattern in place.patterns):
                     folders.append((adapter.source, str(place.root)))
                 elif place.root.is_dir():  # a database among much else: look at it alone
-                    single += [
-                        (adapter.source, f"{place.root / name}{end}") for name in place.patterns for end in ("", "-wal")
-                    ]
+                    paths = [place.root / name for name in place.patterns]
+                    single += [(adapter.source, f"{path}{end}") for path in paths for end in ("", "-wal")]
         self._files = {path: self._files.get(path, (source, None)) for source, path in single}
         roots: dict[str, set[str]] = {}
         for source, path in folders:
@@ -155,10 +100,8 @@ class Watcher:
             self._notifier = RustNotify(list(self._roots), False, self.poll, 500, True, True)
         except (OSError, RuntimeError) as error:
             log.warning("notifications failed (%s), so files are polled", error)
-            self.poll, self._notifier = (
-                True,
-                RustNotify([root for root in self._roots if os.path.isdir(root)], False, True, 500, True, True),
-            )
+            self.poll = True
+            self._notifier = RustNotify(list(filter(os.path.isdir, self._roots)), False, True, 500, True, True)
         if earlier:
             earlier.close()
             self._due.add(_EVERYTHING)
@@ -174,9 +117,7 @@ class Watcher:
         home = os.path.join(self.store.home.path, "")
         for _, path in changes if isinstance(changes, set) else ():
             if not path.endswith("-shm") and not path.startswith(home):
-                self._due.update(
-                    source for root, sources in self._roots.items() if path.startswith(root) for source in sources
-                )
+                self._due.update(*(sources for root, sources in self._roots.items() if path.startswith(root)))
                 if path in self._roots:  # removed or replaced, so what listened to it is deaf
                     self._roots = {}
         for path, (source, before) in self._files.items():
@@ -190,16 +131,14 @@ class Watcher:
         if not due and not arrived:
             return
         if _EVERYTHING in due:
-            due = {
-                "notes",
-                "mail",
-                *(adapter.source for adapter in registry.adapters()),
-                *(() if self.guest else ["imap"]),
-            }
+            due = {adapter.source for adapter in registry.adapters()}
+            if not self.guest:
+                due.add("imap")
         with run.importing(self.store, Options()) as (finder, importer):
             for path, may_fail in arrived:
                 if path.exists() and (target := inbox.receive(finder, importer, path, may_fail=may_fail)):
                     self._inbox.note_moved(path, target)
+                    log.info("%s went to %s/", path.name, target.parent.name)
             importer.take(finder.configured(due - {"imap"}))
             importer.intake.commit()  # a slow mail server must not hold the rest back
             importer.take(finder.configured(due & {"imap"}))
@@ -208,27 +147,21 @@ class Watcher:
 
     def _tell(self, report: Report) -> None:
         if report.news:
-            log.info(
-                "%d added, %d changed, %d moved, %d deleted", report.added, report.changed, report.moved, report.deleted
-            )
+            counts = report.added, report.changed, report.moved, report.deleted
+            log.info("%d added, %d changed, %d moved, %d deleted", *counts)
         for problem in report.problems:
-            if (
-                said := (problem.path, problem.line, problem.cause)
-            ) not in self._said and "half-written" not in problem.cause:
-                self._said = {*list(self._said)[:1000], said}
-                log.warning("%s%s: %s", problem.path, f", line {problem.line}" * bool(problem.line), problem.cause)
+            if problem.text not in self._said and "half-written" not in problem.cause:
+                self._said = {*list(self._said)[:1000], problem.text}
+                log.warning("%s", problem.text)
 
     def _embed(self) -> None:
         """In a process of its own, at low priority: the model's memory is given back when it is done."""
-        if (self._embedder and self._embedder.poll() is None) or not self.store.meaning.is_installed:
+        if (self._embedder and self._embedder.poll() is None) or not Meaning(self.store).is_installed:
             return
-        shelves = sql.row(self.store.db(), "SELECT total(changes), generation FROM shelves, state")
-        if (state := (shelves, self.store.home.model.stat().st_ino)) != self._embedded:
-            self._embedded = state
+        if (stamp := (state.stamp(self.store.db()), self.store.home.model.stat().st_ino)) != self._embedded:
+            self._embedded = stamp
             command = service.command(self.store.home, "model", "embed", "--background")
-            self._embedder = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
+            self._embedder = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
 
     def _step(self) -> None:
         if self._every("sources", LOOK_FOR_SOURCES) or _EVERYTHING in self._due:

@@ -8,13 +8,15 @@ from typing import Any
 
 import click
 
-from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
+from lorelog.tools.cli.output import safe
 
 # Heading in the help, module, and commands.
 _COMMANDS = (
     ("Start here", "setting_up", "setup demo"),
     ("Import", "importing", "import sources folders mail"),
-    ("Search", "searching", "search recent ask brief"),
+    ("Search", "searching", "search recent"),
+    ("Ask", "asking", "ask brief"),
     ("Read", "reading", "show overview chats projects archive export history diff links"),
     ("People and tags", "people", "people tag"),
     ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
@@ -39,10 +41,8 @@ class _Lorelog(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, _, names in _COMMANDS:
             with formatter.section(heading):
-                found = [(name, self.get_command(ctx, name)) for name in names.split()]
-                formatter.write_dl(
-                    [(name.ljust(12), command.get_short_help_str(90)) for name, command in found if command]
-                )
+                found = {name.ljust(12): self.get_command(ctx, name) for name in names.split()}
+                formatter.write_dl([(name, one.get_short_help_str(90)) for name, one in found.items() if one])
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where a failure becomes text."""
@@ -53,27 +53,17 @@ class _Lorelog(click.Group):
         except Exception as error:
             if os.environ.get("LORELOG_DEBUG"):
                 raise
-            from lorelog.tools.cli.output import safe
-
-            if isinstance(error, OSError):
-                text = (
-                    f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, "
-                    "its permissions and the disk."
-                )
-            else:
-                text = (
-                    str(error)
-                    if isinstance(error, LorelogError)
-                    else f"lorelog failed ({type(error).__name__}: {error}). Set LORELOG_DEBUG=1 to see where."
-                )
+            text = f"lorelog failed ({type(error).__name__}: {error}). Set LORELOG_DEBUG=1 to see where."
+            if isinstance(error, LorelogError):
+                text = str(error)
+            elif isinstance(error, OSError):
+                text = f"{error.filename or 'A file'}: {cause_of(error)}. Check the path, its permissions and the disk."
             click.echo(f"Error: {safe(text)}", err=True)
             ctx.exit(2 if isinstance(error, BadRequest) else 1)
 
 
 @click.group(cls=_Lorelog, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.option(
-    "--home", metavar="DIR", type=click.Path(), help="The archive's folder. Default: LORELOG_HOME, or ~/.lorelog."
-)
+@click.option("--home", metavar="DIR", type=click.Path(), help="The archive. Default: LORELOG_HOME, or ~/.lorelog.")
 @click.version_option(package_name="lorelog")
 def lorelog(home: str | None) -> None:
     """Your AI sessions, chats, mail and notes: kept word for word, and searchable by you and your agents.

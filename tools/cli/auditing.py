@@ -2,36 +2,32 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import click
 import msgspec
 
-from lorelog.tools.cli import options, views
+from lorelog.eventlog.verify import Verdict
+from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import emit, line, plural, safe, table
-
-if TYPE_CHECKING:
-    from lorelog.eventlog.verify import Verdict
+from lorelog.tools.cli.output import emit, line, safe, table
+from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
-key_option = click.option(
-    "--key", type=click.Path(dir_okay=False), help="An age key file; `lorelog key FILE` makes one."
-)
+_FORMATS = click.Choice(["parquet", "sqlite", "markdown"])
 
 
-def verdict_lines(verdict: "Verdict") -> Iterator[str]:
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
     for fault in verdict.problems:
         events = f"events {fault.first_event} to {fault.last_event or 'the end'}"
         yield f"{click.style('damage', fg='red')}: {fault.segment}, offset {fault.offset}, {events}: {fault.cause}."
     yield from verdict.notes
     sound = f"{plural(verdict.events, 'event')} in {verdict.batches:,} batches from {plural(verdict.devices, 'device')}"
-    yield (
-        f"The log is whole: {sound}."
-        if verdict.ok
-        else f"{sound} are sound. `lorelog log repair --from BACKUP` mends the rest."
-    )
+    if verdict.ok:
+        yield f"The log is whole: {sound}."
+    else:
+        yield f"{sound} are sound. `lorelog log repair --from BACKUP` mends the rest."
 
 
 @commands.group()
@@ -47,23 +43,11 @@ def log() -> None:
 def show(ref: str | None, kind: str | None, limit: int | None) -> None:
     """List the latest events. A position can be given to --as-of."""
     found = archive().audit.events(ref=ref, kind=kind, limit=limit or (None if ref else 50))
-
-    def summary(event: dict[str, Any]) -> str:
-        return line(
-            next((event[name] for name in ("path", "text", "title", "name", "tag", "tool") if event.get(name)), "")
-        )[:60]
-
-    rows = [
-        (
-            f"{one['device']}:{one['position']}",
-            one["recorded_at"][:19] + "Z",
-            one["actor"],
-            one["type"],
-            one.get("ref"),
-            summary(one),
-        )
-        for one in found
-    ]
+    rows = []
+    for event in found:
+        summary = next(filter(None, map(event.get, ("path", "text", "title", "name", "tag", "tool"))), "")
+        place, when = f"{event['device']}:{event['position']}", event["recorded_at"][:19] + "Z"
+        rows.append((place, when, event["actor"], event["type"], event.get("ref"), line(summary)[:60]))
     emit({"events": found}, table(("position", "recorded", "actor", "type", "ref", ""), rows, "No events."))
 
 
@@ -76,14 +60,8 @@ def verify() -> None:
 
 
 @log.command()
-@click.option(
-    "--from",
-    "source",
-    required=True,
-    type=click.Path(exists=True),
-    help="A backup, another home, a copy of log/ or a sync folder.",
-)
-@key_option
+@click.option("--from", "source", required=True, type=click.Path(exists=True), help="A backup, home or sync folder.")
+@options.key
 @options.as_json
 def repair(source: str, key: str | None) -> None:
     """Take missing and damaged batches from another copy."""
@@ -99,31 +77,24 @@ def rebuild(projection: str | None, check: bool) -> None:
     """Compute the index anew from the log, while others go on using it."""
     found = archive().audit.check() if check else archive().audit.rebuild(projection)
     done = f"{'The index equals a replay of' if check else 'Replayed'} {plural(found.events, 'event')}."
-    emit(
-        found, [*found.differences, "`lorelog rebuild` mends this."] if found.differences else done, failed=not found.ok
-    )
+    emit(found, done if found.ok else [*found.differences, "`lorelog rebuild` mends this."], failed=not found.ok)
 
 
-def _csv(rows: list[list[Any]]) -> str:
-    """A spreadsheet would run a text that starts like a formula."""
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    def as_text(cell: object) -> object:
+        """A spreadsheet would run a text that starts like a formula."""
+        if isinstance(cell, str):
+            return safe(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
+        return cell
+
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [
-            [
-                safe("'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell) if isinstance(cell, str) else cell
-                for cell in row
-            ]
-            for row in rows
-        ]
-    )
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
     return text.getvalue().removesuffix("\n")
 
 
 @commands.command()
 @click.argument("query")
-@click.option(
-    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", help="How to print the rows."
-)
+@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", help="Of the rows.")
 @click.option("--csv", "form", flag_value="csv", help="Short for --format csv.")
 @options.as_of
 @options.as_json
@@ -142,17 +113,8 @@ def sql(query: str, form: str, as_of: str | None) -> None:
 
 @commands.command()
 @click.argument("out", type=click.Path())
-@click.option(
-    "--format",
-    type=click.Choice(["parquet", "sqlite", "markdown"]),
-    default="parquet",
-    show_default=True,
-    help="markdown is an Obsidian vault.",
-)
-@click.option("--source", help="Only this source.")
-@click.option("--project", help="Only this project.")
-@click.option("--person", help="Only what this person wrote.")
-@options.as_of
+@click.option("--format", type=_FORMATS, default="parquet", show_default=True, help="markdown is an Obsidian vault.")
+@options.filters("source", "project", "person")
 @options.as_json
 def snapshot(out: str, **given: Any) -> None:
     """Write the archive, as it is or was, in a form that other programs open.
@@ -161,4 +123,4 @@ def snapshot(out: str, **given: Any) -> None:
       lorelog snapshot march --as-of 2026-03 --format markdown
     """
     manifest = archive().copies.snapshot(out, **given)
-    emit(manifest, f"Wrote {line(out)}, covering {views.counted(event=manifest.position)}.")
+    emit(manifest, f"Wrote {line(out)}, covering {plural(manifest.position, 'event')}.")

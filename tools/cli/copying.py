@@ -3,29 +3,28 @@
 import click
 
 from lorelog.tools.cli import options
-from lorelog.tools.cli.auditing import key_option, verdict_lines
+from lorelog.tools.cli.auditing import verdict_lines
 from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import emit, line, plural
+from lorelog.tools.cli.output import emit, line
+from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
 
 
 @commands.command()
 @click.argument("file", type=click.Path(dir_okay=False))
-@key_option
+@options.key
 @options.as_json
 def backup(file: str, key: str | None) -> None:
     """Write the whole archive into one verified file."""
     found = archive().copies.backup(file, key)
-    emit(
-        found,
-        f"Wrote and checked {line(found.path)}: {plural(found.events, 'event')}{', encrypted' * found.encrypted}.",
-    )
+    state = ", encrypted" if found.encrypted else ""
+    emit(found, f"Wrote and checked {line(found.path)}: {plural(found.events, 'event')}{state}.")
 
 
 @commands.command()
 @click.argument("file", type=click.Path(dir_okay=False))
-@key_option
+@options.key
 @options.as_json
 def restore(file: str, key: str | None) -> None:
     """Restore a backup into an empty home. An archive is never overwritten."""
@@ -35,7 +34,7 @@ def restore(file: str, key: str | None) -> None:
 
 @commands.command()
 @click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False), required=False)
-@key_option
+@options.key
 @click.option("--stop", is_flag=True, help="Forget the folder, so that the watcher stops syncing.")
 @options.as_json
 def sync(folder: str | None, key: str | None, stop: bool) -> None:
@@ -49,11 +48,8 @@ def sync(folder: str | None, key: str | None, stop: bool) -> None:
         emit({"folder": None}, "This home no longer syncs.")
         return
     found = archive().copies.sync(folder, key)
-    emit(
-        found,
-        [f"Batches received: {found.received:,}; sent: {found.sent:,}.", *map(line, found.problems)],
-        failed=bool(found.problems),
-    )
+    counts = f"Batches received: {found.received:,}; sent: {found.sent:,}."
+    emit(found, [counts, *map(line, found.problems)], failed=bool(found.problems))
 
 
 @commands.command()
@@ -62,7 +58,5 @@ def sync(folder: str | None, key: str | None, stop: bool) -> None:
 def key(file: str) -> None:
     """Make a key for encrypting backups and the sync folder."""
     public = archive().copies.create_key(file)
-    emit(
-        {"path": file, "public_key": public},
-        f"Wrote {line(file)}. Keep a copy in a safe place: without it, nothing encrypted can be read.",
-    )
+    advice = "Keep a copy in a safe place: without it, nothing encrypted can be read."
+    emit({"path": file, "public_key": public}, f"Wrote {line(file)}. {advice}")

@@ -1,23 +1,20 @@
 """The user's own entries, the proposals of agents, and the agent journal."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from lorelog.projections.queries.entries import Entry
 from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, table
 
-if TYPE_CHECKING:
-    from lorelog.projections.queries.entries import Entry
-
-commands = click.Group()
-
+_STATUSES = click.Choice(["proposed", "accepted", "rejected", "all"])
 _due = click.option("--due", metavar="DATE", help="A date, tomorrow, 3d or 2w from now.")
 _supersedes = click.option("--supersedes", metavar="REF", help="The older memory or fact that this replaces.")
 _member = click.option("--member", "members", multiple=True, metavar="WHO", help="A person, by name or ref.")
+_remove_member = click.option("--remove-member", "remove_members", multiple=True, metavar="WHO", help="Take one out.")
 _when = click.option("--when", metavar="TIME", help="When it took place. Default: now.")
 # Plural, summary, and the options of `add` besides those that all kinds have.
 _KINDS = {
@@ -31,7 +28,7 @@ _KINDS = {
 }
 
 
-def _emit(entry: "Entry") -> None:
+def _emit(entry: Entry) -> None:
     emit(entry, views.entry(entry, with_evidence=True))
 
 
@@ -50,16 +47,13 @@ def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> cli
     group.command("add", help=f"Add a {kind}. It is yours, so it is confirmed at once.")(add)
 
     @group.command("list", help=f"List {plural}, the newest first.")
-    @click.option(
-        "--all", "everything", is_flag=True, help="Also those that are done, superseded, proposed or rejected."
-    )
+    @click.option("--all", "everything", is_flag=True, help="Also the done, superseded, proposed and rejected ones.")
     @click.option("--about", metavar="REF", help="Only those about this.")
     @options.as_of
     @options.as_json
     def list_(everything: bool, **given: Any) -> None:
-        found = archive().entries.list(
-            kind, status="all" if everything else "open" if kind == "task" else None, **given
-        )
+        usual = "open" if kind == "task" else None
+        found = archive().entries.list(kind, status="all" if everything else usual, **given)
         emit({plural: found}, views.entries(found, f"No {plural}. Add one with `lorelog {kind} add TEXT`."))
 
     @group.command(help=f"Show a {kind} beside its evidence.")
@@ -75,22 +69,18 @@ def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> cli
         _emit(archive().entries.edit(ref, text, add_members=members, **given))
 
     if _member in extras:
-        edit = _member(
-            click.option("--remove-member", "remove_members", multiple=True, metavar="WHO", help="Take a person out.")(
-                edit
-            )
-        )
-    group.command("edit", help=f"Change a {kind}. The earlier version stays in its history.")(
-        _due(edit) if _due in extras else edit
-    )
+        edit = _member(_remove_member(edit))
+    if _due in extras:
+        edit = _due(edit)
+    group.command("edit", help=f"Change a {kind}. The earlier version stays in its history.")(edit)
     return group
 
 
-for _kind, _description in _KINDS.items():
-    commands.add_command(_group(_kind, *_description))
+_groups = {kind: _group(kind, *description) for kind, description in _KINDS.items()}
+commands = click.Group(commands=list(_groups.values()))
 
 
-@click.command()
+@_groups["task"].command()
 @click.argument("ref")
 @click.option("--undo", is_flag=True, help="Open it again.")
 @options.as_json
@@ -99,23 +89,13 @@ def done(ref: str, undo: bool) -> None:
     _emit(archive().entries.edit(ref, done=not undo))
 
 
-_tasks = commands.commands["task"]
-assert isinstance(_tasks, click.Group)
-_tasks.add_command(done)
-
-
 @commands.group()
 def proposals() -> None:
     """Review what agents propose. Nothing counts until you accept it."""
 
 
 @proposals.command("list")
-@click.option(
-    "--status",
-    type=click.Choice(["proposed", "accepted", "rejected", "all"]),
-    default="proposed",
-    help="Default: the open ones.",
-)
+@click.option("--status", type=_STATUSES, default="proposed", help="Default: the open ones.")
 @options.as_of
 @options.as_json
 def list_proposals(status: str, as_of: str | None) -> None:
@@ -159,10 +139,8 @@ def log(**given: Any) -> None:
     """List MCP calls, the latest first. Their arguments and results are never kept."""
     found = archive().calls(**given)
     rows = [(local(call.ts), call.client, call.tool, f"{call.duration_ms} ms", call.outcome) for call in found]
-    emit(
-        {"calls": found},
-        table(("time", "client", "tool", "took", "outcome"), rows, "No calls. `lorelog setup` connects your AI tools."),
-    )
+    empty = "No calls. `lorelog setup` connects your AI tools."
+    emit({"calls": found}, table(("time", "client", "tool", "took", "outcome"), rows, empty))
 
 
 @agents.command()
@@ -170,23 +148,10 @@ def log(**given: Any) -> None:
 def report() -> None:
     """Sum up who called what, how often it failed, and what became of the proposals."""
     found = archive().audit.agents()
-
-    def lines() -> Iterator[str]:
-        rows = [
-            (
-                use.client,
-                use.tool,
-                use.calls,
-                use.failed,
-                f"{use.median_ms} ms",
-                local(use.first_ts),
-                local(use.last_ts),
-            )
-            for use in found.tools
-        ]
-        yield from table(("client", "tool", "calls", "failed", "median", "first", "last"), rows, "No calls.")
-        yield ""
-        fates = [(one.client, one.open, one.accepted, one.rejected) for one in found.proposals]
-        yield from table(("proposals by", "open", "accepted", "rejected"), fates, "No proposals.")
-
-    emit(found, lines())
+    rows = [
+        (use.client, use.tool, use.calls, use.failed, f"{use.median_ms} ms", local(use.first_ts), local(use.last_ts))
+        for use in found.tools
+    ]
+    calls = table(("client", "tool", "calls", "failed", "median", "first", "last"), rows, "No calls.")
+    fates = [(one.client, one.open, one.accepted, one.rejected) for one in found.proposals]
+    emit(found, [*calls, "", *table(("proposals by", "open", "accepted", "rejected"), fates, "No proposals.")])

@@ -2,33 +2,28 @@
 
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
 from lorelog.projections.text.moments import local
+from lorelog.tools.archive.forgetting import Erasure
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import agrees, archive
-from lorelog.tools.cli.output import emit, line, plural, table, warn
-
-if TYPE_CHECKING:
-    from lorelog.tools.archive.forgetting import Erasure
+from lorelog.tools.cli.output import emit, line, table, warn
+from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
 _NOT_CONFIRMED = "Nothing was erased. Add --yes to go ahead."
 
 
-def _lines(erasure: "Erasure") -> Iterator[str]:
+def _lines(erasure: Erasure) -> Iterator[str]:
     if erasure.erased:
         yield f"Erased from {plural(erasure.items, 'item')}." if erasure.items else "Nothing is left to erase."
+        yield from (f"Removed {line(path)}, which held the text." for path in erasure.exports)
     else:
         yield f"This erases {plural(erasure.items, 'item')} in {plural(erasure.versions, 'version')}, for good:"
         yield from (f"  {line(example)}" for example in erasure.examples)
-    yield from (
-        f"{'Removed' if erasure.erased else 'Also removes'} {line(path)}, "
-        f"which {'held' if erasure.erased else 'holds'} the text."
-        for path in erasure.exports
-    )
+        yield from (f"Also removes {line(path)}, which holds the text." for path in erasure.exports)
     yield "lorelog cannot reach:"
     yield from (f"  - {line(place)}" for place in erasure.out_of_reach)
 
@@ -67,10 +62,7 @@ def trash() -> None:
 def list_trash() -> None:
     """List what is in the trash."""
     found = archive().forgetting.trash()
-    rows = [
-        (item.ref, local(item.deleted_at), local(item.expires_at), item.label * (item.label != item.ref))
-        for item in found
-    ]
+    rows = [(one.ref, local(one.deleted_at), local(one.expires_at), one.label.removeprefix(one.ref)) for one in found]
     emit({"items": found}, table(("ref", "deleted", "erased on", "was"), rows, "The trash is empty."))
 
 
@@ -97,27 +89,16 @@ def empty(yes: bool) -> None:
 
 @commands.command()
 @click.argument("ids", nargs=-1)
-@click.option(
-    "--erase",
-    "erases",
-    is_flag=True,
-    help="Replace those with these IDS, or all, by [erased]. The text around them stays.",
-)
+@click.option("--erase", "erases", is_flag=True, help="Replace those with these IDS, or all, by [erased].")
 @options.yes
 @options.as_json
 def secrets(ids: tuple[str, ...], erases: bool, yes: bool) -> None:
     """List keys, tokens and passwords that were pasted into the archive, or erase just those."""
     found = [secret for secret in archive().forgetting.secrets() if not ids or secret.id in ids]
-    rows = [
-        (
-            one.id,
-            one.kind,
-            one.hint,
-            local(one.ts),
-            one.refs[0] + f" and {len(one.refs) - 1} more" * (len(one.refs) > 1),
-        )
-        for one in found
-    ]
+    rows = []
+    for one in found:
+        where = f"{one.refs[0]} and {len(one.refs) - 1} more" if one.refs[1:] else one.refs[0]
+        rows.append((one.id, one.kind, one.hint, local(one.ts), where))
     listing = list(table(("id", "kind", "starts", "first seen", "in"), rows, "No secrets were found."))
     if not erases:
         emit({"secrets": found}, listing)

@@ -1,37 +1,33 @@
 """Importing, and choosing what is imported."""
 
+import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from lorelog.adapters import registry
+from lorelog.adapters.adapter import Policy
+from lorelog.adapters.mail.imap import Account
 from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, table
-
-if TYPE_CHECKING:
-    from lorelog.adapters.adapter import Policy
-    from lorelog.tools.ingest.report import Report
+from lorelog.tools.ingest.report import Report
 
 commands = click.Group()
 
 
-def report_lines(report: "Report") -> Iterator[str]:
-    counts = {
-        name: getattr(report, name)
-        for name in ("added", "changed", "moved", "deleted", "restored", "excluded", "unchanged")
-    }
+def report_lines(report: Report) -> Iterator[str]:
+    outcomes = ("added", "changed", "moved", "deleted", "restored", "excluded", "unchanged")
+    counts = {name: getattr(report, name) for name in outcomes}
     yield ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added") + "."
     yield from (f"  {count:>9,}  {source}" for source, count in report.sources.items())
-    if report.unknown:
-        yield "Records of unknown types were passed over: " + line(
-            ", ".join(f"{name} ({count})" for name, count in report.unknown.items())
-        )
+    if unknown := ", ".join(f"{name} ({count})" for name, count in report.unknown.items()):
+        yield f"Records of unknown types were passed over: {line(unknown)}"
     for problem in report.problems[:50]:
         label = click.style("failed", fg="red") if problem.fatal else click.style("problem", fg="yellow")
-        yield f"{label}: {line(problem.path)}{f', line {problem.line}' * bool(problem.line)}: {line(problem.cause)}."
+        yield f"{label}: {line(problem.text)}."
     if more := max(len(report.problems) - 50, 0) + report.more_problems:
         yield f"{more:,} more problems; --json lists the first thousand."
     if not (any(counts.values()) or report.problems):
@@ -43,9 +39,7 @@ def report_lines(report: "Report") -> Iterator[str]:
 @click.option("--source", help="Only this source. With `notes`, a folder is taken for notes whatever is in it.")
 @click.option("--no-embed", is_flag=True, help="Leave the vectors for search by meaning until later.")
 @click.option("--allow-deletions", is_flag=True, help="Go ahead even if most of a folder or mailbox has vanished.")
-@click.option(
-    "--date-order", type=click.Choice(["dmy", "mdy"]), help="For a WhatsApp export whose dates could be either."
-)
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For WhatsApp dates that could be either.")
 @click.option("--reread", is_flag=True, help="Read files again even if they have not changed.")
 @options.as_json
 def import_(paths: tuple[str, ...], no_embed: bool, **given: Any) -> None:
@@ -71,19 +65,11 @@ def sources(context: click.Context) -> None:
 
 def _show_sources(only: str | None = None) -> None:
     found = [state for state in archive().sources.list() if only is None or state.source == registry.spelt(only)]
-    rows = [
-        (
-            state.source,
-            "on" if state.enabled else "off",
-            state.policy,
-            f"{state.items:,}",
-            local(state.last_ts),
-            "; ".join(
-                [*state.found[:2], *(f"not {pattern}" for pattern in (*state.exclude_projects, *state.exclude_chats))]
-            ),
-        )
-        for state in found
-    ]
+    rows = []
+    for state in found:
+        left_out = [f"not {pattern}" for pattern in (*state.exclude_projects, *state.exclude_chats)]
+        switch, where = "on" if state.enabled else "off", "; ".join([*state.found[:2], *left_out])
+        rows.append((state.source, switch, state.policy, f"{state.items:,}", local(state.last_ts), where))
     emit({"sources": found}, table(("source", "state", "policy", "items", "latest", "where"), rows))
 
 
@@ -106,9 +92,7 @@ def _add_switch(name: str, summary: str) -> None:
 def _add_patterns(name: str, summary: str) -> None:
     @sources.command(name, help=summary)
     @click.argument("source")
-    @click.option(
-        "--project", "projects", multiple=True, metavar="PATTERN", help="A path or folder name; * is a wildcard."
-    )
+    @click.option("--project", "projects", multiple=True, metavar="PATTERN", help="A path or name; * is a wildcard.")
     @click.option("--chat", "chats", multiple=True, metavar="PATTERN", help="A title, id or ref; * is a wildcard.")
     @options.as_json
     def patterns(source: str, projects: tuple[str, ...], chats: tuple[str, ...]) -> None:
@@ -128,7 +112,7 @@ _add_patterns("include", "Take back a pattern that was excluded.")
 @click.argument("source")
 @click.argument("policy", type=click.Choice(["keep", "trash", "erase"]), required=False)
 @options.as_json
-def policy(source: str, policy: "Policy | None") -> None:
+def policy(source: str, policy: Policy | None) -> None:
     """Show or set what happens to an item when its original disappears."""
     if policy:
         archive().sources.set_policy(source, policy)
@@ -156,10 +140,8 @@ def list_folders() -> None:
     """List the folders, with their ids."""
     found = archive().sources.folders()
     rows = [(folder.id, f"{folder.documents:,}", folder.path or "(not followed here)") for folder in found]
-    emit(
-        {"folders": found},
-        table(("id", "documents", "path"), rows, "No folders. Add one with `lorelog folders add PATH`."),
-    )
+    empty = "No folders. Add one with `lorelog folders add PATH`."
+    emit({"folders": found}, table(("id", "documents", "path"), rows, empty))
 
 
 @folders.command()
@@ -194,9 +176,7 @@ def mail() -> None:
 @click.option("--starttls", is_flag=True, help="Connect in plain text, and switch to TLS before logging in.")
 @click.option("--oauth", is_flag=True, help="The secret is an OAuth 2 access token.")
 @click.option("--password-env", default="", metavar="VARIABLE", help="Take the secret from this environment variable.")
-@click.option(
-    "--password-command", default="", metavar="COMMAND", help="Take the secret from what this command prints."
-)
+@click.option("--password-command", default="", metavar="COMMAND", help="Take the secret from what this prints.")
 @click.option("--ca-file", default="", type=click.Path(resolve_path=False), help="Trust this certificate authority.")
 @click.option("--folder", "folders", multiple=True, help="Only these folders. Default: all but junk, trash and drafts.")
 @options.as_json
@@ -206,16 +186,11 @@ def add_mail(name: str, user: str | None, port: int | None, ca_file: str, **give
     \b
       lorelog mail add me@example.org --host imap.example.org
     """
-    import os
-
-    from lorelog.adapters.mail.imap import Account
-
     port = port or (143 if given["starttls"] else 993)
     account = Account(user=user or name, port=port, ca_file=ca_file and os.path.abspath(ca_file), **given)
     is_elsewhere = account.password_env or account.password_command
-    archive().sources.add_mail(
-        name, account, None if is_elsewhere else click.prompt("Password", hide_input=True, err=True)
-    )
+    password = None if is_elsewhere else click.prompt("Password", hide_input=True, err=True)
+    archive().sources.add_mail(name, account, password)
     emit({"name": name}, f"Added {line(name)}. `lorelog import --source mail` reads it now.")
 
 

@@ -6,77 +6,64 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+import lorelog
+from lorelog.projections.queries.filters import FILTERS
+from lorelog.tools.archive.reader import MAX_LIMIT, Reader
 from lorelog.tools.cli import output
 
 if TYPE_CHECKING:
     from lorelog.tools.archive.facade import Archive
 
 F = TypeVar("F", bound=Callable[..., Any])
+Opened = TypeVar("Opened", bound=Reader)
+
+
+def _opened(kind: type[Opened], home: str | None) -> Opened:
+    root = click.get_current_context().find_root()
+    if kind.__name__ not in root.meta:
+        root.meta[kind.__name__] = root.with_resource(kind(home or root.params["home"], progress=output.progress))
+    opened: Opened = root.meta[kind.__name__]
+    return opened
 
 
 def archive(home: str | None = None) -> "Archive":
-    from lorelog.tools.archive.facade import Archive
+    return _opened(lorelog.Archive, home)
 
-    context = click.get_current_context()
-    if "archive" not in context.meta:
-        root = context.find_root()
-        context.meta["archive"] = root.with_resource(Archive(home or root.params["home"], progress=output.progress))
-    opened: Archive = context.meta["archive"]
-    return opened
+
+def reader() -> Reader:
+    """For commands that only ask, and should start quickly."""
+    opened = _opened(Reader, None)
+    return archive() if opened.has_unfinished_erasure() else opened
 
 
 def _note_json(context: click.Context, _: click.Parameter, value: bool) -> None:
     context.meta["json"] = value or context.meta.get("json", False)
 
 
-def as_json(command: F) -> F:
-    return click.option(
-        "--json", is_flag=True, expose_value=False, callback=_note_json, help="Print one JSON document."
-    )(command)
+as_json = click.option("--json", is_flag=True, expose_value=False, callback=_note_json, help="Print one JSON document.")
+as_of = click.option("--as-of", metavar="TIME", help="Answer as the archive stood at this time or log position.")
+tools = click.option("--tools", is_flag=True, help="Also tool calls, tool results and reasoning.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+key = click.option("--key", type=click.Path(dir_okay=False), help="An age key file; `lorelog key FILE` makes one.")
 
 
-def as_of(command: F) -> F:
-    return click.option("--as-of", metavar="TIME", help="Answer as the archive stood at this time or log position.")(
-        command
-    )
+def limit(default: int, *, short: bool = True) -> Callable[[F], F]:
+    names, bounds = ["--limit", "-n"] if short else ["--limit"], click.IntRange(1, MAX_LIMIT)
+    return click.option(*names, type=bounds, default=default, show_default=True, help="At most this many.")
 
 
-def limit(default: int) -> Callable[[F], F]:
-    return click.option(
-        "--limit",
-        "-n",
-        type=click.IntRange(1, 1_000_000),
-        default=default,
-        show_default=True,
-        help="At most this many.",
-    )
+def filters(*only: str) -> Callable[[F], F]:
+    """An option for each filter, or for those named; and --as-of."""
 
+    def added(command: F) -> F:
+        command = as_of(command)
+        for name in reversed(only or FILTERS):
+            takes, text = FILTERS[name].takes, FILTERS[name].help
+            metavar = "TIME" if takes == "time" else None
+            command = click.option(f"--{name}", is_flag=takes == "flag", metavar=metavar, help=text)(command)
+        return command
 
-def tools(command: F) -> F:
-    return click.option("--tools", is_flag=True, help="Also tool calls, tool results and reasoning.")(command)
-
-
-def yes(command: F) -> F:
-    return click.option("--yes", "-y", is_flag=True, help="Do not ask.")(command)
-
-
-def filters(command: F) -> F:
-    for option in reversed(
-        (
-            click.option("--source", help="Only this source, such as claude-code, telegram or notes."),
-            click.option("--project", help="Only this project: its path or folder name."),
-            click.option("--chat", help="Only this chat: its ref or part of its title."),
-            click.option("--person", help="Only what this person wrote, in any account."),
-            click.option("--tag", help="Only what has this tag."),
-            click.option("--role", help="Only this role: user or assistant."),
-            click.option("--since", metavar="TIME", help="Happened since: 2026-03-14, 2026-03, yesterday, 3d, 2w, 6m."),
-            click.option("--until", metavar="TIME", help="Happened until, the named day or month included."),
-            click.option("--archived", is_flag=True, help="Also hidden chats."),
-            as_of,
-        )
-    ):
-        command = option(command)
-    return command
+    return added
 
 
 def agrees(question: str, *, default: bool = False) -> bool:

@@ -28,12 +28,13 @@ def bold(text: object) -> str:
     return click.style(line(text), bold=True)
 
 
+def notes(*parts: object) -> str:
+    """Those of the parts that are not empty or False, dimmed."""
+    return dim(" · ".join(str(part) for part in parts if part))
+
+
 def indented(text: str, margin: str = "  ") -> str:
     return "\n".join(margin + row for row in text.split("\n"))
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> Iterator[str]:
@@ -72,14 +73,8 @@ def progress(job: str) -> Iterator[Callable[[int, int], None]]:
         if bar is None and sys.stderr.isatty():
             from tqdm import tqdm
 
-            bar = tqdm(
-                desc=job,
-                total=total or None,
-                unit="" if total else " items",
-                leave=False,
-                delay=0.3,
-                unit_scale=not total,
-            )
+            unit = "" if total else " items"
+            bar = tqdm(desc=job, total=total or None, unit=unit, unit_scale=not total, leave=False, delay=0.3)
         if bar is not None:
             bar.update(done - bar.n)
 

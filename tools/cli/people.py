@@ -1,7 +1,5 @@
 """People and tags."""
 
-from collections.abc import Iterator
-
 import click
 
 from lorelog.projections.text.moments import local
@@ -24,20 +22,12 @@ def people() -> None:
 def list_people(name: str | None, as_of: str | None) -> None:
     """List people, and suggest who may be the same."""
     found = archive().people.list(name, as_of)
-
-    def lines() -> Iterator[str]:
-        rows = [
-            (one.ref, one.name, f"{one.messages:,}", local(one.last_ts), " ".join(one.contacts)) for one in found.people
-        ]
-        yield from table(
-            ("ref", "name", "messages", "last", "contacts"), rows, "Nobody yet. People come with chats and mail."
-        )
-        yield from (
-            f"{dim(one.reason)} If they are one: lorelog people link {' '.join(one.people)}"
-            for one in found.suggestions[:10]
-        )
-
-    emit(found, lines())
+    everyone, empty = found.people, "Nobody yet. People come with chats and mail."
+    rows = [(one.ref, one.name, f"{one.messages:,}", local(one.last_ts), " ".join(one.contacts)) for one in everyone]
+    lines = [*table(("ref", "name", "messages", "last", "contacts"), rows, empty)]
+    for one in found.suggestions[:10]:
+        lines.append(f"{dim(one.reason)} If they are one: lorelog people link {' '.join(one.people)}")
+    emit(found, lines)
 
 
 @people.command()

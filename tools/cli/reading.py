@@ -2,57 +2,47 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from lorelog.eventlog import files
+from lorelog.projections.queries.pages import ChatPage, Page
+from lorelog.projections.queries.people import Profile
 from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options, views
-from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import bold, dim, emit, line, plural, safe, table
-
-if TYPE_CHECKING:
-    from lorelog.projections.queries.pages import Page
+from lorelog.tools.cli.options import archive, reader
+from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, table
+from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
 
 
-def _page(page: "Page") -> Iterator[str]:
-    from lorelog.projections.queries.pages import ChatPage, ItemPage
-
+def _page(page: Page) -> Iterator[str]:
     tags = ["#" + tag for tag in page.tags]
-    if isinstance(page, ChatPage):
-        yield (
-            f"{bold(page.title)}  "
-            f"{dim(' · '.join(filter(None, [page.source, page.project, plural(page.total, 'message'), *tags])))}\n"
-        )
-        yield from (row for message in page.messages for row in views.message(message))
-    elif not isinstance(page, ItemPage):
+    if isinstance(page, Profile):
         yield from views.profile(page)
         return
+    if isinstance(page, ChatPage):
+        yield f"{bold(page.title)}  {notes(page.source, page.project, plural(page.total, 'message'), *tags)}\n"
+        yield from (row for message in page.messages for row in views.message(message))
     elif page.entry:
         yield from views.entry(page.entry, with_evidence=True)
-        yield from [dim(" ".join(tags))] if tags else []
+        if tags:
+            yield dim(" ".join(tags))
     else:
-        version = f"version {page.version} of {page.versions}" * (page.versions > 1)
-        yield (
-            f"{bold(page.title)}  "
-            f"{dim(' · '.join(filter(None, [page.source, page.path or page.conversation_id, version, *tags])))}\n"
-        )
-        for message in (*page.before, page, *page.after):
-            yield from (
-                [safe(page.text)]
-                if page.path
-                else views.message(message, is_main=message is page and bool(page.before or page.after))
-            )
+        version = page.versions > 1 and f"version {page.version} of {page.versions}"
+        yield f"{bold(page.title)}  {notes(page.source, page.path or page.conversation_id, version, *tags)}\n"
+        if page.path:
+            yield safe(page.text)
+        for message in () if page.path else (*page.before, page, *page.after):
+            yield from views.message(message, is_main=message is page and bool(page.before or page.after))
     yield from (f"← {line(link.title)}  {views.ref(link.source)}" for link in page.links.incoming)
 
 
 @commands.command()
 @click.argument("ref")
-@click.option(
-    "--context", "-C", type=click.IntRange(0), default=2, show_default=True, help="Messages before and after."
-)
+@click.option("--context", "-C", type=click.IntRange(0), default=2, show_default=True, help="Messages on each side.")
 @click.option("--version", type=click.IntRange(1, 2**31), help="An earlier version; see `lorelog history`.")
 @click.option("--offset", type=int, default=0, help="In a chat, start here. Negative counts from the end.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), help="In a chat, at most this many messages.")
@@ -66,7 +56,7 @@ def show(ref: str, **given: Any) -> None:
       lorelog show msg:telegram/1/77/1 --context 5
       lorelog show "Launch crew" --offset -20
     """
-    page = archive().show(ref, **given)
+    page = reader().show(ref, **given)
     emit(page, _page(page))
 
 
@@ -79,44 +69,37 @@ def overview(as_of: str | None) -> None:
 
     def lines() -> Iterator[str]:
         yield found.capture.summary + "\n"
-        rows = [
-            (tally.source, f"{tally.items:,}", tally.chats or None, local(tally.last_ts)) for tally in found.sources
-        ]
-        yield from table(
-            ("source", "items", "chats", "latest"),
-            rows,
-            "The archive is empty. Run `lorelog import`, or try `lorelog demo`.",
-        )
-        yield from ["", *views.chats(found.chats)] if found.chats else []
-        yield from (
-            [f"\n{plural(found.proposals, 'proposal')} to review: `lorelog proposals list`."] if found.proposals else []
-        )
+        rows = [(one.source, f"{one.items:,}", one.chats or None, local(one.last_ts)) for one in found.sources]
+        empty = "The archive is empty. Run `lorelog import`, or try `lorelog demo`."
+        yield from table(("source", "items", "chats", "latest"), rows, empty)
+        if found.chats:
+            yield from ["", *views.chats(found.chats)]
+        if found.proposals:
+            yield f"\n{plural(found.proposals, 'proposal')} to review: `lorelog proposals list`."
 
     emit(found, lines())
 
 
 @commands.command()
-@options.filters
+@options.filters()
 @options.limit(1000)
 @options.as_json
 def chats(**given: Any) -> None:
     """List chats, the latest first."""
-    found = archive().chats(**given)
+    found = reader().chats(**given)
     emit({"chats": found}, views.chats(found))
 
 
 @commands.command()
-@options.filters
+@options.filters()
 @options.limit(1000)
 @options.as_json
 def projects(**given: Any) -> None:
     """List the projects that AI sessions worked in."""
-    found = archive().projects(**given)
+    found = reader().projects(**given)
     rows = [(local(one.last_ts), one.chats, f"{one.messages:,}", ", ".join(one.sources), one.project) for one in found]
-    emit(
-        {"projects": found},
-        table(("last", "chats", "messages", "sources", "project"), rows, "No projects. They come with AI sessions."),
-    )
+    empty = "No projects. They come with AI sessions."
+    emit({"projects": found}, table(("last", "chats", "messages", "sources", "project"), rows, empty))
 
 
 @commands.command("archive")
@@ -126,30 +109,21 @@ def projects(**given: Any) -> None:
 def hide(ref: str, undo: bool) -> None:
     """Hide a chat from searches and lists. Nothing is deleted."""
     chat = archive().hide(ref, hidden=not undo)
-    emit(
-        {"ref": chat, "archived": not undo},
-        f"{line(chat)} is {'shown again' if undo else 'hidden; --undo shows it again'}.",
-    )
+    state = "shown again" if undo else "hidden; --undo shows it again"
+    emit({"ref": chat, "archived": not undo}, f"{line(chat)} is {state}.")
 
 
 @commands.command()
 @click.argument("ref")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write this file, with the text exactly as it is.",
-)
+@click.option("--output", "-o", type=click.Path(dir_okay=False), help="Write this file, with the very text.")
 @options.tools
 @options.as_of
 @options.as_json
-def export(ref: str, output: Path | None, **given: Any) -> None:
+def export(ref: str, output: str | None, **given: Any) -> None:
     """Print a chat or a document as Markdown."""
     text = archive().export(ref, **given)
     if output:
-        from lorelog.eventlog import files
-
-        files.replace(output.absolute(), text.encode())
+        files.replace(Path(output).absolute(), text.encode())
     emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}." if output else safe(text).removesuffix("\n"))
 
 
@@ -159,13 +133,10 @@ def export(ref: str, output: Path | None, **given: Any) -> None:
 @options.as_json
 def history(ref: str, as_of: str | None) -> None:
     """List the versions and moves of a message, document or entry."""
-    found = archive().history(ref, as_of=as_of)
-    rows = [
-        (one.version, local(one.ts), local(one.recorded_at), f"{one.characters:,}", one.path) for one in found.versions
-    ]
-    moves = [
-        f"{local(move.recorded_at)}  moved from {line(move.old_path)} to {line(move.path)}" for move in found.moves
-    ]
+    found = reader().history(ref, as_of=as_of)
+    versions = found.versions
+    rows = [(one.version, local(one.ts), local(one.recorded_at), f"{one.characters:,}", one.path) for one in versions]
+    moves = [f"{local(one.recorded_at)}  moved from {line(one.old_path)} to {line(one.path)}" for one in found.moves]
     emit(found, [*table(("version", "written", "recorded", "characters", "path"), rows), *moves])
 
 
@@ -177,7 +148,7 @@ def history(ref: str, as_of: str | None) -> None:
 @options.as_json
 def diff(ref: str, old: int | None, new: int | None, as_of: str | None) -> None:
     """Show what changed between two versions."""
-    found = archive().diff(ref, old, new, as_of=as_of)
+    found = reader().diff(ref, old, new, as_of=as_of)
     colours = {"+": "green", "-": "red", "@": "cyan"}
     rows = [click.style(row, fg=colours.get(row[:1])) for row in safe(found.diff).split("\n")]
     emit(found, rows if found.diff else f"Versions {found.old} and {found.new} have the same lines.")
@@ -189,5 +160,5 @@ def diff(ref: str, old: int | None, new: int | None, as_of: str | None) -> None:
 @options.as_json
 def links(ref: str, as_of: str | None) -> None:
     """Show what something links to, and what links to it."""
-    found = archive().links(ref, as_of=as_of)
+    found = reader().links(ref, as_of=as_of)
     emit(found, list(views.links(found)) or "No links.")

@@ -1,23 +1,27 @@
 """The watcher and its service, the servers, and the model."""
 
+import logging
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import click
 
 from lorelog.eventlog import locks
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.text.moments import local
-from lorelog.tools.cli import options, views
+from lorelog.tools.archive.facade import Archive
+from lorelog.tools.capture import guest as guests
+from lorelog.tools.capture import service as services
+from lorelog.tools.capture import watcher
+from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, safe, warn
-
-if TYPE_CHECKING:
-    from lorelog.tools.home.meaning import ModelStatus
+from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.home.meaning import ModelStatus
 
 commands = click.Group()
 
@@ -27,11 +31,6 @@ commands = click.Group()
 @click.option("--guest", is_flag=True, hidden=True)
 def watch(poll: bool, guest: bool) -> None:
     """Import every change as it happens, until stopped. `service install` runs this at login."""
-    import logging
-
-    from lorelog.tools.archive.facade import Archive
-    from lorelog.tools.capture import guest as guests
-    from lorelog.tools.capture import watcher
 
     class ToTerminal(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -55,12 +54,9 @@ def watch(poll: bool, guest: bool) -> None:
                 told.set()
                 click.echo("caught up")
 
-        try:
-            watcher.Watcher(
-                store, stop, poll=poll or bool(os.environ.get("WATCHFILES_FORCE_POLLING")), guest=guest
-            ).run(caught_up)
-        except KeyboardInterrupt:
-            return
+        poll = poll or bool(os.environ.get("WATCHFILES_FORCE_POLLING"))
+        with suppress(KeyboardInterrupt):
+            watcher.Watcher(store, stop, poll=poll, guest=guest).run(caught_up)
 
 
 @commands.group()
@@ -69,14 +65,10 @@ def service() -> None:
 
 
 def _emit_capture(trouble: str | None = None) -> None:
-    from lorelog.tools.archive import health
-
-    found = health.capture(archive().store.home)
+    found = services.capture(archive().store.home)
     if trouble:
-        warn(
-            f"The service is installed, but could not be started: {trouble}. "
-            "`lorelog watch` does the same in a terminal."
-        )
+        step = "`lorelog watch` does the same in a terminal."
+        warn(f"The service is installed, but could not be started: {trouble}. {step}")
     emit(found, found.summary, failed=bool(trouble))
 
 
@@ -84,18 +76,14 @@ def _emit_capture(trouble: str | None = None) -> None:
 @options.as_json
 def install_service() -> None:
     """Install the service and start it."""
-    from lorelog.tools.capture import service
-
-    _emit_capture(service.install(archive().store.home))
+    _emit_capture(services.install(archive().store.home))
 
 
 @service.command()
 @options.as_json
 def uninstall() -> None:
     """Stop the service and remove it. The archive stays."""
-    from lorelog.tools.capture import service
-
-    service.uninstall(archive().store.home)
+    services.uninstall(archive().store.home)
     _emit_capture()
 
 
@@ -106,14 +94,13 @@ def service_status() -> None:
     _emit_capture()
 
 
-def _model_lines(found: "ModelStatus") -> Iterator[str]:
+def _model_lines(found: ModelStatus) -> Iterator[str]:
     if found.installed:
         done = found.vectors
-        yield (
-            f"Meaning: {line(found.name)}. {done.searchable:,} of {done.items:,} items are searchable by "
-            f"meaning; {done.refined:,} of {done.passages:,} passages have full vectors."
-        )
-    yield from [safe(found.notice)] if found.notice else []
+        cheap = f"{done.searchable:,} of {done.items:,} items are searchable by meaning"
+        yield f"Meaning: {line(found.name)}. {cheap}; {done.refined:,} of {done.passages:,} passages have full vectors."
+    if found.notice:
+        yield safe(found.notice)
 
 
 @commands.command()
@@ -124,17 +111,18 @@ def status() -> None:
 
     def lines() -> Iterator[str]:
         yield found.capture.summary
-        yield (
-            f"{line(found.home)}: {views.counted(item=found.items, event=found.events or 0)}; "
-            f"the newest item is from {local(found.newest_item)}."
-        )
-        yield from ["An import is under way."] * found.importing
-        yield from [f"Inbox: {found.inbox} waiting, {found.failed} failed."] * bool(found.inbox or found.failed)
-        yield from ["The log is damaged. See `lorelog log verify`."] * bool(found.damaged_places)
-        yield from [f"{found.unknown_events:,} events are from a newer lorelog, and are skipped."] * bool(
-            found.unknown_events
-        )
-        yield from _model_lines(found.model) if found.model else ()
+        counts = f"{plural(found.items, 'item')}, {plural(found.events or 0, 'event')}"
+        yield f"{line(found.home)}: {counts}; the newest item is from {local(found.newest_item)}."
+        if found.importing:
+            yield "An import is under way."
+        if found.inbox or found.failed:
+            yield f"Inbox: {found.inbox} waiting, {found.failed} failed."
+        if found.damaged_places:
+            yield "The log is damaged. See `lorelog log verify`."
+        if found.unknown_events:
+            yield f"{found.unknown_events:,} events are from a newer lorelog, and are skipped."
+        if found.model:
+            yield from _model_lines(found.model)
 
     emit(found, lines())
 
@@ -150,25 +138,20 @@ def doctor(query: tuple[str, ...]) -> None:
     """
     found = archive().doctor(" ".join(query))
     marks = {True: click.style("ok ", fg="green"), False: click.style("fix", fg="yellow")}
-    emit(
-        {"findings": found},
-        [
-            f"{marks[one.ok]}  {line(one.text)}" + (f"\n     $ {line(one.command)}" if one.command else "")
-            for one in found
-        ],
-    )
+    lines = []
+    for one in found:
+        lines.append(f"{marks[one.ok]}  {line(one.text)}")
+        if one.command:
+            lines.append(f"     $ {line(one.command)}")
+    emit({"findings": found}, lines)
 
 
 @commands.command()
-@click.option(
-    "--client", help="The name under which calls are limited and journalled. Default: what the client calls itself."
-)
+@click.option("--client", help="The name under which calls are limited and journalled. Default: the client's own.")
 def mcp(client: str | None) -> None:
     """Serve the archive to an MCP client over stdio. `setup` registers this."""
-    from lorelog.tools.capture.guest import Guest
-
     home = archive().store.home
-    guest = Guest(home)  # catches up while the SDK loads
+    guest = guests.Guest(home)  # catches up while the SDK loads
     try:
         from lorelog.tools.mcp import server
 
@@ -194,9 +177,7 @@ def model() -> None:
 
 @model.command("install")
 @click.argument("name", required=False)
-@click.option(
-    "--from", "folder", type=click.Path(file_okay=False), help="Take the model from this folder, and download nothing."
-)
+@click.option("--from", "folder", type=click.Path(file_okay=False), help="Take it from this folder; download nothing.")
 @click.option("--no-embed", is_flag=True, help="Leave the vectors until later.")
 @options.as_json
 def install_model(name: str | None, folder: str | None, no_embed: bool) -> None:
@@ -219,9 +200,7 @@ def model_status() -> None:
 def embed(background: bool) -> None:
     """Make all remaining vectors now, the newest first. It can be stopped and run again."""
     if background:
-        from lorelog.tools.capture.guest import exit_with_parent
-
-        exit_with_parent()
+        guests.exit_with_parent()
         if hasattr(os, "nice"):
             os.nice(15)
     archive().model.embed(everything=True)

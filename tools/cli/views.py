@@ -1,71 +1,61 @@
 """How results look in the terminal."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+from lorelog.projections.queries.chats import Chat
+from lorelog.projections.queries.entries import Entry
+from lorelog.projections.queries.links import Links
+from lorelog.projections.queries.pages import Message, origins
+from lorelog.projections.queries.passages import Passage
+from lorelog.projections.queries.people import Profile
+from lorelog.projections.queries.results import SHOWN_BY_DEFAULT, File, Result, Results, matches_in
 from lorelog.projections.text.moments import local
-from lorelog.tools.cli.output import bold, dim, indented, line, plural, safe, table
-
-if TYPE_CHECKING:
-    from lorelog.projections.queries.chats import Chat
-    from lorelog.projections.queries.entries import Entry
-    from lorelog.projections.queries.links import Links
-    from lorelog.projections.queries.pages import Message
-    from lorelog.projections.queries.passages import Passage
-    from lorelog.projections.queries.people import Profile
-    from lorelog.projections.queries.results import File, Result, Results
+from lorelog.tools.cli.output import bold, dim, indented, line, notes, safe, table
 
 
 def ref(text: str) -> str:
     return click.style(line(text), fg="cyan")
 
 
-def _highlighted(result: "Result") -> str:
+def _highlighted(result: Result) -> str:
     pieces, done = [], 0
     for start, end in result.highlights:
-        pieces += [
-            safe(result.snippet[done:start]),
-            click.style(safe(result.snippet[start:end]), fg="yellow", bold=True),
-        ]
+        pieces.append(safe(result.snippet[done:start]))
+        pieces.append(click.style(safe(result.snippet[start:end]), fg="yellow", bold=True))
         done = end
     return "".join(pieces) + safe(result.snippet[done:])
 
 
-def _files(files: Sequence["File"]) -> Iterator[str]:
+def _files(files: Sequence[File]) -> Iterator[str]:
     return (f"  + {line(file.name)}  {dim(file.path or 'not on disk')}" for file in files)
 
 
-def result(found: "Result") -> Iterator[str]:
-    notes = [
-        f"{found.matches}{'+' * found.more_matches} matches" * (found.matches > 1),
-        "by meaning" if found.found_by == ["meaning"] else "partial" * found.partial,
-        found.kind.replace("_", " ") * (found.kind not in ("text", "document", "entry")),
-    ]
-    who = [found.author] * found.ref.startswith("msg:")
+def result(found: Result) -> Iterator[str]:
     title = f"{found.title} › {found.heading}" if found.heading and found.heading != found.title else found.title
-    yield f"{bold(title)}  {dim(' · '.join([found.source, *who, local(found.ts), *filter(None, notes)]))}"
+    author, work = (
+        found.ref.startswith("msg:") and found.author,
+        found.kind not in SHOWN_BY_DEFAULT and found.kind.replace("_", " "),
+    )
+    how = "by meaning" if found.found_by == ["meaning"] else found.partial and "partial"
+    yield f"{bold(title)}  {notes(found.source, author, local(found.ts), matches_in(found), how, work)}"
     if text := safe(found.text) if isinstance(found.text, str) else _highlighted(found).strip():
         yield indented(text)
     yield from _files(found.attachments)
     yield f"  {ref(found.ref)}\n"
 
 
-def results(found: "Results") -> Iterator[str]:
+def results(found: Results) -> Iterator[str]:
     if found.notice:
-        yield safe(found.notice) + "\n" * bool(found.results)
+        yield f"{safe(found.notice)}\n" if found.results else safe(found.notice)
     for one in found.results:
         yield from result(one)
 
 
-def message(shown: "Message", *, is_main: bool = False) -> Iterator[str]:
-    notes = [local(shown.ts), shown.kind * (shown.kind != "text"), "edited" * bool(shown.edited)]
-    notes += [
-        f"forwarded from {shown.forwarded_from}" * bool(shown.forwarded_from),
-        f"reply to {shown.reply_to}" * bool(shown.reply_to),
-    ]
-    yield f"{'▶ ' * is_main}{bold(shown.author)}  {dim(' · '.join(filter(None, notes)))}  {ref(shown.ref)}"
+def message(shown: Message, *, is_main: bool = False) -> Iterator[str]:
+    about = notes(local(shown.ts), shown.kind != "text" and shown.kind, shown.edited and "edited", *origins(shown))
+    yield f"{'▶ ' if is_main else ''}{bold(shown.author)}  {about}  {ref(shown.ref)}"
     if shown.subject:
         yield f"  {dim('Subject:')} {line(shown.subject)}"
     if shown.text:
@@ -74,29 +64,18 @@ def message(shown: "Message", *, is_main: bool = False) -> Iterator[str]:
     yield ""
 
 
-def chats(listed: Sequence["Chat"]) -> Iterator[str]:
-    rows = [
-        (
-            local(chat.last_ts),
-            chat.source,
-            f"{chat.messages:,}",
-            chat.title[:50] + " (hidden)" * chat.archived,
-            chat.ref,
-        )
-        for chat in listed
-    ]
+def chats(listed: Sequence[Chat]) -> Iterator[str]:
+    rows = []
+    for chat in listed:
+        title = f"{chat.title[:50]} (hidden)" if chat.archived else chat.title[:50]
+        rows.append((local(chat.last_ts), chat.source, f"{chat.messages:,}", title, chat.ref))
     return table(("last", "source", "messages", "title", "ref"), rows, "No chats. `lorelog import` brings them in.")
 
 
-def entry(shown: "Entry", *, with_evidence: bool = False) -> Iterator[str]:
-    notes = [
-        shown.status,
-        local(shown.ts),
-        shown.due and f"due {shown.due}",
-        shown.client and f"proposed by {shown.client}",
-    ]
-    notes += [shown.superseded_by and f"replaced by {shown.superseded_by}"]
-    yield f"{ref(shown.ref)}  {dim(' · '.join(filter(None, notes)))}"
+def entry(shown: Entry, *, with_evidence: bool = False) -> Iterator[str]:
+    facts = ("due", shown.due), ("proposed by", shown.client), ("replaced by", shown.superseded_by)
+    known = [f"{label} {value}" for label, value in facts if value]
+    yield f"{ref(shown.ref)}  {notes(shown.status, local(shown.ts), *known)}"
     yield indented(safe(shown.text))
     for label, targets in (("about", shown.about), ("members", shown.members)):
         if targets:
@@ -109,20 +88,20 @@ def entry(shown: "Entry", *, with_evidence: bool = False) -> Iterator[str]:
     yield ""
 
 
-def entries(listed: Sequence["Entry"], empty: str, *, with_evidence: bool = False) -> Iterator[str]:
+def entries(listed: Sequence[Entry], empty: str, *, with_evidence: bool = False) -> Iterator[str]:
     yield from (row for one in listed for row in entry(one, with_evidence=with_evidence))
-    yield from [] if listed else [empty]
+    if not listed:
+        yield empty
 
 
-def links(found: "Links") -> Iterator[str]:
+def links(found: Links) -> Iterator[str]:
     for link in found.out:
-        yield (
-            f"→ {line(link.text)}  {ref(link.target) if link.target else dim(' '.join([link.state, *link.candidates]))}"
-        )
+        target = ref(link.target) if link.target else dim(" ".join([link.state, *link.candidates]))
+        yield f"→ {line(link.text)}  {target}"
     yield from (f"← {line(link.title)}  {ref(link.source)}" for link in found.incoming)
 
 
-def profile(person: "Profile") -> Iterator[str]:
+def profile(person: Profile) -> Iterator[str]:
     yield f"{bold(person.name)}  {ref(person.ref)}  {dim(' '.join('#' + tag for tag in person.tags))}"
     yield from (f"  {ref(contact)}" for contact in person.contacts)
     if others := [name for name in (*person.names, *person.addresses) if name != person.name]:
@@ -133,15 +112,11 @@ def profile(person: "Profile") -> Iterator[str]:
     yield from (row for one in person.latest for row in result(one))
 
 
-def passages(found: Sequence["Passage"]) -> Iterator[str]:
+def passages(found: Sequence[Passage]) -> Iterator[str]:
     conversation = None
     for passage in found:
         if passage.conversation_id != conversation:
-            yield "\n" * (conversation is not None) + bold(passage.title)
+            yield f"\n{bold(passage.title)}" if conversation else bold(passage.title)
         conversation = passage.conversation_id
-        yield f"{line(passage.author)}  {dim(local(passage.ts) + ' · part' * passage.is_cut)}  {ref(passage.ref)}"
+        yield f"{line(passage.author)}  {notes(local(passage.ts), passage.is_cut and 'part')}  {ref(passage.ref)}"
         yield indented(safe(passage.text), "> ")
-
-
-def counted(**counts: int) -> str:
-    return ", ".join(plural(number, noun) for noun, number in counts.items())

@@ -84,10 +84,8 @@ def members(source: BinaryIO, key: Key | None, *, strict: bool = True) -> Iterat
             if _MEMBER.fullmatch(name):
                 data = content(name)
                 if strict and sha256(data).hexdigest() != digest:
-                    raise LorelogError(
-                        f"{name} in the backup is damaged. `lorelog log repair --from FILE` takes what is "
-                        "sound from it."
-                    )
+                    step = "`lorelog log repair --from FILE` takes what is sound from it."
+                    raise LorelogError(f"{name} in the backup is damaged. {step}")
                 yield name, data
 
 

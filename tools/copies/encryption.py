@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
+
+import pyrage
 
 from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
@@ -10,14 +12,8 @@ from lorelog.eventlog.errors import LorelogError
 MAGIC = b"age-encryption.org/v1"
 
 
-class WrongKey(LorelogError):
-    pass
-
-
 def create_key(path: Path) -> str:
     """Returns the public half."""
-    import pyrage
-
     identity = pyrage.x25519.Identity.generate()
     try:
         descriptor = files.open_private(path, os.O_WRONLY | os.O_EXCL)
@@ -32,41 +28,36 @@ def create_key(path: Path) -> str:
 
 class Key:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        import pyrage
-
-        self._age = pyrage
         self.path = Path(path).expanduser()
         try:
             lines = self.path.read_text("utf-8-sig", "replace").split()
-            self._identity: Any = pyrage.x25519.Identity.from_str(
-                next(line for line in lines if line.startswith("AGE-SECRET-KEY-"))
-            )
+            secret = next(line for line in lines if line.startswith("AGE-SECRET-KEY-"))
+            self._identity = pyrage.x25519.Identity.from_str(secret)
         except (OSError, StopIteration, pyrage.IdentityError):
             raise LorelogError(f"{self.path} is not an age key. Make one with `lorelog key FILE`.") from None
 
     def encrypt(self, data: bytes) -> bytes:
-        return bytes(self._age.encrypt(data, [self._identity.to_public()]))
+        return bytes(pyrage.encrypt(data, [self._identity.to_public()]))
 
     def decrypt(self, data: bytes) -> bytes | None:
         """None for a file that is cut short or damaged."""
         try:
-            return bytes(self._age.decrypt(data, [self._identity]))
-        except (self._age.DecryptError, OSError) as error:
+            return bytes(pyrage.decrypt(data, [self._identity]))
+        except (pyrage.DecryptError, OSError) as error:
             self._check_match(error)
             return None
 
     def _check_match(self, error: Exception) -> None:
         if "no matching keys" in str(error).lower():
-            raise WrongKey(
-                f"It was encrypted with another key than {self.path}. Give the same key file on every computer."
-            )
+            step = "Give the same key file on every computer."
+            raise LorelogError(f"It was encrypted with another key than {self.path}. {step}")
 
     def encrypt_stream(self, source: BinaryIO, target: BinaryIO) -> None:
-        self._age.encrypt_io(source, target, [self._identity.to_public()])
+        pyrage.encrypt_io(source, target, [self._identity.to_public()])
 
     def decrypt_stream(self, source: BinaryIO, target: BinaryIO) -> None:
         try:
-            self._age.decrypt_io(source, target, [self._identity])
-        except (self._age.DecryptError, OSError) as error:
+            pyrage.decrypt_io(source, target, [self._identity])
+        except (pyrage.DecryptError, OSError) as error:
             self._check_match(error)
             raise LorelogError(f"The encrypted file is damaged or cut short ({error}). Use another copy.") from None

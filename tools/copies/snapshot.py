@@ -3,20 +3,19 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
-from hashlib import file_digest, sha256
+from contextlib import ExitStack, contextmanager
+from hashlib import file_digest
 from pathlib import Path
 
-import apsw
 import msgspec
 
 from lorelog.eventlog import files, locks
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections import sql
-from lorelog.projections.analytics.plain_tables import TABLES, Slice
-from lorelog.projections.queries.selection import Filters
+from lorelog.projections.analytics.plain_tables import Slice, write_sqlite
+from lorelog.projections.index import follower
+from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.view import View
+from lorelog.tools.copies import vault
 from lorelog.tools.home.layout import Home
 
 _TABLES = ("messages", "documents", "chats", "contacts", "links", "tags", "entries")
@@ -45,21 +44,6 @@ def scratch_folder(home: Home) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _sqlite(part: Slice, path: Path, manifest: Manifest) -> None:
-    files.touch(path)
-    with closing(apsw.Connection(str(path))) as db, db:
-        for name in _TABLES:
-            columns, digest = TABLES[name].columns, sha256()
-            db.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
-            for row in TABLES[name].rows(part):
-                values = [msgspec.to_builtins(value) if isinstance(value, datetime) else value for value in row]
-                digest.update(msgspec.json.encode(values) + b"\n")
-                db.execute(f"INSERT INTO {name} VALUES ({','.join('?' * len(values))})", values)
-            manifest.sha256[name] = digest.hexdigest()
-        db.execute("CREATE INDEX messages_by_chat ON messages(chat, ts); CREATE TABLE manifest (json)")
-        db.execute("INSERT INTO manifest VALUES (?)", (msgspec.json.encode(manifest).decode(),))
-
-
 def _folder(home: Home, part: Slice, folder: Path, manifest: Manifest) -> None:
     files.make_folder(folder)
     if manifest.format == "parquet":
@@ -68,8 +52,6 @@ def _folder(home: Home, part: Slice, folder: Path, manifest: Manifest) -> None:
         with scratch_folder(home) as scratch:
             duck.write_parquet(part, _TABLES, folder, scratch)
     else:
-        from lorelog.tools.copies import vault
-
         vault.write(part, folder)
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         path.chmod(0o600)
@@ -81,16 +63,19 @@ def _folder(home: Home, part: Slice, folder: Path, manifest: Manifest) -> None:
 def write(home: Home, view: View, filters: Filters, target: Path, format: str) -> Manifest:
     if target.exists() and (format == "sqlite" or not target.is_dir() or any(target.iterdir())):
         raise LorelogError(f"{target} already exists, and a snapshot overwrites nothing. Choose a new name.")
-    query = (
-        "SELECT device, max(first + min(count - 1, ?1 - clock)) FROM batches WHERE clock <= ?1 GROUP BY 1 ORDER BY 1"
-    )
-    positions = dict(sql.rows(view.db, query, view.clock))
-    given = {name: value for name in ("source", "project", "person") if (value := getattr(filters, name))}
+    positions = follower.positions_at(view.db, view.clock)
+    given = {name: str(value) for name, value in filters.items() if value}
     manifest, part = Manifest(format, sum(positions.values()), positions, given), Slice(view, home.log, filters)
+
+    def with_hashes(hashes: dict[str, str]) -> str:
+        manifest.sha256 = hashes
+        return msgspec.json.encode(manifest).decode()
+
     with tempfile.TemporaryDirectory(dir=files.make_folder(target.parent), prefix=f".{target.name}.") as beside:
         draft = Path(beside) / "snapshot"
         if format == "sqlite":
-            _sqlite(part, draft, manifest)
+            files.touch(draft)
+            write_sqlite(part, _TABLES, draft, with_hashes)
         else:
             _folder(home, part, draft, manifest)
             if target.is_dir():

@@ -73,7 +73,7 @@ class _Sync:
             self.settled = {}
 
     def _target(self, segment: Segment) -> Path:
-        return self.folder / (segment.name + ".age" * bool(self.key))
+        return self.folder / (f"{segment.name}.age" if self.key else segment.name)
 
     def _stamp(self, path: Path) -> str:
         stat = path.stat() if path.exists() else None
@@ -83,9 +83,8 @@ class _Sync:
         return self._stamp(self.store.home.log / segment.name), self._stamp(self._target(segment))
 
     def _is_settled(self, segment: Segment) -> bool:
-        return self.copies.get(segment) == [self._target(segment)] and self.settled.get(segment.name) == " ".join(
-            self._state(segment)
-        )
+        has_one_copy = self.copies.get(segment) == [self._target(segment)]
+        return has_one_copy and self.settled.get(segment.name) == " ".join(self._state(segment))
 
     def pull(self) -> dict[Segment, str]:
         """Returns how each file in the folder looked before it was read."""
@@ -96,11 +95,8 @@ class _Sync:
                 gained = take(self.store, segment, read_copy(file, self.key))
                 self.report.received += gained or 0
                 if gained is None:
-                    self.report.problems.append(
-                        f"{file} tells another history than this home's copy, so neither was changed. "
-                        "Two computers wrote "
-                        "as one device: see docs/computers.md"
-                    )
+                    fault = f"{file} tells another history than this home's copy, so neither was changed."
+                    self.report.problems.append(f"{fault} Two computers wrote as one device: see docs/computers.md")
         return seen
 
     def push(self, segment: Segment, seen: str) -> None:
@@ -139,9 +135,8 @@ def exchange(store: Store, folder: Path, key: Key | None) -> Exchange:
             store.log.recover()
             return _Sync(store, folder, key).run()
     except OSError as error:
-        raise LorelogError(
-            f"Sync stopped at {error.filename or folder}: {error.strerror}. Nothing was lost; run it again."
-        ) from None
+        cause = f"{error.filename or folder}: {error.strerror}"
+        raise LorelogError(f"Sync stopped at {cause}. Nothing was lost; run it again.") from None
 
 
 def with_remembered(store: Store) -> Exchange:

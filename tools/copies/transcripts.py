@@ -1,24 +1,18 @@
 """Chats and documents as Markdown."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 
 from lorelog.projections.queries.pages import ChatPage, ItemPage, Message, Page
 
 
-def iso(message: Message) -> str:
-    return message.ts.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def front_matter(fields: Mapping[str, object]) -> str:
+def front_matter(**fields: object) -> str:
     """JSON strings are valid YAML, so no value can become syntax."""
 
     def quoted(value: object) -> str:
         text = json.dumps(value, ensure_ascii=False)
-        return "".join(
-            character if character.isprintable() or character > "\uffff" else f"\\u{ord(character):04x}"
-            for character in text
-        )
+        return "".join(one if one.isprintable() or one > "\uffff" else f"\\u{ord(one):04x}" for one in text)
 
     return "---\n" + "".join(f"{name}: {quoted(value)}\n" for name, value in fields.items() if value) + "---\n"
 
@@ -27,8 +21,13 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def plural(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def _message(message: Message, anchors: bool) -> Iterator[str]:
-    yield f"## {one_line(message.author)} · {iso(message)}" + (f" · {message.kind}" if message.kind != "text" else "")
+    heading = f"## {one_line(message.author)} · {message.ts:%Y-%m-%dT%H:%M:%SZ}"
+    yield heading if message.kind == "text" else f"{heading} · {message.kind}"
     yield f"`{message.ref}`" + (f" ^{anchor(message.ref)}" if anchors else "")
     if message.subject:
         yield f"**{one_line(message.subject)}**"
@@ -42,29 +41,21 @@ def _message(message: Message, anchors: bool) -> Iterator[str]:
 
 def anchor(ref: str) -> str:
     """An Obsidian block id."""
-    return "m" + "".join(
-        character if character.isascii() and character.isalnum() else "-" for character in ref.rpartition("/")[2]
-    )
+    return "m" + re.sub("[^A-Za-z0-9]", "-", ref.rpartition("/")[2])
 
 
 def markdown(page: Page, *, anchors: bool = False) -> str:
     if isinstance(page, ChatPage):
-        head = front_matter(
-            {"ref": page.ref, "title": page.title, "source": page.source, "project": page.project, "tags": page.tags}
-        )
-        blocks = [
-            f"# {one_line(page.title)}",
-            *(block for message in page.messages for block in _message(message, anchors)),
-        ]
+        head = front_matter(ref=page.ref, title=page.title, source=page.source, project=page.project, tags=page.tags)
+        blocks = [f"# {one_line(page.title)}"]
+        blocks += (block for message in page.messages for block in _message(message, anchors))
     elif isinstance(page, ItemPage):
         if page.kind == "document":
             return page.text
-        head = front_matter(
-            {"ref": page.ref, "title": page.title, "source": page.source, "status": page.status, "tags": page.tags}
-        )
+        head = front_matter(ref=page.ref, title=page.title, source=page.source, status=page.status, tags=page.tags)
         blocks = [page.text] if page.entry else list(_message(page, anchors))
     else:
-        head = front_matter({"ref": page.ref, "aliases": page.names, "contacts": page.contacts, "tags": page.tags})
+        head = front_matter(ref=page.ref, aliases=page.names, contacts=page.contacts, tags=page.tags)
         blocks = [f"# {one_line(page.name)}", *(entry.text for entry in (*page.facts, *page.tasks))]
     return head + "\n" + "\n\n".join(blocks) + "\n"
 

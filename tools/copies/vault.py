@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from lorelog.eventlog import files, refs
 from lorelog.projections.analytics.plain_tables import Slice
 from lorelog.projections.queries import chats, pages
 from lorelog.projections.queries.entries import Entries
+from lorelog.projections.text.content import IS_WRITTEN
 from lorelog.tools.copies import transcripts
 
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
@@ -38,7 +40,7 @@ class _Vault:
             return f"[[{chat}#^{transcripts.anchor(ref)}]]"
         return f"[[{self.paths[ref]}|{self.paths[ref].rpartition('/')[2]}]]" if ref in self.paths else None
 
-    def write(self, ref: str, text: str, heading: str, targets: list[str | None]) -> None:
+    def write(self, ref: str, text: str, heading: str, targets: Sequence[str | None]) -> None:
         if links := list(dict.fromkeys(filter(None, map(self.link, targets)))):
             text += f"\n\n## {heading}\n\n" + "".join(f"- {link}\n" for link in links)
         path = self.folder / f"{self.paths[ref]}.md"
@@ -48,14 +50,13 @@ class _Vault:
 
 def write(part: Slice, folder: Path) -> None:
     view, vault, entries = part.view, _Vault(folder), Entries(part.view)
-    listed = {tally[1]: tally[0] for tally in sorted(part.tallies(), key=lambda tally: tally[1])}
-    people, own = sorted(part.people(), key=lambda person: person.ref), list(part.items("IN (1, 2)"))
+    listed = dict(sorted((tally.ref, tally.id) for tally in part.tallies()))
+    people, own = sorted(part.people(), key=lambda person: person.ref), list(part.items(IS_WRITTEN))
     vault.place("index", "Index")
     for item in own:
         if item.details.path:
-            vault.place(
-                item.ref, "Notes", item.chat.removeprefix("folder:"), *item.details.path.removesuffix(".md").split("/")
-            )
+            steps = item.details.path.removesuffix(".md").split("/")
+            vault.place(item.ref, "Notes", item.chat.removeprefix("folder:"), *steps)
         else:
             vault.place(item.ref, "Entries", refs.kind(item.ref), chats.first_line(item.text))
     for ref in listed:
@@ -64,36 +65,27 @@ def write(part: Slice, folder: Path) -> None:
         vault.place(person.ref, "People", person.name)
     person_of = {contact: person.ref for person in people for contact in person.contacts}
     vault.paths |= {contact: vault.paths[person] for contact, person in person_of.items()}
-    spoke_in: dict[str, list[str | None]] = defaultdict(list)
+    spoke_in: dict[str, list[str]] = defaultdict(list)
     for ref, chat in listed.items():
         page = pages.chat_page(view, ref, 0, 0, tools=False)
-        found = view.items(f"i.chat = ? AND i.kind = 0 AND {part.condition}", chat, tail="ORDER BY i.ts, i.seq, i.key")
+        found = part.messages(chat)
         page.messages = list(map(pages.message, found))
         speakers = sorted({person_of[item.contact] for item in found if item.contact in person_of})
-        vault.write(ref, transcripts.markdown(page, anchors=True), "People", [*speakers])
+        vault.write(ref, transcripts.markdown(page, anchors=True), "People", speakers)
         for speaker in speakers:
             spoke_in[speaker].append(ref)
     for item in own:
         text = item.text
         if not item.details.path:
-            text = (
-                transcripts.front_matter({"ref": item.ref, "status": entries.status(item), "due": item.details.due})
-                + f"\n{text}"
-            )
+            head = transcripts.front_matter(ref=item.ref, status=entries.status(item), due=item.details.due)
+            text = f"{head}\n{text}"
         # Links between notes work as they are written. Those by ref, or to a person, get one that Obsidian follows.
-        links = [
-            link
-            for link in entries.graph.outgoing(item)
-            if link.kind not in ("wiki", "file") or refs.kind(link.target or "") != "document"
-        ]
+        links = entries.graph.outgoing(item)
+        links = [one for one in links if one.kind not in ("wiki", "file") or refs.kind(one.target or "") != "document"]
         vault.write(item.ref, text, "Links", [link.target for link in links])
     for person in people:
         names = sorted({name for contact in person.contacts for name in entries.graph.people.names(contact)})
-        head = transcripts.front_matter({"ref": person.ref, "aliases": names, "contacts": person.contacts})
+        head = transcripts.front_matter(ref=person.ref, aliases=names, contacts=person.contacts)
         vault.write(person.ref, f"{head}\n# {transcripts.one_line(person.name)}", "Chats", spoke_in[person.ref])
-    vault.write(
-        "index",
-        "# lorelog snapshot",
-        "Contents",
-        [*listed, *(item.ref for item in own), *(person.ref for person in people)],
-    )
+    contents = [*listed, *(item.ref for item in own), *(person.ref for person in people)]
+    vault.write("index", "# lorelog snapshot", "Contents", contents)

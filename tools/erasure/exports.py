@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from lorelog.adapters.adapter import Adapter
 from lorelog.adapters.notes import scan
 from lorelog.adapters.notes.folder import folder_id
 from lorelog.adapters.original import Original
@@ -57,49 +58,43 @@ def _note_is_erased(file: Path, top: Path, is_erased: IsErased) -> bool:
     return False
 
 
+def _in_zip(store: Store, file: Path, is_erased: IsErased) -> bool:
+    unpacked = file.with_name(f"{file.name}.files")
+    with tempfile.TemporaryDirectory(dir=files.make_folder(store.home.state / "probe")) as scratch:
+        if not unpacked.is_dir():
+            zips.unpack(file, unpacked := Path(scratch), lambda name: not recognising.MEDIA.search(name))
+        return any(_holding(store, unpacked, is_erased))
+
+
+def _in_export(store: Store, file: Path, adapter: Adapter, is_erased: IsErased) -> set[Path]:
+    original, held = Original(file, lambda: Holdings(store.view()), date_order="dmy"), set()
+    with reading.failures_reported(original):
+        for event in adapter.read(original):
+            if (found := checking.well_formed(event, original)) and is_erased(found[0]):
+                held.add(original.reading)
+                held.update(Path(attached.path) for attached in getattr(event, "attachments", ()) if attached.path)
+    return held
+
+
 def _holding(store: Store, top: Path, is_erased: IsErased) -> Iterator[Path]:
     for file in sorted(top.rglob("*")):
-        if (
-            not file.is_file()
-            or file.is_symlink()
-            or recognising.MEDIA.search(file.name)
-            or file.name.endswith(inbox.REASON)
-        ):
+        is_other = recognising.MEDIA.search(file.name) or file.name.endswith(inbox.REASON)
+        if is_other or file.is_symlink() or not file.is_file():
             continue
         with suppress(Unreadable):
             if recognising.is_zip(file):
-                unpacked = file.with_name(f"{file.name}.files")
-                with tempfile.TemporaryDirectory(dir=files.make_folder(store.home.state / "probe")) as scratch:
-                    if not unpacked.is_dir():
-                        zips.unpack(file, unpacked := Path(scratch), lambda name: not recognising.MEDIA.search(name))
-                    yield from [file] if any(_holding(store, unpacked, is_erased)) else []
+                if _in_zip(store, file, is_erased):
+                    yield file
             elif file.suffix != ".md" and (adapter := recognising.recognise(file)):
-                original = Original(file, lambda: Holdings(store.view()), date_order="dmy")
-                held: set[Path] = set()
-                with reading.failures_reported(original):
-                    for event in adapter.read(original):
-                        if (found := checking.well_formed(event, original)) and is_erased(found[0]):
-                            held |= {
-                                original.reading,
-                                *(
-                                    Path(attached.path)
-                                    for attached in getattr(event, "attachments", ())
-                                    if attached.path
-                                ),
-                            }
+                held = _in_export(store, file, adapter, is_erased)
                 yield from sorted(path for path in held if path.is_relative_to(top) and path.is_file())
-            elif file.name.lower().endswith(scan.SUFFIXES) and _note_is_erased(file, top, is_erased):
+            elif recognising.is_note(file) and _note_is_erased(file, top, is_erased):
                 yield file
 
 
 def holding(store: Store, is_erased: IsErased) -> list[Path]:
     """The files in `imported/` and `failed/` that hold something erased, with the attachments of erased messages."""
-    found = [
-        file
-        for top in (store.home.imported, store.home.failed)
-        if top.is_dir()
-        for file in _holding(store, top, is_erased)
-    ]
+    found = [file for top in (store.home.imported, store.home.failed) for file in _holding(store, top, is_erased)]
     shutil.rmtree(store.home.state / "probe", ignore_errors=True)
     # ChatGPT's export repeats every conversation in a web page.
     pages = [page for file in found if file.suffix == ".json" and (page := file.with_name("chat.html")).is_file()]
@@ -107,6 +102,5 @@ def holding(store: Store, is_erased: IsErased) -> list[Path]:
 
 
 def unreadable(home: Home) -> list[Path]:
-    return [
-        path for path in [*inbox.entries(home), *sorted(home.failed.glob("*"))] if not path.name.endswith(inbox.REASON)
-    ]
+    waiting = [*inbox.entries(home), *sorted(home.failed.glob("*"))]
+    return [path for path in waiting if not path.name.endswith(inbox.REASON)]

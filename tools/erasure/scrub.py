@@ -9,40 +9,22 @@ from lorelog.eventlog import erasure, files, locks, refs, segments
 from lorelog.eventlog.events import ItemsErased
 from lorelog.eventlog.segments import Segment
 from lorelog.projections import sql
-from lorelog.projections.index import follower, live
+from lorelog.projections.index import follower
 from lorelog.projections.queries import history
 from lorelog.projections.search.meaning import state
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import erasures
-from lorelog.tools.erasure import exports
+from lorelog.tools.erasure import exports, progress
 from lorelog.tools.home.store import HomeNotWritable, Store
 
 
-def _done(store: Store) -> erasures.Counts:
-    """What the last complete scrub covered."""
-    try:
-        return erasures.Counts(*map(int, (store.home.state / "scrubbed").read_text().split()))
-    except (OSError, ValueError, TypeError):
-        return erasures.Counts()
-
-
-def _note_done(store: Store, counts: erasures.Counts) -> None:
-    files.replace(store.home.state / "scrubbed", " ".join(map(str, counts)).encode())
-
-
-def is_due(store: Store, db: Database) -> bool:
-    return erasures.has_doomed(db) or erasures.counts(db) != _done(store)
-
-
-def finish_if_due(store: Store) -> Database | None:
+def finish_if_due(store: Store) -> None:
     """For readers: they go on at once if another process is at it, or if the home cannot be written."""
     with suppress(HomeNotWritable), store.writing():
-        if is_due(store, store.index.current(patient=False)):
+        if progress.is_due(store, store.index.current(patient=False)):
             with locks.hold(store.home.lock("scrub"), wait=0) as taken:
                 if taken:
                     _scrub(store)
-                    return store.db()
-    return None
 
 
 def expire(store: Store) -> None:
@@ -60,23 +42,25 @@ def finish(store: Store) -> list[str]:
 
 
 def _rewrite_log(store: Store, db: Database, *, everywhere: bool) -> None:
-    doomed = list(sql.rows(db, "SELECT device, position, whole FROM doomed"))
+    doomed = erasures.doomed(db)
     positions: dict[Segment | None, set[int]] = defaultdict(set)
-    for device, position, whole in doomed:
-        positions[follower.segment_of(db, device, position)].update([position] * whole)
-    fingerprints = erasures.secrets(db) if everywhere or not all(whole for *_, whole in doomed) else ()
+    for event in doomed:
+        in_segment = positions[follower.segment_of(db, event.device, event.position)]
+        if event.whole:
+            in_segment.add(event.position)
+    fingerprints = erasures.secrets(db) if everywhere or not all(event.whole for event in doomed) else ()
     for segment in segments.find(store.home.log):
         if everywhere or segment in positions:
             erasure.erase(store.log, segment, positions[segment], fingerprints)
     with store.index.locked(), db:
-        db.executemany("DELETE FROM doomed WHERE (device, position, whole) = (?,?,?)", doomed)
+        erasures.note_rewritten(db, doomed)
 
 
 def _scrub(store: Store) -> list[str]:
     home, removed = store.home, []
-    while is_due(store, db := store.db()):
-        counts, done = erasures.counts(db), _done(store)
-        _note_done(store, done._replace(total=-1))
+    while progress.is_due(store, db := store.db()):
+        counts, done = erasures.counts(db), progress.done(store)
+        progress.note_done(store, done._replace(total=-1))
         with store.log.locked():
             files.remove_drafts(home.log)
         # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
@@ -92,7 +76,7 @@ def _scrub(store: Store) -> list[str]:
         db = store.db()
         with store.index.locked():
             store.index.remove_leftovers()
-            live.scrub(db, "words", "tool_words")
+            sql.scrub(db)
         with locks.hold(home.lock("vectors")):
             state.scrub(db, home.index)
         for log in home.state.glob("ingest.log*"):  # it names files, and a name can be private too
@@ -100,5 +84,5 @@ def _scrub(store: Store) -> list[str]:
         for folder, lock in ((home.scratch, "import"), (home.state / "tables", "tables")):
             if not locks.is_held(home.lock(lock)):
                 shutil.rmtree(folder, ignore_errors=True)
-        _note_done(store, counts)
+        progress.note_done(store, counts)
     return removed

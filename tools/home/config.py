@@ -95,9 +95,8 @@ def load(home: Home) -> Config:
     try:
         return msgspec.toml.decode(text, type=Config) if text else Config()
     except msgspec.DecodeError as error:
-        raise LorelogError(
-            f"{home.config} cannot be read: {error}. Mend it, or remove it to get the defaults."
-        ) from None
+        step = "Mend it, or remove it to get the defaults."
+        raise LorelogError(f"{home.config} cannot be read: {error}. {step}") from None
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """The model for search by meaning: installing it, and giving items their vectors."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,29 +12,19 @@ import msgspec
 from lorelog.eventlog import files, locks, refs
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections import sql
-from lorelog.projections.index import live
 from lorelog.projections.search.meaning import state
-from lorelog.tools.home import config
+from lorelog.tools.home import config, model_files
 from lorelog.tools.home.config import DEFAULT_MODEL
+from lorelog.tools.home.store import Store
 
 if TYPE_CHECKING:
     from lorelog.projections.search.meaning.model import Model
     from lorelog.projections.search.meaning.store import Vectors
-    from lorelog.tools.home.store import Store
 
 HOW_TO_ADD = "To search by meaning too, install lorelog with its `meaning` extra and run `lorelog model install`."
 # An import gives full vectors to this many passages at most; the watcher does the rest.
 SMALL_BACKLOG = 3000
 _LIBRARIES = ("ctranslate2", "numpy", "tokenizers")
-_NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
-_OPTIONAL = ("sentence_bert_config.json", "1_Pooling/config.json")
-_KNOWN_HASHES = {
-    DEFAULT_MODEL: {
-        "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
-        "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
-        "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
-    }
-}
 
 
 class _Installed(msgspec.Struct):
@@ -49,37 +39,8 @@ class ModelStatus(msgspec.Struct):
     notice: str | None = None
 
 
-def _download(name: str) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
-
-    try:
-        paths = [Path(hf_hub_download(name, file)) for file in _NEEDED]
-    except Exception as error:  # the hub's client raises the errors of several HTTP libraries
-        cause = str(error).strip().partition("\n")[0]
-        raise LorelogError(
-            f"{name} could not be downloaded ({cause}). Try again, or use `lorelog model install --from DIR`."
-        ) from None
-    for file in _OPTIONAL:
-        with suppress(Exception):  # many models lack them
-            hf_hub_download(name, file)
-    return paths[0].parent
-
-
-def _hashes(folder: Path) -> dict[str, str]:
-    from hashlib import file_digest
-
-    found = {}
-    for name in _NEEDED:
-        if not (folder / name).is_file():
-            raise LorelogError(f"{folder} has no {name}. Name the folder of a sentence-transformers model.")
-        with (folder / name).open("rb") as file:
-            found[name] = file_digest(file, "sha256").hexdigest()
-    return found
-
-
 class Meaning:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.home = store.home
         self._model: Model | None = None
@@ -108,9 +69,8 @@ class Meaning:
 
     def status(self) -> ModelStatus:
         installed, wanted = self._installed(), self.store.config.model
-        progress = self.store.read(
-            lambda view: state.progress(view.db, self.home.index, installed.id if installed else "")
-        )
+        model_id = installed.id if installed else ""
+        progress = self.store.read(lambda view: state.progress(view.db, self.home.index, model_id))
         if installed is None:
             return ModelStatus(False, None, progress, HOW_TO_ADD)
         notice = None
@@ -121,29 +81,21 @@ class Meaning:
         return ModelStatus(True, installed.name, progress, notice)
 
     def install(self, name: str | None = None, folder: str | None = None, *, embed: bool = True) -> ModelStatus:
-        import shutil
-
         if not self.can_install:
-            raise LorelogError(
-                'The libraries for meaning are missing. Install them with `pip install ".[meaning]"` in '
-                "lorelog's folder."
-            )
+            step = """Install them with `pip install ".[meaning]"` in lorelog's folder."""
+            raise LorelogError(f"The libraries for meaning are missing. {step}")
         from lorelog.projections.search.meaning import conversion
 
         if name and os.path.isdir(name):
             name, folder = None, name
-        chosen = (
-            config.Model(name or DEFAULT_MODEL, os.path.abspath(folder) if folder else "")
-            if name or folder
-            else self.store.config.model
-        )
-        source = Path(chosen.path).expanduser() if chosen.path else _download(chosen.name)
-        hashes = _hashes(source)
-        if not chosen.path and hashes != _KNOWN_HASHES.get(chosen.name, hashes):
-            raise LorelogError(
-                f"The files of {chosen.name} do not have the known hashes, so they were not installed. "
-                f"Remove {source} and try again."
-            )
+        chosen = self.store.config.model
+        if name or folder:
+            chosen = config.Model(name or DEFAULT_MODEL, os.path.abspath(folder) if folder else "")
+        source = Path(chosen.path).expanduser() if chosen.path else model_files.download(chosen.name)
+        hashes = model_files.hashes(source)
+        if not chosen.path and hashes != model_files.KNOWN_HASHES.get(chosen.name, hashes):
+            cause = f"The files of {chosen.name} do not have the known hashes, so they were not installed."
+            raise LorelogError(f"{cause} Remove {source} and try again.")
         with self.store.writing(), locks.hold(self.home.lock("vectors")):
             draft = self.home.path / "model.draft"
             shutil.rmtree(draft, ignore_errors=True)
@@ -161,12 +113,10 @@ class Meaning:
         return self.status()
 
     def remove(self) -> ModelStatus:
-        import shutil
-
         with self.store.writing(), locks.hold(self.home.lock("vectors")):
             self.close()
             shutil.rmtree(self.home.model, ignore_errors=True)
-            live.remove_database(state.path_in(self.home.index))
+            sql.remove_database(state.path_in(self.home.index))
         return self.status()
 
     def vectors(self, *, create: bool = False) -> "Vectors | None":
@@ -191,13 +141,12 @@ class Meaning:
     def discard_vectors(self) -> None:
         with locks.hold(self.home.lock("vectors")):
             self.close()
-            live.remove_database(state.path_in(self.home.index))
+            sql.remove_database(state.path_in(self.home.index))
 
     def discard_if_damaged(self) -> bool:
         """Vectors take hours to make, so they go only if they are the damaged database."""
-        with suppress(*live.DAMAGE):
-            if self._vectors is None or sql.value(self._vectors.db, "PRAGMA quick_check(1)") == "ok":
-                return False
+        if self._vectors is None or sql.is_sound(self._vectors.db):
+            return False
         self.discard_vectors()
         return True
 
@@ -210,17 +159,8 @@ class Meaning:
                 if vectors is None:
                     return
                 if waiting := waiting or state.stale(items, vectors.db):
-                    query = "SELECT id, items FROM shelves WHERE id IN carray(?)"
-                    sizes, run, total = dict(sql.rows(items, query, sql.each(waiting[:500]))), list[int](), 0
-                    while waiting and total < 4000 and len(run) < 500:
-                        run.append(waiting.pop(0))
-                        total += sizes.get(run[-1], 0)
-                    done = vectors.update(items, run)
-                elif refine and (
-                    run := sql.column(
-                        vectors.db, "SELECT id FROM shelves WHERE refined < passages ORDER BY id DESC LIMIT 1"
-                    )
-                ):
+                    done = vectors.update(items, state.next_run(items, waiting))
+                elif refine and (run := state.next_to_refine(vectors.db)):
                     done = vectors.update(items, run, refine=True)
                 else:
                     return
@@ -230,7 +170,7 @@ class Meaning:
         """Give every item a cheap vector, newest first, and then full ones if there are few, or `everything`."""
         try:
             self._embed(everything=everything)
-        except live.DAMAGE:
+        except sql.DAMAGE:
             if not self.discard_if_damaged():
                 raise
             self._embed(everything=everything)

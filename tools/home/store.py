@@ -3,30 +3,27 @@
 import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from datetime import datetime
+from typing import TypeVar
 
 import apsw
 
 from lorelog.adapters import registry
 from lorelog.eventlog import device, files
-from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
 from lorelog.eventlog.events import Event
 from lorelog.eventlog.writer import Log
 from lorelog.projections import sql
-from lorelog.projections.index import live
+from lorelog.projections.index import follower
 from lorelog.projections.index.live import Index
-from lorelog.projections.queries import view
-from lorelog.projections.queries.view import View
+from lorelog.projections.queries.view import NOW, View
 from lorelog.projections.sql import Database
 from lorelog.projections.text import moments
 from lorelog.tools.home import config
 from lorelog.tools.home.config import Config
 from lorelog.tools.home.layout import Home
 
-if TYPE_CHECKING:
-    from lorelog.tools.home.meaning import Meaning
-
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 T = TypeVar("T")
 AsOf = moments.When | int
 # Opens a progress display for a job, and yields a function to tell it how much of what total is done.
@@ -50,17 +47,13 @@ class Store:
         self.client = client
         self.log = Log(home.log, home.state)
         self.index = Index(home.index, home.log, home.state)
+        # Runs before each answer, and returns the index to answer from.
+        self.upkeep: Callable[[Database], Database] = lambda db: db
 
     @property
     def config(self) -> Config:
         """Read anew each time, so that a long-running server obeys a change at once."""
         return config.load(self.home)
-
-    @cached_property
-    def meaning(self) -> "Meaning":
-        from lorelog.tools.home.meaning import Meaning
-
-        return Meaning(self)
 
     @property
     def actor(self) -> str:
@@ -70,17 +63,12 @@ class Store:
     def writing(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, apsw.FullError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.IOError) as error:
-            is_full = isinstance(error, apsw.FullError) or getattr(error, "errno", 0) in (
-                errno.ENOSPC,
-                errno.EDQUOT,
-                errno.EFBIG,
-            )
-            cause = "the disk is full" if is_full else getattr(error, "strerror", None) or str(error)
-            step = "Free some space" if is_full else "Make it writable"
-            raise HomeNotWritable(
-                f"Cannot write to {self.home.path}: {cause}. Nothing stored was lost. {step} and try again."
-            ) from None
+        except sql.UNWRITABLE as error:
+            cause, step = cause_of(error), "Make it writable"
+            if isinstance(error, apsw.FullError) or getattr(error, "errno", 0) in _NO_ROOM:
+                cause, step = "the disk is full", "Free some space"
+            advice = f"Nothing stored was lost. {step} and try again."
+            raise HomeNotWritable(f"Cannot write to {self.home.path}: {cause}. {advice}") from None
 
     @contextmanager
     def indexing(self) -> Iterator[None]:
@@ -116,18 +104,19 @@ class Store:
 
     def clock(self, db: Database, as_of: AsOf) -> int:
         if as_of is None or as_of == "":
-            return view.NOW
+            return NOW
         own = device.recorded(self.home.state)[0]
-        if isinstance(as_of, int | str) and (clock := view.clock_of_position(db, str(as_of).strip(), own)) is not None:
+        when = as_of if isinstance(as_of, datetime) else str(as_of).strip()
+        if isinstance(when, str) and (clock := follower.clock_of_position(db, when, own)) is not None:
             return clock
-        moment = moments.parse(str(as_of) if isinstance(as_of, int) else as_of, end=True)
-        return view.clock_at(db, moment, own) if moment else view.NOW
+        moment = moments.parse(when, end=True)
+        return follower.clock_at(db, moment, own) if moment else NOW
 
     def read(self, question: Callable[[View], T], as_of: AsOf = None) -> T:
         """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again."""
         try:
             return self._read(question, as_of)
-        except (*live.DAMAGE, apsw.SQLError) as error:
+        except (*sql.DAMAGE, apsw.SQLError) as error:
             if isinstance(error, apsw.SQLError) and not str(error).startswith("no such "):
                 raise
             with self.writing(), self.indexing():
@@ -139,19 +128,9 @@ class Store:
     def _read(self, question: Callable[[View], T], as_of: AsOf) -> T:
         with self.indexing():
             db = self.index.readable()
-        if not self.index.is_temporary and sql.value(db, "SELECT 1 FROM erasures LIMIT 1"):
-            from lorelog.tools.erasure import scrub
-
-            db = scrub.finish_if_due(self) or db
-        if self.index.was_rebuilt:
-            self.index.was_rebuilt = False
-            self.meaning.catch_up_if_small()
+        if not self.index.is_temporary:
+            db = self.upkeep(db)
         client = config.Client(mask_secrets=False) if self.client is None else self.config.client(self.client)
         with db:
             answer = question(View(db, registry, self.clock(db, as_of), client.scope, masks=client.mask_secrets))
         return answer  # noqa: RET504 (to mypy, leaving a transaction might swallow an error)
-
-    def close(self) -> None:
-        if "meaning" in self.__dict__:
-            self.meaning.close()
-        self.index.close()

@@ -21,12 +21,8 @@ def folder_at(settings: Config, path: Path) -> str | None:
 
 
 def _enclosing(settings: Config, path: Path) -> str | None:
-    found = [
-        (len(folder.path), name)
-        for name, folder in settings.folders.items()
-        if _real(path).is_relative_to(_real(folder.path))
-    ]
-    return max(found)[1] if found else None
+    found = [name for name, folder in settings.folders.items() if _real(path).is_relative_to(_real(folder.path))]
+    return max(found, key=lambda name: (len(settings.folders[name].path), name), default=None)
 
 
 def folder_holding(settings: Config, file: Path) -> tuple[str, str]:
@@ -44,16 +40,11 @@ def remember_folder(home: Home, path: Path, claimed: Sequence[Path] = ()) -> tup
     name = folder_id(path)
     while name in settings.folders:  # the folder that had this path was attached elsewhere
         name = refs.short_id(name, length=6)
-    inner = [
-        _real(folder.path).relative_to(_real(path))
-        for folder in settings.folders.values()
-        if _real(folder.path).is_relative_to(_real(path))
-    ]
+    others = [_real(folder.path) for folder in settings.folders.values()]
+    inner = [other.relative_to(_real(path)) for other in others if other.is_relative_to(_real(path))]
     # The files of an export are left out by their folder, where that holds nothing else.
-    inner += [
-        file.relative_to(path) if file.parent == path or file.suffix != ".md" else file.parent.relative_to(path)
-        for file in claimed
-    ]
+    for file in claimed:
+        inner.append((file if file.parent == path or file.suffix != ".md" else file.parent).relative_to(path))
     ignore = sorted({"/" + glob.escape(relative.as_posix()) for relative in inner})
     with config.editing(home, "folders", name) as table:
         table.update({"path": str(path), **({"ignore": ignore} if ignore else {})})

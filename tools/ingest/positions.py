@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import apsw
 import msgspec
 
 from lorelog.eventlog import files
 from lorelog.projections import sql
-from lorelog.projections.index import live
+
+_TABLE = """CREATE TABLE IF NOT EXISTS positions(
+    key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, held INT, found_by TEXT, rest BLOB)"""
 
 
 class Position(msgspec.Struct):
@@ -20,31 +21,27 @@ class Position(msgspec.Struct):
     held: int = 0
     found_by: str = ""
     chats: set[int] = set()
-    carry: dict[str, Any] = {}
+    carry: dict[str, object] = {}
 
 
 class Positions:
     def __init__(self, path: Path, device: str) -> None:
         try:
             self._open(path, device)
-        except (*live.DAMAGE, apsw.SQLError):
-            live.remove_database(path)
+        except (*sql.DAMAGE, apsw.SQLError):
+            sql.remove_database(path)
             self._open(path, device)
 
     def _open(self, path: Path, device: str) -> None:
         files.touch(path)
-        self._db = db = live.connect(path)
-        db.execute(
-            "CREATE TABLE IF NOT EXISTS positions(key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, "
-            "held INT, found_by TEXT, rest BLOB)"
-        )
+        self._db = db = sql.connect(path)
+        db.execute(_TABLE)
         # A home writes as a new device when its log was copied or cut, and then what was read may not be in the log.
         if sql.value(db, "SELECT device FROM positions LIMIT 1") not in (None, device):
             db.execute("DELETE FROM positions")
         self._device = device
-        self.stamps = {
-            key: (stamp, held) for key, stamp, held in sql.rows(db, "SELECT key, stamp, held FROM positions")
-        }
+        rows = sql.rows(db, "SELECT key, stamp, held FROM positions")
+        self.stamps = {key: (stamp, held) for key, stamp, held in rows}
 
     def close(self) -> None:
         self._db.close()
@@ -60,15 +57,9 @@ class Positions:
         with self._db:
             for position in positions:
                 self.stamps[position.key] = position.stamp, position.held
-                row = (
-                    position.key,
-                    self._device,
-                    position.stamp,
-                    position.held,
-                    position.found_by,
-                    msgspec.msgpack.encode(position),
-                )
-                self._db.execute("INSERT OR REPLACE INTO positions VALUES (?,?,?,?,?,?)", row)
+                row = position.key, self._device, position.stamp, position.held, position.found_by
+                rest = msgspec.msgpack.encode(position)
+                self._db.execute("INSERT OR REPLACE INTO positions VALUES (?,?,?,?,?,?)", (*row, rest))
 
     def forget(self, keys: Iterable[int]) -> None:
         self._db.execute("DELETE FROM positions WHERE key IN carray(?)", (sql.each(keys),))

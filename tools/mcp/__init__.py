@@ -1,1 +1,1 @@
-"""The MCP server: `tools` says what agents can do, `text` how results read, and `server` speaks the protocol."""
+"""The MCP server: `tools` says what agents can do, `calling` and `server` serve that, `text` is how results read."""

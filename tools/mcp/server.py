@@ -11,11 +11,12 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-import lorelog
+from lorelog import __version__
 from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.capture.guest import Guest
 from lorelog.tools.home.layout import Home
+from lorelog.tools.mcp.calling import Tool
 from lorelog.tools.mcp.tools import INSTRUCTIONS, TOOLS
 
 
@@ -38,45 +39,33 @@ def _answer(archive: Archive, guest: Guest, name: str, arguments: dict[str, Any]
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=outcome != "ok")
 
 
+def _described(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=not tool.writes, open_world_hint=False)
+    if tool.writes:
+        hints.destructive_hint, hints.idempotent_hint = False, True
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema(), annotations=hints)
+
+
 def serve(home: Home, client: str | None, guest: Guest) -> None:
     archives: dict[str, Archive] = {}
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        writing = types.ToolAnnotations(
-            read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
-        )
-        reading = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=tool.name,
-                    description=tool.description,
-                    input_schema=tool.schema(),
-                    annotations=writing if tool.writes else reading,
-                )
-                for tool in TOOLS.values()
-            ]
-        )
+        return types.ListToolsResult(tools=list(map(_described, TOOLS.values())))
 
     async def run() -> None:
         one_at_a_time = anyio.CapacityLimiter(1)
 
         async def call_tool(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
             introduced = context.session.client_params
-            name = (
-                client or re.sub(r"[^\w .@/-]", "", introduced.client_info.name if introduced else "")[:60] or "unknown"
-            )
+            own_name = re.sub(r"[^\w .@/-]", "", introduced.client_info.name if introduced else "")[:60]
+            name = client or own_name or "unknown"
             if name not in archives:
                 archives[name] = Archive(home.path, client=name)
             call = archives[name], guest, parameters.name, parameters.arguments or {}
             return await anyio.to_thread.run_sync(_answer, *call, limiter=one_at_a_time)
 
         server = Server(
-            "lorelog",
-            version=lorelog.__version__,
-            instructions=INSTRUCTIONS,
-            on_list_tools=list_tools,
-            on_call_tool=call_tool,
+            "lorelog", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
         )
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())

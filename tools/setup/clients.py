@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tomllib
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -46,40 +47,43 @@ def _edited_toml(text: str, section: str, entry: dict[str, Any] | None) -> str:
     return tomlkit.dumps(document)
 
 
-def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
-    import tomllib
+def _entry(client: Client, text: str) -> dict[str, Any] | None:
+    settings = tomllib.loads(text) if client.settings.suffix == ".toml" else jsonc.loads(text)
+    servers = msgspec.convert(msgspec.convert(settings, dict).get(client.section, {}), dict)
+    entry: dict[str, Any] | None = msgspec.convert(servers.get(_SERVER), dict | None)
+    return entry
 
-    change, is_toml = Change(client.name, str(client.settings), "none"), client.settings.suffix == ".toml"
-    text = client.settings.read_bytes().decode() if client.settings.exists() else ""
-    mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
-    before = tomllib.loads(text) if is_toml else jsonc.loads(text)
-    present = before.get(client.section, {}).get(_SERVER)
-    # What the user added to the entry, such as approvals, stays.
-    change.entry = wanted and {
-        **(present or {}),
-        **wanted,
-        **({"env": {**present["env"], **wanted.get("env", {})}} if present and "env" in present else {}),
-    }
-    if change.entry != present:
-        change.action = "remove" if wanted is None else "update" if present else "add"
-        if is_toml:
-            text = _edited_toml(text, client.section, change.entry)
-        else:
-            text = (
-                jsonc.put(text, client.section, _SERVER, change.entry)
-                if change.entry
-                else jsonc.drop(text, client.section, _SERVER)
-            )
-        after = tomllib.loads(text) if is_toml else jsonc.loads(text)
-        if after.get(client.section, {}).get(_SERVER) != change.entry:
-            raise ValueError("the change did not read back")
+
+def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
+    """Raises ValueError for settings that cannot be read."""
+    change = Change(client.name, str(client.settings), "none")
+    written = client.settings.read_bytes().decode() if client.settings.exists() else ""
+    text = written.removeprefix("\ufeff")
+    mark, present = written.removesuffix(text), _entry(client, text)
+    if wanted:  # what the user added to the entry, such as approvals, stays
+        change.entry = (present or {}) | wanted
+        if present and "env" in present:
+            change.entry["env"] = msgspec.convert(present["env"], dict) | wanted.get("env", {})
+    if change.entry == present:
+        return change, written
+    if client.settings.suffix == ".toml":
+        text = _edited_toml(text, client.section, change.entry)
+    elif change.entry:
+        text = jsonc.put(text, client.section, _SERVER, change.entry)
+    else:
+        text = jsonc.drop(text, client.section, _SERVER)
+    if _entry(client, text) != change.entry:
+        raise ValueError("the change did not read back")
+    change.action = "remove"
+    if wanted:
+        change.action = "update" if present else "add"
     return change, mark + text
 
 
 def _save(path: Path, text: str, change: Change) -> None:
     path = Path(os.path.realpath(path))  # settings are often links into a repository of dotfiles
     if path.exists():
-        backups = (path.with_name(f"{path.name}.lorelog-backup{f'-{n}' * (n > 1)}") for n in count(1))
+        backups = (path.with_name(f"{path.name}.lorelog-backup{f'-{n}' if n > 1 else ''}") for n in count(1))
         change.backup = str(shutil.copy2(path, next(backup for backup in backups if not backup.exists())))
     files.replace(path, text.encode())
     if change.backup:
@@ -91,18 +95,18 @@ def register(home: Home, only: str | None = None, *, remove: bool = False, write
     candidates = [client for client in known() if only in (None, client.name)]
     found = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
     changes = []
-    for client in found or candidates[: bool(only)]:
+    if only and not found:
+        found = candidates[:1]
+    for client in found:
         program, *arguments = service.command(home, "mcp", "--client", client.name)
-        entry = {
-            "command": program,
-            "args": arguments,
-            **({"env": moved} if (moved := service.carried_environment()) else {}),
-        }
+        entry: dict[str, Any] = {"command": program, "args": arguments}
+        if moved := service.carried_environment():
+            entry["env"] = moved
         try:
             change, text = _edit(client, None if remove else entry)
             if write and change.action != "none":
                 _save(client.settings, text, change)
-        except (OSError, ValueError, AttributeError, LookupError, TypeError) as error:
+        except (OSError, ValueError) as error:
             cause = f"left as it is, since it cannot be read or written ({error}). Mend it and run setup again"
             change = Change(client.name, str(client.settings), "failed", cause=cause)
         changes.append(change)

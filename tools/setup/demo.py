@@ -1,16 +1,19 @@
 """A small invented history in real formats, for a newcomer who has none to import."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+import msgspec
 
 from lorelog.adapters import registry
 from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
-from lorelog.tools.archive.facade import Archive
+from lorelog.projections.queries import chats
 from lorelog.tools.home import config
+from lorelog.tools.home.store import Store
 
 QUERY = "why did we decide on Postgres?"
+PROPOSAL = ("fact", "The launch is on the 14th.", ["msg:telegram/1/77/1"], ["Kai Sample"])
 _SESSION = "5b1f0c3e-7a52-4d0e-9c11-2f6d8a4e9b70"
 _TURNS = (
     ("user", "Bookings get lost when two people reserve the same slot. Should we stay on SQLite?"),
@@ -45,49 +48,31 @@ _NOTES = {
 
 def _write_originals(folder: Path) -> None:
     now = datetime.now(UTC)
-    turns: list[dict[str, object]] = [
-        {
-            "type": role,
-            "uuid": f"demo-{n}",
-            "sessionId": _SESSION,
-            "cwd": "/projects/bookings",
-            "timestamp": (now - timedelta(days=1, minutes=30 - 3 * n)).isoformat(),
-            "message": {"role": role, "content": text},
-        }
-        for n, (role, text) in enumerate(_TURNS)
-    ]
-    turns.append({"type": "ai-title", "aiTitle": "Double bookings"})
-    files.replace(folder / f"{_SESSION}.jsonl", "".join(json.dumps(turn) + "\n" for turn in turns).encode())
+    records: list[object] = [{"type": "ai-title", "aiTitle": "Double bookings"}]
+    for n, (role, text) in enumerate(_TURNS):
+        when = (now - timedelta(days=1, minutes=30 - 3 * n)).isoformat()
+        about = {"uuid": f"demo-{n}", "sessionId": _SESSION, "cwd": "/projects/bookings", "timestamp": when}
+        records.append({"type": role, **about, "message": {"role": role, "content": text}})
+    files.replace(folder / f"{_SESSION}.jsonl", msgspec.json.Encoder().encode_lines(records))
     messages = [
-        {
-            "id": n,
-            "type": "message",
-            "date": (now - timedelta(days, minutes=-n)).isoformat(),
-            "from": name,
-            "from_id": f"user{sender}",
-            "text": text,
-        }
+        {"id": n, "date": now - timedelta(days, minutes=-n), "from": name, "from_id": f"user{sender}", "text": text}
         for n, (days, sender, name, text) in enumerate(_CHAT, 1)
     ]
     chat = {"name": "Launch crew", "type": "private_group", "id": 77, "messages": messages}
-    files.replace(
-        folder / "result.json", json.dumps({"personal_information": {"user_id": 1}, "chats": {"list": [chat]}}).encode()
-    )
+    export = {"personal_information": {"user_id": 1}, "chats": {"list": [chat]}}
+    files.replace(folder / "result.json", msgspec.json.encode(export))
     for name, text in _NOTES.items():
         files.replace(folder / "notes" / name, text.encode())
 
 
-def fill(archive: Archive) -> None:
+def originals(store: Store) -> list[Path]:
     """Invented text never gets into a real archive, and real sessions never into this one."""
-    home = archive.store.home
-    originals = home.path / "demo-originals"
-    if not originals.is_dir():
-        if archive.overview().items:
-            raise LorelogError(f"{home.path} holds a real archive. Give the demo an empty --home of its own.")
+    folder = store.home.path / "demo-originals"
+    if not folder.is_dir():
+        if store.read(chats.tallies):
+            raise LorelogError(f"{store.home.path} holds a real archive. Give the demo an empty --home of its own.")
         for source in (adapter.source for adapter in registry.adapters() if adapter.places):
-            with config.editing(home, "sources", source) as table:
+            with config.editing(store.home, "sources", source) as table:
                 table["enabled"] = False
-        _write_originals(originals)
-    archive.ingest(originals / f"{_SESSION}.jsonl", originals / "result.json", originals / "notes")
-    with Archive(home.path, client="demo-agent") as agent:
-        agent.entries.propose("fact", "The launch is on the 14th.", ["msg:telegram/1/77/1"], ["Kai Sample"])
+        _write_originals(folder)
+    return [folder / f"{_SESSION}.jsonl", folder / "result.json", folder / "notes"]

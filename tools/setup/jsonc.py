@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -24,11 +25,7 @@ def _tokens(text: str) -> list[re.Match[str]]:
 def loads(text: str) -> Any:
     """JSON that may have comments and trailing commas. Raises ValueError."""
     words = [token[1] for token in _tokens(text)]
-    kept = [
-        word
-        for word, following in zip(words, [*words[1:], ""], strict=False)
-        if word != "," or following not in ("}", "]")
-    ]
+    kept = [word for word, following in pairwise([*words, ""]) if word != "," or following not in ("}", "]")]
     return json.loads(" ".join(kept) or "{}")
 
 
@@ -58,16 +55,10 @@ def put(text: str, section: str, name: str, value: object) -> str:
     else:
         name, value = section, {name: value}
     if name in members:
-        return (
-            text[: tokens[members[name].first].start()]
-            + _written(value, indent, newline)
-            + text[tokens[members[name].last].end() :]
-        )
-    after = "," if members else newline + indent[2:]
-    return (
-        f"{text[: tokens[opening].end()]}{newline}{indent}{json.dumps(name)}: "
-        f"{_written(value, indent, newline)}{after}{text[tokens[opening].end() :]}"
-    )
+        start, end = tokens[members[name].first].start(), tokens[members[name].last].end()
+        return text[:start] + _written(value, indent, newline) + text[end:]
+    at, after = tokens[opening].end(), "," if members else newline + indent[2:]
+    return f"{text[:at]}{newline}{indent}{json.dumps(name)}: {_written(value, indent, newline)}{after}{text[at:]}"
 
 
 def drop(text: str, section: str, name: str) -> str:
@@ -75,10 +66,8 @@ def drop(text: str, section: str, name: str) -> str:
     tokens = _tokens(text)
     outer = _members(tokens, 0)[section]
     member = _members(tokens, outer.first)[name]
-    rest = (
-        text[tokens[outer.first].end() : tokens[member.key].start()]
-        + text[tokens[member.last].end() : tokens[outer.last].start()]
-    )
+    rest = text[tokens[outer.first].end() : tokens[member.key].start()]
+    rest += text[tokens[member.last].end() : tokens[outer.last].start()]
     member = member if rest.strip(", \t\r\n") else outer
     start, end = tokens[member.key].start(), tokens[member.last].end()
     line_above = text[:start].rstrip()

@@ -47,7 +47,8 @@ def histogram(counts: Sequence[tuple[int, int, int]], most: int) -> Chart | None
     for place, (first, last, count) in enumerate(counts):
         if count:
             since, until = _date(first).isoformat(), _date(last).isoformat()
-            label = f"{since}{f' to {until}' * (first != last)}: {count}{'+' * (count >= most)}"
+            days = since if first == last else f"{since} to {until}"
+            label = f"{days}: {count}+" if count >= most else f"{days}: {count}"
             bars.append(Bar(place, 0, max(100 * count / tallest, 6), label, since=since, until=until))
     return Chart(len(counts), bars, _date(counts[0][0]), _date(counts[-1][1]))
 
@@ -64,17 +65,8 @@ def activity(by_source: Mapping[str, Mapping[int, int]], days: int) -> Chart | N
         for series, source in enumerate(sources):
             if count := by_source[source].get(day, 0):
                 when = _date(day).isoformat()
-                bars.append(
-                    Bar(
-                        place,
-                        bottom,
-                        100 * count / tallest,
-                        f"{when}, {source}: {count:,}",
-                        series % MOST_SOURCES,
-                        when,
-                        when,
-                    )
-                )
+                label = f"{when}, {source}: {count:,}"
+                bars.append(Bar(place, bottom, 100 * count / tallest, label, series % MOST_SOURCES, when, when))
                 bottom += bars[-1].height
     return Chart(days, bars, _date(last - days + 1), _date(last), sources)
 

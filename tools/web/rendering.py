@@ -44,11 +44,8 @@ def _cell(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str
     return f"<{tokens[index].tag}>"  # its alignment is an inline style, which the content security policy refuses
 
 
-_parser = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable(["image", "reference"])
-)
+_parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
+_parser.enable(["table", "strikethrough"]).disable(["image", "reference"])
 _parser.inline.ruler.before("link", "wiki", _wiki_link)
 _parser.add_render_rule("link_open", _link)
 for _tag in ("th_open", "td_open"):
@@ -64,9 +61,8 @@ def markdown(text: str, url: Callable[[str], str], targets: Mapping[str, str]) -
         return plain(text)
     front_matter = re.match(r"(?s)---\r?\n(.*?)\r?\n---(?:\r?\n|\Z)", text)
     head = Markup('<pre class="front-matter">{}</pre>').format(front_matter[1]) if front_matter else Markup()
-    return head + Markup(
-        _parser.render(text[front_matter.end() :] if front_matter else text, {"url": url, "targets": targets})
-    )
+    body = text[front_matter.end() :] if front_matter else text
+    return head + Markup(_parser.render(body, {"url": url, "targets": targets}))
 
 
 def is_markdown(message: Message) -> bool:

@@ -18,28 +18,24 @@ from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections import search as searching
+from lorelog.projections.queries.filters import FILTERS
 from lorelog.projections.queries.pages import ChatPage, ItemPage
 from lorelog.projections.queries.people import Profile
 from lorelog.projections.text import moments
 from lorelog.tools.archive.facade import Archive
+from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.web import charts, rendering
 
 PAGE = 30
 AROUND = 30
 ACTIVITY_DAYS = 90
 _HERE = Path(__file__).parent
-_FILTERS = ("source", "project", "person", "tag", "chat", "since", "until")
 
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_templates.filters.update(local=moments.local, number="{:,}".format)
-_templates.filters["counted"] = lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}"
-_templates.globals.update(rendering=rendering)
+_loader = jinja2.FileSystemLoader(_HERE / "templates")
+_templates = jinja2.Environment(loader=_loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_templates.auto_reload = False
+_templates.filters.update(local=moments.local, number="{:,}".format, counted=plural)
+_templates.globals.update(rendering=rendering, filters=FILTERS, sources=registry.sources())
 
 
 class Visit:
@@ -67,22 +63,20 @@ class Visit:
 
     def page(self, template: str, status: int = 200, **values: object) -> Response:
         moment = self.archive.moment(self.as_of) if self.as_of and status == 200 else None
-        return HTMLResponse(
-            _templates.get_template(f"{template}.html").render(visit=self, moment=moment, **values), status
-        )
+        html = _templates.get_template(f"{template}.html").render(visit=self, moment=moment, **values)
+        return HTMLResponse(html, status)
 
 
 def overview(visit: Visit) -> Response:
     archive, as_of = visit.archive, visit.as_of
     chart = charts.activity(archive.activity(ACTIVITY_DAYS, as_of), ACTIVITY_DAYS)
-    return visit.page(
-        "overview", found=archive.overview(as_of=as_of), chart=chart, calls=archive.calls(limit=12, as_of=as_of)
-    )
+    calls = archive.calls(limit=12, as_of=as_of)
+    return visit.page("overview", found=archive.overview(as_of=as_of), chart=chart, calls=calls)
 
 
 def search(visit: Visit) -> Response:
     archive, query, offset = visit.archive, visit.given.get("q", "").strip(), visit.number("offset")
-    where: dict[str, Any] = {name: visit.given.get(name) for name in _FILTERS} | {"as_of": visit.as_of}
+    where: dict[str, Any] = {name: visit.given.get(name) for name in FILTERS} | {"as_of": visit.as_of}
     tools, chart = "tools" in visit.given, None
     if query:
         sort: Any = visit.given.get("sort") if visit.given.get("sort") in ("date_asc", "date_desc") else "relevance"
@@ -93,17 +87,13 @@ def search(visit: Visit) -> Response:
         found = archive.recent(limit=PAGE // 2, offset=offset, tools=tools, **where)
     template = "results" if "part" in visit.given else "search"
     visit.given.pop("part", None)
-    return visit.page(
-        template, found=found, query=query, chart=chart, sources=registry.sources(), offset=offset, size=PAGE // 2
-    )
+    return visit.page(template, found=found, query=query, chart=chart, offset=offset, size=PAGE // 2)
 
 
 def chats(visit: Visit) -> Response:
-    offset, given = visit.number("offset"), visit.given
-    found = visit.archive.chats(
-        limit=PAGE, offset=offset, source=given.get("source"), chat=given.get("chat"), archived=True, as_of=visit.as_of
-    )
-    return visit.page("chats", chats=found, offset=offset, size=PAGE, sources=registry.sources())
+    offset, source, chat = visit.number("offset"), visit.given.get("source"), visit.given.get("chat")
+    found = visit.archive.chats(limit=PAGE, offset=offset, source=source, chat=chat, archived=True, as_of=visit.as_of)
+    return visit.page("chats", chats=found, offset=offset, size=PAGE)
 
 
 def _person(visit: Visit, ref: str) -> Response:
@@ -122,42 +112,23 @@ def _document(visit: Visit, page: ItemPage) -> Response:
     pair = [archive.show(page.ref, version=number, as_of=as_of) for number in (old, new)] if old != new else []
     rows = rendering.side_by_side(*(one.text for one in pair if isinstance(one, ItemPage))) if pair else ()
     targets = {link.text: link.target for link in reversed(page.links.out) if link.target}
-    return visit.page(
-        "document",
-        page=page,
-        history=archive.history(page.ref, as_of=as_of),
-        old=old,
-        new=new,
-        rows=list(rows),
-        targets=targets,
-    )
+    history = archive.history(page.ref, as_of=as_of)
+    return visit.page("document", page=page, history=history, old=old, new=new, rows=list(rows), targets=targets)
 
 
 def read(visit: Visit) -> Response:
     archive, ref, as_of = visit.archive, visit.given.get("ref", ""), visit.as_of
     if refs.kind(ref) in ("person", "contact"):
         return _person(visit, ref)
-    page = archive.show(
-        ref,
-        context=AROUND,
-        offset=0 if "start" in visit.given else -2 * AROUND,
-        limit=2 * AROUND,
-        tools=True,
-        as_of=as_of,
-    )
+    offset = 0 if "start" in visit.given else -2 * AROUND
+    page = archive.show(ref, context=AROUND, offset=offset, limit=2 * AROUND, tools=True, as_of=as_of)
     if isinstance(page, ChatPage):
         more = page.offset > 0, page.offset + len(page.messages) < page.total
         return visit.page("chat", page=page, chat=page.ref, messages=page.messages, more=more, hit=None)
     if isinstance(page, ItemPage) and refs.kind(page.ref) == "msg":
         more = len(page.before) == AROUND, len(page.after) == AROUND
-        return visit.page(
-            "chat",
-            page=page,
-            chat=page.conversation_id,
-            messages=[*page.before, page, *page.after],
-            more=more,
-            hit=page.ref,
-        )
+        messages = [*page.before, page, *page.after]
+        return visit.page("chat", page=page, chat=page.conversation_id, messages=messages, more=more, hit=page.ref)
     return _document(visit, page) if isinstance(page, ItemPage) else _person(visit, page.ref)
 
 
@@ -181,7 +152,7 @@ def review(visit: Visit) -> Response:
     )
 
 
-def attachment(visit: Visit) -> Response:
+def file(visit: Visit) -> Response:
     """Only a path that the archive recorded for this message, and always as a download."""
     page = visit.archive.show(visit.given.get("ref", ""), limit=1, as_of=visit.as_of)
     files = page.attachments[visit.number("n") :] if isinstance(page, ItemPage) else []
@@ -225,30 +196,15 @@ def application(archive: Archive) -> Starlette:
 
     def endpoint(page: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
-            is_form = request.method == "POST"
-            given = (
-                dict(parse_qsl((await request.body()).decode("utf-8", "replace"))) if is_form else request.query_params
-            )
-            return await anyio.to_thread.run_sync(
-                answer, page, Visit(archive, request.url.path, given), limiter=one_at_a_time
-            )
+            given = dict(request.query_params)
+            if request.method == "POST":
+                given = dict(parse_qsl((await request.body()).decode("utf-8", "replace")))
+            visit = Visit(archive, request.url.path, given)
+            return await anyio.to_thread.run_sync(answer, page, visit, limiter=one_at_a_time)
 
         return respond
 
-    pages = {
-        "/": overview,
-        "/search": search,
-        "/chats": chats,
-        "/read": read,
-        "/people": people,
-        "/review": review,
-        "/file": attachment,
-    }
-    return Starlette(
-        routes=[
-            *(Route(path, endpoint(page)) for path, page in pages.items()),
-            Route("/decide", endpoint(decide), methods=["POST"]),
-            Mount("/static", StaticFiles(directory=_HERE / "static")),
-            Route("/{rest:path}", endpoint(nowhere)),
-        ]
-    )
+    routes = [Route(f"/{page.__name__}", endpoint(page)) for page in (search, chats, read, people, review, file)]
+    routes += [Route("/", endpoint(overview)), Route("/decide", endpoint(decide), methods=["POST"])]
+    static = Mount("/static", StaticFiles(directory=_HERE / "static"))
+    return Starlette(routes=[*routes, static, Route("/{rest:path}", endpoint(nowhere))])

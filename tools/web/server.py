@@ -81,9 +81,8 @@ def serve(home: Home, port: int, announce: Callable[[str], object], *, open_brow
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise LorelogError(
-            f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Leave --port out to get a free one."
-        ) from None
+        cause = os.strerror(error.errno or 0)
+        raise LorelogError(f"Port {port} cannot be used: {cause}. Leave --port out to get a free one.") from None
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     link = f"http://127.0.0.1:{port}/?token={token}"
     with Archive(home.path) as archive, suppress(KeyboardInterrupt):
@@ -92,7 +91,5 @@ def serve(home: Home, port: int, announce: Callable[[str], object], *, open_brow
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         # No access log: it would hold the token and every query.
-        settings = uvicorn.Config(
-            app, access_log=False, log_level="error", lifespan="off", ws="none", server_header=False
-        )
-        uvicorn.Server(settings).run([listener])
+        quiet = uvicorn.Config(app, access_log=False, log_level="error", lifespan="off", ws="none", server_header=False)
+        uvicorn.Server(quiet).run([listener])

@@ -1,1 +1,1 @@
-"""Vectors for search by meaning. `state` is light; the other modules import numpy and the model."""
+"""Search by meaning. `state` is light; the other modules import numpy and the model."""

@@ -7,6 +7,9 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from ctranslate2.specs import common_spec, transformer_spec
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.search.meaning.model import About, Matrix, Model
@@ -21,7 +24,6 @@ def _json(path: Path) -> Any:
 
 
 def _spec(config: dict[str, Any], tensors: dict[str, Any]) -> Any:
-    from ctranslate2.specs import common_spec, transformer_spec
 
     def fill(target: Any, fields: tuple[str, str], *names: str) -> None:
         for field, suffix in zip(fields, ("weight", "bias"), strict=True):
@@ -43,11 +45,8 @@ def _spec(config: dict[str, Any], tensors: dict[str, Any]) -> Any:
     fill(encoder.layernorm_embedding, norm, "embeddings.LayerNorm")
     for number, layer in enumerate(encoder.layer):
         at = f"encoder.layer.{number}"
-        fill(
-            layer.self_attention.linear[0],
-            linear,
-            *(f"{at}.attention.self.{name}" for name in ("query", "key", "value")),
-        )
+        fused = [f"{at}.attention.self.{name}" for name in ("query", "key", "value")]
+        fill(layer.self_attention.linear[0], linear, *fused)
         fill(layer.self_attention.linear[1], linear, f"{at}.attention.output.dense")
         fill(layer.self_attention.layer_norm, norm, f"{at}.attention.output.LayerNorm")
         fill(layer.ffn.linear_0, linear, f"{at}.intermediate.dense")
@@ -69,16 +68,12 @@ def _likelihoods(tokenizer: dict[str, Any], size: int) -> Matrix:
 
 
 def convert(source: Path, target: Path, name: str, model_id: str) -> None:
-    from safetensors.numpy import load_file
-    from tokenizers import Tokenizer
 
     config = _json(source / "config.json")
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise LorelogError(f"{name} is not a BERT model, and lorelog runs no other kind. Choose another.")
-    tensors = {
-        key.removeprefix("bert."): value.astype(np.float32)
-        for key, value in load_file(source / "model.safetensors").items()
-    }
+    stored = load_file(source / "model.safetensors")
+    tensors = {name.removeprefix("bert."): value.astype(np.float32) for name, value in stored.items()}
     spec = _spec(config, tensors)
     spec.validate()
     spec.optimize(quantization="int8")

@@ -56,7 +56,7 @@ def _makes_sense(vectors: Vectors, matcher: Matcher) -> bool:
     texts = [term.text.lower() for term in terms]
     real = [
         bool(matcher.frequency(term))
-        or len(text) >= _LETTERS_PER_TOKEN * len(tokens) + 0.5 * (len(tokens) > 2)
+        or len(text) >= _LETTERS_PER_TOKEN * len(tokens) + (0.5 if len(tokens) > 2 else 0)
         or len(term.stems) == len(words.split(text)) == len(text)  # a script without spaces
         or text in STOP_WORDS
         for term, text, tokens in zip(terms, texts, vectors.model.tokenize(texts), strict=True)
@@ -138,5 +138,5 @@ def join(vectors: Vectors, context: ranking.Context, hits: list[Hit], wanted: in
         hit.by_meaning, hit.passage = likeness.is_related, likeness.start
     found = [hit for hit in (candidates if alone else known | candidates).values() if hit.by_words or hit.by_meaning]
     for hit in found:
-        hit.score += FULL_MATCH_BONUS * (hit.full and not alone)
+        hit.score += FULL_MATCH_BONUS if hit.full and not alone else 0.0
     return found

@@ -9,7 +9,6 @@ import msgspec
 
 from lorelog.eventlog import files
 from lorelog.projections import sql
-from lorelog.projections.index import live
 from lorelog.projections.sql import Database
 
 # Vectors are kept by the digest of their text, so they outlive a rebuild of the index, which numbers items anew.
@@ -42,17 +41,17 @@ def open_existing(folder: Path, model_id: str | None) -> Database | None:
     if not path_in(folder).exists():
         return None
     try:
-        db = live.connect(path_in(folder))
+        db = sql.connect(path_in(folder))
         made_by = sql.value(db, "SELECT model FROM about")
-    except (*live.DAMAGE, apsw.SQLError, apsw.CantOpenError, apsw.ReadOnlyError):
+    except (*sql.DAMAGE, apsw.SQLError, apsw.CantOpenError, apsw.ReadOnlyError):
         return None
     return db if model_id is None or made_by == f"{VERSION} {model_id}" else None
 
 
 def create(folder: Path, model_id: str) -> Database:
-    live.remove_database(path_in(folder))
+    sql.remove_database(path_in(folder))
     files.touch(path_in(folder))
-    db = live.connect(path_in(folder))
+    db = sql.connect(path_in(folder))
     db.pragma("journal_mode", "wal")
     with db:
         db.execute(_TABLES)
@@ -73,14 +72,32 @@ def stale(items: Database, vectors: Database) -> list[int]:
     )
 
 
+def stamp(items: Database) -> object:
+    """Changes whenever there may be something new to embed."""
+    return sql.row(items, "SELECT total(changes), generation FROM shelves, state")
+
+
+def next_run(items: Database, waiting: list[int]) -> list[int]:
+    """Take a few seconds' worth of shelves off the front of `waiting`."""
+    sizes = dict(sql.rows(items, "SELECT id, items FROM shelves WHERE id IN carray(?)", sql.each(waiting[:500])))
+    run, total = list[int](), 0
+    while waiting and total < 4000 and len(run) < 500:
+        run.append(waiting.pop(0))
+        total += sizes.get(run[-1], 0)
+    return run
+
+
+def next_to_refine(vectors: Database) -> list[int]:
+    return sql.column(vectors, "SELECT id FROM shelves WHERE refined < passages ORDER BY id DESC LIMIT 1")
+
+
 def progress(items: Database, folder: Path, model_id: str) -> Progress:
     counts = dict(sql.rows(items, "SELECT id, items FROM shelves"))
     found = Progress(sum(counts.values()))
     if vectors := open_existing(folder, model_id):
-        with closing(vectors), suppress(*live.DAMAGE):
-            for shelf, listed, passages, refined in sql.rows(
-                vectors, "SELECT id, items, passages, refined FROM shelves"
-            ):
+        with closing(vectors), suppress(*sql.DAMAGE):
+            query = "SELECT id, items, passages, refined FROM shelves"
+            for shelf, listed, passages, refined in sql.rows(vectors, query):
                 found.searchable += min(listed, counts.get(shelf, 0))
                 found.passages += passages
                 found.refined += refined
@@ -90,11 +107,11 @@ def progress(items: Database, folder: Path, model_id: str) -> Progress:
 def scrub(items: Database, folder: Path) -> None:
     """Remove the vectors of every text that the index no longer holds, and the record of which tokens were seen."""
     vectors = open_existing(folder, None)
-    with suppress(*live.DAMAGE):
+    with suppress(*sql.DAMAGE):
         if vectors:
             _scrub(items, vectors)
             return
-    live.remove_database(path_in(folder))
+    sql.remove_database(path_in(folder))
 
 
 def _scrub(items: Database, vectors: Database) -> None:
@@ -105,4 +122,4 @@ def _scrub(items: Database, vectors: Database) -> None:
             vectors.execute("DELETE FROM passages WHERE digest IN carray(?)", (sql.each(gone),))
             vectors.execute("DELETE FROM shelves WHERE id IN carray(?)", (sql.each(stale(items, vectors)),))
             vectors.execute("DELETE FROM tokens")
-        live.scrub(vectors)
+        sql.scrub(vectors)

@@ -98,9 +98,9 @@ class Vectors:
 
     def update(self, items: Database, shelves: Sequence[int], *, refine: bool = False) -> int:
         """List these shelves anew, giving new texts a cheap vector and, with `refine`, all a full one."""
-        query = """
-            SELECT id, since, coalesce(until, ?), chat, sender, digest FROM items
-            WHERE id BETWEEN ? AND ? AND kind <= 2 AND body IS NOT NULL AND until IS NOT since"""
+        query = f"""
+            SELECT id, since, coalesce(until, ?), chat, sender, digest FROM items i
+            WHERE id BETWEEN ? AND ? AND {content.IS_SEARCHED} AND body IS NOT NULL AND until IS NOT since"""
         with items:
             stamps = state.stamps(items, shelves)
             listed = {
@@ -200,10 +200,10 @@ class Vectors:
             if view.clock == NOW
             else (columns["since"] <= view.clock) & (columns["until"] > view.clock)
         )
-        if selection.filters.tag or view.scope.is_limited:
+        if selection.filters.get("tag") or view.scope.is_limited:
             passing = sql.column(view.db, f"SELECT id FROM items i WHERE {selection.condition}")
             return np.asarray(allowed & np.isin(columns["item"], passing))
-        if selection.filters.since or selection.filters.until:
+        if selection.since or selection.until:
             allowed &= (columns["item"] >= selection.first_id) & (columns["item"] <= selection.last_id)
         for name, ids in (("chat", selection.chats), ("sender", selection.senders)):
             if ids is not None:

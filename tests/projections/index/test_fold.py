@@ -9,17 +9,21 @@ import apsw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from originals import answers, chat, found, telegram
+from originals import SAID, answers, chat, found, telegram
 
 from lorelog import Archive
-from lorelog.eventlog import events, refs, segments
+from lorelog.eventlog import events, refs, secrets, segments
 from lorelog.eventlog.writer import Log
 from lorelog.projections.index import fingerprints
 
+KEY = "ghp_" + "zq7x" * 9
+(SECRET,) = secrets.find(KEY)
 one_of = st.sampled_from
 times = st.integers(0, 3).map(lambda n: datetime(2026, 3, 1 + n // 2, n, tzinfo=UTC))
 texts = st.lists(
-    one_of(["pelican", "herons", "отпуск", "[[Kai]]", "[[a]]", "#tag", "msg:telegram/1/7/1"]), min_size=1, max_size=3
+    one_of(["pelican", "herons", "отпуск", "[[Kai]]", "[[a]]", "#tag", "msg:telegram/1/7/1", KEY]),
+    min_size=1,
+    max_size=3,
 ).map(" ".join)
 chats = one_of(["chat:telegram/1/7", "chat:telegram/2/7"])
 messages = st.builds(refs.message, chats, st.integers(1, 2))
@@ -61,6 +65,8 @@ any_event = st.one_of(
     st.builds(events.ProposalDecided, ref=facts, accepted=st.booleans()),
     st.builds(events.ItemsErased, items=st.tuples(items.map(refs.key)), final=st.booleans()),
     st.builds(events.ItemsErased, groups=st.tuples((chats | contacts).map(refs.key))),
+    st.just(events.SecretsErased(fingerprints=(SECRET.fingerprint,))),
+    st.builds(events.AgentCalled, ts=times, tool=st.just("memex_get"), duration_ms=st.just(1), outcome=st.just("ok")),
 )
 QUERIES = ["pelican", "heron отпуск", "what did Kai say about the pelican?"]
 
@@ -87,12 +93,22 @@ def test_any_interleaving_of_devices_gives_the_answers_of_a_rebuild(history, cha
                 file.write(waiting[segment].pop(0).pack())
             waiting = {segment: batches for segment, batches in waiting.items() if batches}
             live.store.db()
+        if any(isinstance(event, events.SecretsErased) for _, event in history):
+            # Only a sweep of the log takes a secret out of the rows that came before, and the next answer runs it.
+            assert [archive.forgetting.secrets() for archive in (live, rebuilt)] == [[], []]
         assert fingerprints.of(live.store.db()) == fingerprints.of(rebuilt.store.db())
         middle = datetime.fromtimestamp(1_790_000_000.008, UTC)
         wanted = [answers(rebuilt, QUERIES, moment) for moment in (None, middle)]
         assert [answers(live, QUERIES, moment) for moment in (None, middle)] == wanted
         shutil.rmtree(live.store.home.index)
         assert answers(live, QUERIES) == wanted[0]
+
+
+def test_a_secret_that_arrives_after_its_erasure_never_enters_the_index(archive):
+    said = events.MessageSeen(ref=SAID, ts=datetime.now(UTC), role="user", text=f"use {KEY}")
+    for event in (events.SecretsErased(fingerprints=(SECRET.fingerprint,)), said):
+        archive.store.record(event)
+    assert archive.store.view().item(SAID).text == "use [erased]"
 
 
 @pytest.mark.parametrize("harm", ["garbage", "cut", "zeros", "outdated", "table"])

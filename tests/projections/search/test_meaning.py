@@ -12,7 +12,7 @@ from running import eventually
 
 from lorelog import Archive, LorelogError
 from lorelog.projections import sql
-from lorelog.tools.home import meaning
+from lorelog.tools.home import meaning, model_files
 
 pytestmark = pytest.mark.xdist_group("model")
 TEXTS = [
@@ -114,14 +114,14 @@ def test_search_opens_no_connection(filled, lorelog):
 
 def test_a_download_with_other_hashes_is_refused_and_another_model_gets_new_vectors(filled, tmp_path, monkeypatch):
     source = shutil.copytree(
-        meaning._download(meaning.DEFAULT_MODEL),
+        model_files.download(meaning.DEFAULT_MODEL),
         tmp_path / "own",
         copy_function=lambda old, new: os.symlink(os.path.realpath(old), new),
     )
     config = (source / "config.json").read_text()
     (source / "config.json").unlink()
     write(source / "config.json", config + "\n")
-    monkeypatch.setattr(meaning, "_download", lambda name: source)
+    monkeypatch.setattr(model_files, "download", lambda name: source)
     with pytest.raises(LorelogError, match="known hashes"):
         filled.model.install()
     assert filled.model.install(folder=str(source), embed=False).vectors.searchable == 0

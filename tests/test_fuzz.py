@@ -1,6 +1,7 @@
 """Seeded fuzzing of every parser. HYPOTHESIS_PROFILE=long runs it far longer, with new seeds."""
 
 import json
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -140,7 +141,8 @@ def mangled(draw, data):
 
 @pytest.mark.parametrize("name", [*DOCUMENTS, *TEXTS, "a.zip"])
 @given(data=st.data())
-def test_no_original_breaks_an_import_or_what_comes_after(name, data):
+def test_no_original_breaks_an_import_or_what_comes_after(name, monkeypatch, data):
+    monkeypatch.setenv("LORELOG_DEBUG", "1")  # an adapter's own fault is raised, and not only reported
     with tempfile.TemporaryDirectory() as folder, Archive(Path(folder, "home")) as archive:
         path = Path(folder, name)
         clean = TEXTS.get(name) or (
@@ -158,6 +160,12 @@ def test_no_original_breaks_an_import_or_what_comes_after(name, data):
         assert (archive.status().events, before.unknown_events) == (before.events, 0)
 
 
+@pytest.mark.parametrize("name", [*DOCUMENTS, *TEXTS])
+def test_what_the_fuzzing_starts_from_is_read(name, archive, tmp_path):
+    report = archive.ingest(write(tmp_path / name, TEXTS.get(name) or serialised(name, DOCUMENTS[name])))
+    assert archive.status().events and report.problems == []
+
+
 @pytest.fixture(scope="module")
 def small():
     folder = Path(tempfile.mkdtemp())
@@ -170,6 +178,7 @@ def small():
 @given(wild_text, wild_text)
 def test_any_query_is_answered_and_any_ref_or_time_is_taken_or_refused(small, query, other):
     assert all(result.snippet in result.text for result in small.search(query, full=True).results)
+    assert small.search(f"pelican OR {re.sub('[-]', '', query)}").results
     for attempt in (
         small.show,
         moments.parse,
@@ -187,9 +196,23 @@ def test_any_ids_make_a_ref_that_leads_back_to_its_chat(account, chat_id, messag
 
 
 @given(wild_text)
-def test_any_note_parses_and_masking_keeps_what_is_no_secret(text):
-    assert all(link.target for link in markdown.parse(text).links)
-    assert secrets.mask(text) == text or list(secrets.find(text))
+def test_any_note_parses_and_keeps_the_link_and_tag_before_it(text):
+    note = markdown.parse(f"[[Plan]] #birds\n\n{text}")
+    assert (note.links[0].target, note.tags[0]) == ("Plan", "birds") and all(link.target for link in note.links)
+
+
+@given(wild_text)
+def test_any_field_of_front_matter_costs_only_itself(text):
+    field = re.sub(r"[\r\n]", " ", text)
+    assert markdown.parse(f"---\naliases: {field}\ntags: [birds]\n---\n").tags == ["birds"]
+
+
+@given(wild_text, wild_text, st.sampled_from(["sk-" + "a1" * 15, "ghp_" + "b2" * 18, "AKIA" + "C3" * 8]))
+def test_masking_takes_out_the_secret_and_nothing_else(before, after, secret):
+    assert secrets.mask(before + after) == before + after
+    assert re.fullmatch(
+        rf"{re.escape(before)} \[masked [\w ]+\] {re.escape(after)}", secrets.mask(f"{before} {secret} {after}")
+    )
 
 
 @given(st.dictionaries(wild_text, wild_json, max_size=3), st.sampled_from([None, 2]))

@@ -1,0 +1,103 @@
+"""Working out what an erasure covers, and finding the secrets that could be erased."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+
+from lorelog.eventlog import refs, secrets
+from lorelog.eventlog.errors import NotFound
+from lorelog.eventlog.events import ChatSeen, Event, ItemsErased
+from lorelog.projections import sql
+from lorelog.projections.queries import chats
+from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.selection import sender_ids
+from lorelog.projections.queries.view import Item, View
+from lorelog.projections.tables import erasures, items
+from lorelog.projections.text import content, words
+
+_KEYS_PER_EVENT = 50_000
+
+
+class FoundSecret(msgspec.Struct):
+    id: str
+    kind: str
+    hint: str
+    refs: list[str]
+    ts: datetime
+
+
+class Plan:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.keys: set[int] = set()
+        self.groups: set[int] = set()
+        self.items = self.versions = 0
+        self.examples: list[str] = []
+        self._kept: list[Event] = []
+
+    def add_source(self, source: str) -> None:
+        self.groups.add(erasures.source_key(source))
+        self._cover("chat", sql.column(self.view.db, "SELECT id FROM chats WHERE source = ?", source))
+
+    def add(self, ref: str) -> None:
+        view = self.view
+        if items.has(view.db, refs.key(ref)):
+            self._cover("key", [refs.key(ref)])
+        elif sql.value(view.db, "SELECT 1 FROM chats WHERE ref = ?", ref):
+            subagents = [child for child, _, parent in view.marks("parent") if parent == ref and "/agent-" in child]
+            family = set(map(refs.key, [ref, *subagents]))
+            self.groups |= family
+            self._cover("chat", sql.column(view.db, "SELECT id FROM chats WHERE key IN carray(?)", sql.each(family)))
+        elif refs.kind(ref) in ("person", "contact") and (contacts := Identities(view).contacts_of(ref)):
+            contacts = [ref] if refs.kind(ref) == "contact" else contacts
+            self.groups.update(map(refs.key, [*contacts, *map(refs.person_of, contacts)]))
+            self._cover("sender", sender_ids(view, contacts))
+        elif not erasures.was_erased(view.db, ref):  # otherwise this is an interrupted erasure, run again
+            raise NotFound.of(ref)  # a title or a part of a ref is too loose for what cannot be undone
+
+    def _cover(self, column: str, values: Iterable[int]) -> None:
+        condition = f"i.{column} IN {sql.listed(values)}"
+        rows = list(sql.rows(self.view.db, f"SELECT i.key, i.origin, i.digest FROM items i WHERE {condition}"))
+        new = {key for key, _, _ in rows} - self.keys
+        self.items += len(new)
+        self.versions += sum(key in new for key, _, _ in rows)
+        self.keys |= new | {origin ^ digest for _, origin, digest in rows if origin}
+        for item in self.view.each_item(f"{condition} AND i.body IS NOT NULL", every_version=True):
+            if item.details.path:
+                self.keys.add(refs.key(refs.place(item.chat.removeprefix("folder:"), item.details.path)))
+            elif item.is_message and item.text:
+                self.keys.add(erasures.wording_key(item.source, item.ts, item.text))
+            if column == "key" and self.view.catalog.is_agent(item.source):
+                self._cover_title(item)
+            if len(self.examples) < 5 and item.until is None:
+                self.examples.append(f"{item.ref}  {chats.first_line(secrets.mask(item.text))}")
+
+    def _cover_title(self, item: Item) -> None:
+        title, project, parent = (self.view.mark(topic, item.chat) or "" for topic in ("title", "project", "parent"))
+        if title and words.name_key(title).rstrip(".…")[:30] in words.name_key(item.text):
+            self.keys.add(erasures.title_key(item.chat))
+            self._kept.append(ChatSeen(ref=item.chat, project=project, parent=parent))
+
+    def events(self) -> list[Event]:
+        keys, found = tuple(sorted(self.keys)), list[Event]()
+        while len(keys) > _KEYS_PER_EVENT:
+            found.append(ItemsErased(items=keys[:_KEYS_PER_EVENT], final=True))
+            keys = keys[_KEYS_PER_EVENT:]
+        if keys or self.groups:
+            found.append(ItemsErased(items=keys, groups=tuple(sorted(self.groups)), final=True))
+        return found + self._kept
+
+
+def find_secrets(view: View) -> list[FoundSecret]:
+    """Keys, tokens and passwords in any version of any item."""
+    found: dict[str, FoundSecret] = {}
+    for item in view.each_item(every_version=True):
+        for text in (item.text, *content.extras(item.details)):
+            for secret in secrets.find(text):
+                hint = text[secret.start : secret.start + min(6, (secret.end - secret.start) // 4)] + "…"
+                first = FoundSecret(secret.fingerprint, secret.kind, hint, [], sql.moment(item.ts))
+                holders = found.setdefault(first.id, first).refs
+                if item.ref not in holders[-20:]:
+                    holders.append(item.ref)
+    return list(found.values())

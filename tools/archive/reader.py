@@ -1,0 +1,158 @@
+"""`Reader`: the part of `Archive` that answers questions. A search loads no more than this."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Self, Unpack
+
+from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.projections import search, sql
+from lorelog.projections.queries import chats, history, pages, results
+from lorelog.projections.queries.chats import Chat, Project
+from lorelog.projections.queries.filters import Filters
+from lorelog.projections.queries.history import Difference, History
+from lorelog.projections.queries.links import Graph, Links
+from lorelog.projections.queries.results import Results
+from lorelog.projections.queries.selection import Selection
+from lorelog.projections.queries.view import NOW, View
+from lorelog.projections.search import By, Sort
+from lorelog.projections.sql import Database
+from lorelog.tools.erasure import progress as scrubbing
+from lorelog.tools.home.layout import Home, PathLike
+from lorelog.tools.home.meaning import HOW_TO_ADD, Meaning
+from lorelog.tools.home.store import AsOf, Progress, Store, no_progress
+
+MAX_LIMIT = 1_000_000
+
+
+def checked(limit: int, offset: int = 0) -> int:
+    if not 1 <= limit <= MAX_LIMIT or not 0 <= offset <= 2**40:
+        raise BadRequest(f"The limit must be from 1 to {MAX_LIMIT:,}, and the offset not negative.")
+    return limit
+
+
+class Reader:
+    def __init__(
+        self, home: PathLike | None = None, *, progress: Progress = no_progress, client: str | None = None
+    ) -> None:
+        self.store = Store(Home(home), progress, client)
+        self.store.upkeep = self._upkeep
+        self.model = Meaning(self.store)
+
+    def _upkeep(self, db: Database) -> Database:
+        if self.store.index.was_rebuilt:
+            self.store.index.was_rebuilt = False
+            self.model.catch_up_if_small()
+        return db
+
+    def close(self) -> None:
+        self.model.close()
+        self.store.index.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def has_unfinished_erasure(self) -> bool:
+        """An `Archive` finishes it before it answers, and a `Reader` cannot."""
+        return self.store.read(lambda view: scrubbing.is_due(self.store, view.db))
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        offset: int = 0,
+        sort: Sort = "relevance",
+        half_life_days: float | None = None,
+        group: bool = True,
+        full: bool = False,
+        tools: bool = False,
+        by: By = "both",
+        as_of: AsOf = None,
+        **where: Unpack[Filters],
+    ) -> Results:
+        half_life = self.store.config.half_life_days if half_life_days is None else half_life_days
+        if by == "meaning" and not self.model.is_installed:
+            raise LorelogError(f"No model is installed. {HOW_TO_ADD}")
+
+        def find(view: View) -> Results:
+            now_ms = time.time_ns() // 10**6 if view.clock == NOW else view.clock // 1000
+            options = search.Options(now_ms, half_life, checked(limit, offset), offset, sort, group, full, tools, by)
+            try:
+                vectors = None if by == "words" else self.model.vectors()
+                if by == "meaning" and vectors is None:
+                    raise LorelogError("There are no vectors yet. Run `lorelog model embed`.")
+                return search.search(Selection(view, where), query, options, vectors)
+            except sql.DAMAGE:
+                if not self.model.discard_if_damaged():
+                    raise
+                return search.search(Selection(view, where), query, options)
+
+        found = self.store.read(find, as_of)
+        if not found.results and by == "both" and not self.model.is_installed:
+            found.notice = f"{found.notice} {HOW_TO_ADD}"
+        return found
+
+    def histogram(self, query: str, *, as_of: AsOf = None, **where: Unpack[Filters]) -> list[tuple[int, int, int]]:
+        return self.store.read(lambda view: search.histogram(Selection(view, where), query), as_of)
+
+    def recent(
+        self,
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        full: bool = False,
+        tools: bool = False,
+        as_of: AsOf = None,
+        **where: Unpack[Filters],
+    ) -> Results:
+        def latest(view: View) -> Results:
+            if found := Selection(view, where).latest(checked(limit, offset), offset, tools=tools):
+                return Results([results.of_item(view, item, full=full) for item in found])
+            return Results([], "Nothing matched. That proves only that the archive holds nothing under these filters.")
+
+        return self.store.read(latest, as_of)
+
+    def show(
+        self,
+        ref: str,
+        *,
+        context: int = 0,
+        version: int | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        tools: bool = False,
+        as_of: AsOf = None,
+    ) -> pages.Page:
+        """A message with its neighbours, a chat, a document, an entry or a person."""
+        context, offset = min(context, MAX_LIMIT), max(-(2**40), min(offset, 2**40))
+        most = -1 if limit is None else checked(limit)
+        return self.store.read(lambda view: pages.show(view, ref, context, version, offset, most, tools=tools), as_of)
+
+    def chats(self, *, limit: int = 50, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]) -> list[Chat]:
+        checked(limit, offset)
+        return self.store.read(lambda view: chats.listed(view, Selection(view, where).tallies(), offset, limit), as_of)
+
+    def projects(self, *, limit: int = 100, as_of: AsOf = None, **where: Unpack[Filters]) -> Sequence[Project]:
+        found = self.store.read(lambda view: chats.projects(view, Selection(view, where).tallies()), as_of)
+        return found[: checked(limit)]
+
+    def activity(self, days: int = 90, as_of: AsOf = None) -> dict[str, dict[int, int]]:
+        return self.store.read(lambda view: chats.activity(view, days), as_of)
+
+    def history(self, ref: str, *, as_of: AsOf = None) -> History:
+        return self.store.read(lambda view: history.of_item(view, pages.item(view, ref)), as_of)
+
+    def diff(self, ref: str, old: int | None = None, new: int | None = None, *, as_of: AsOf = None) -> Difference:
+        return self.store.read(lambda view: history.difference(view, pages.item(view, ref), old, new), as_of)
+
+    def links(self, ref: str, *, as_of: AsOf = None) -> Links:
+        return self.store.read(lambda view: Graph(view).links(pages.resolve(view, ref)), as_of)
+
+    def moment(self, as_of: AsOf) -> datetime:
+        """The time that a date or a log position stands for."""
+        clock = self.store.read(lambda view: view.clock, as_of)
+        return datetime.now(UTC) if clock == NOW else sql.precise_moment(clock)
