@@ -17,7 +17,9 @@ FOLDERS = ["claude-code", "codex", "cursor", "gemini", "opencode", "mail", "note
 @pytest.mark.parametrize("folder", FOLDERS + [f"telegram/{path.name}" for path in sorted(SAMPLES.glob("telegram/*"))])
 def test_each_imports_without_problems_and_a_second_import_adds_no_event(archive, folder):
     report = archive.ingest(SAMPLES / folder)
-    assert report.added and (report.problems, report.unknown) == ([], {})
+    empty = [(str(path), "the file is empty") for path in (SAMPLES / folder).rglob("*.jsonl") if not path.read_bytes()]
+    assert report.added and report.unknown == {}
+    assert sorted((problem.path, problem.cause) for problem in report.problems) == sorted(empty)
     events = archive.status().events
     archive.ingest(SAMPLES / folder, reread=True)
     assert archive.status().events == events
