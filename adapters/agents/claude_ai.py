@@ -2,37 +2,47 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from lorelog.adapters.adapter import Adapter
-from lorelog.adapters.agents.session import Session
+from lorelog.adapters.agents.session import Session, attachment
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import times
-from lorelog.adapters.reading.json_stream import open_json
-from lorelog.eventlog.events import Attachment, Event
+from lorelog.adapters.reading import json_stream, records
+from lorelog.eventlog.events import Event
 
 SOURCE = "claude-ai"
 
 
+class _Conversation(msgspec.Struct):
+    uuid: object
+    chat_messages: object
+    name: object = None
+    created_at: object = None
+
+
+class _Message(msgspec.Struct):
+    sender: object
+    uuid: object = None
+    created_at: object = None
+    content: object = None
+    text: object = None
+    files: list[object] = []
+    attachments: list[object] = []
+
+
 def read(original: Original) -> Iterator[Event]:
-    with open_json(original) as stream:
-        for conversation in stream.values():
-            with original:
-                session = Session(original, SOURCE, conversation["uuid"], times.parse(conversation.get("created_at")))
-                yield session.seen(conversation.get("name"))
-                for message in conversation["chat_messages"]:
-                    with original:
-                        session.turn(message.get("uuid"), message.get("created_at"))
-                        files = {
-                            file.get("file_name") or "pasted text": file
-                            for file in [*(message.get("files") or []), *(message.get("attachments") or [])]
-                        }
-                        yield from session.blocks(
-                            "user" if message["sender"] == "human" else "assistant",
-                            message.get("content") or message.get("text"),
-                            [
-                                Attachment(name, file.get("file_type") or "", text=file.get("extracted_content") or "")
-                                for name, file in files.items()
-                            ],
-                        )
+    with json_stream.open_json(original) as stream:
+        for conversation in records.each(original, stream.values(), _Conversation):
+            session = Session(original, SOURCE, conversation.uuid, conversation.created_at)
+            yield session.seen(conversation.name)
+            for message in records.each(original, conversation.chat_messages, _Message):
+                session.turn(message.uuid, message.created_at)
+                files = {}
+                for file in records.each(original, message.files + message.attachments, records.Fields):
+                    name = str(file.get("file_name") or "pasted text")
+                    files[name] = attachment(name, file.get("file_type"), text=file.get("extracted_content"))
+                role = "user" if message.sender == "human" else "assistant"
+                yield from session.blocks(role, message.content or message.text, list(files.values()))
 
 
 ADAPTER = Adapter(

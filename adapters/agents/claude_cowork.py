@@ -6,8 +6,7 @@ from pathlib import Path
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents import claude_code
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import places
-from lorelog.adapters.reading.json_stream import read_beside
+from lorelog.adapters.reading import json_stream, places, records
 from lorelog.eventlog.events import Event
 
 SOURCE = "claude-cowork"
@@ -23,16 +22,15 @@ def _desktop() -> Path:
 
 
 def _task_record(path: Path) -> list[Path]:
-    tasks = [
-        folder.parent for folder in path.parents if folder.name == ".claude" and folder.parent.name.startswith("local_")
-    ]
-    return [task.with_name(f"{task.name}.json") for task in tasks[:1]]
+    tasks = [folder.parent for folder in path.parents if folder.name == ".claude"]
+    return [task.with_name(f"{task.name}.json") for task in tasks if task.name.startswith("local_")][:1]
 
 
 def read(original: Original) -> Iterator[Event]:
-    task = next((found for path in _task_record(original.path) if isinstance(found := read_beside(path), dict)), {})
-    title = None if "subagents" in original.path.parts else task.get("title")
-    return claude_code.read_transcript(original, SOURCE, title, next(iter(task.get("userSelectedFolders") or []), None))
+    task = next(map(json_stream.read_beside, _task_record(original.path)), None)
+    title = None if "subagents" in original.path.parts else records.at(task, "title")
+    folders = records.each(original, records.at(task, "userSelectedFolders"), object)
+    return claude_code.read_transcript(original, SOURCE, title, next(folders, None))
 
 
 ADAPTER = Adapter(

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place
-from lorelog.adapters.agents.session import Session
+from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database, places
-from lorelog.adapters.reading.json_stream import open_json, read_beside
+from lorelog.adapters.reading import database, json_stream, places, records
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "cline"
@@ -21,56 +21,67 @@ _BOOKKEEPING = (
 )
 
 
+class _Message(msgspec.Struct):
+    ts: object
+    say: str = ""
+    ask: str = ""
+    text: object = None
+    reasoning: object = None
+    images: list[object] = []
+    files: list[object] = []
+    partial: object = None
+
+
 def homes() -> list[Path]:
     extension = Path("User", "globalStorage", "saoudrizwan.claude-dev")
     in_editors = [places.app_data() / editor / extension for editor in _EDITORS]
     return [*in_editors, places.moved_by("CLINE_DIR", Path.home() / ".cline") / "data"]
 
 
-def _project(task: Path) -> str | None:
-    history = read_beside(task.parent.parent / "state" / "taskHistory.json")
-    entries = [entry for entry in history if isinstance(entry, dict)] if isinstance(history, list) else []
-    return next((entry.get("cwdOnTaskInitialization") for entry in entries if entry.get("id") == task.name), None)
-
-
 def _question(text: str) -> str:
     """Questions and plans are JSON in newer versions, and plain text in older ones."""
     try:
         asked = database.parsed(text)
-        return "\n".join([asked.get("question") or asked["response"], *(asked.get("options") or [])])
-    except (ValueError, KeyError, AttributeError, TypeError):
+    except ValueError:
         return text
+    match [records.at(asked, "question") or records.at(asked, "response"), records.at(asked, "options") or []]:
+        case [str(question), list(options)] if all(isinstance(option, str) for option in options):
+            return "\n".join([question, *options])
+    return text
 
 
-def _message(session: Session, message: dict[str, Any], *, is_first: bool) -> Iterator[Event]:
-    kind, text = message.get("say") or message["ask"], message.get("text") or ""
-    session.turn(f"{message['ts']}/{kind}", message["ts"])
+def _message(session: Session, message: _Message, *, is_first: bool) -> Iterator[Event]:
+    kind, text = message.say or message.ask, message.text or ""
+    session.turn(f"{message.ts}/{kind}", message.ts)
     if kind in ("task", "user_feedback") or (is_first and kind == "text"):
-        files = [Attachment("image", "image") for _ in message.get("images") or []]
-        files += [Attachment(Path(path).name, "", path) for path in message.get("files") or []]
+        files = [Attachment("image", "image") for _ in message.images]
+        files += [Attachment(Path(path).name, "", path) for path in records.each(session.original, message.files, str)]
         yield from session.say("user", text, files)
     elif kind in ("text", "completion_result"):
-        yield from session.say("assistant", text.removesuffix("HAS_CHANGES"))
+        yield from session.say("assistant", plain(text).removesuffix("HAS_CHANGES"))
     elif kind in ("followup", "plan_mode_respond"):
-        yield from session.say("assistant", _question(text))
+        yield from session.say("assistant", _question(plain(text)))
     elif kind == "reasoning":
-        yield from session.think(text or message.get("reasoning"))
+        yield from session.think(text or message.reasoning)
     elif kind in _CALLS:
-        yield from session.call("memex_call" if kind == "use_mcp_server" and '"memex_' in text else kind, text)
+        yield from session.call("memex_call" if kind == "use_mcp_server" and '"memex_' in str(text) else kind, text)
     elif kind in _RESULTS:
         yield from session.result(text)
+    elif not kind:
+        session.original.refuse("the message has neither `say` nor `ask`")
     elif not kind.startswith(_BOOKKEEPING):
         session.original.skip(kind)
 
 
 def read(original: Original) -> Iterator[Event]:
-    session = Session(original, SOURCE, original.path.parent.name)
-    yield session.seen(project=_project(original.path.parent))
-    with open_json(original) as stream:
-        for number, message in enumerate(stream.values()):
-            with original:
-                if not message.get("partial"):
-                    yield from _message(session, message, is_first=number == 0)
+    folder = original.path.parent
+    task = json_stream.entry_beside(folder.parent.parent / "state" / "taskHistory.json", "id", folder.name)
+    session = Session(original, SOURCE, folder.name)
+    yield session.seen(project=records.at(task, "cwdOnTaskInitialization"))
+    with json_stream.open_json(original) as stream:
+        for number, value in enumerate(stream.values()):
+            if (message := records.decoded(original, value, _Message)) and not message.partial:
+                yield from _message(session, message, is_first=number == 0)
 
 
 ADAPTER = Adapter(

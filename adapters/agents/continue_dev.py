@@ -4,54 +4,72 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+import msgspec
+
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import places, times
-from lorelog.adapters.reading.json_stream import read_beside, read_object
+from lorelog.adapters.reading import json_stream, places
+from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
 
 SOURCE = "continue"
 
 
+class _Item(msgspec.Struct, rename="camel"):
+    message: Fields
+    reasoning: Fields = {}
+    tool_call_states: list[object] = []
+    tool_call_state: object = None
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    role: object
+    content: object = None
+    tool_call_id: object = None
+    tool_calls: object = None
+
+
 def home() -> Path:
     return places.moved_by("CONTINUE_GLOBAL_DIR", Path.home() / ".continue")
+
+
+def _turn(session: Session, item: _Item, message: _Message, answered: set[str]) -> Iterator[Event]:
+    original = session.original
+    session.turn(None)
+    yield from session.think(item.reasoning.get("text"))
+    if message.role == "thinking":
+        yield from session.think(message.content)
+    elif message.role != "tool":
+        yield from session.blocks(message.role, message.content)
+    elif repr(message.tool_call_id) not in answered:
+        yield from session.result(message.content, message.tool_call_id)
+    states = list(each(original, item.tool_call_states or filter(None, [item.tool_call_state]), Fields))
+    for call in each(original, message.tool_calls or [state.get("toolCall") for state in states], Fields):
+        if (function := decoded(original, call.get("function"), Fields)) is not None:
+            yield from session.call(function.get("name"), function.get("arguments"), call.get("id"))
+    for state in states:
+        if output := "\n\n".join(plain(part.get("content")) for part in each(original, state.get("output"), Fields)):
+            answered.add(repr(state.get("toolCallId")))
+            yield from session.result(output, state.get("toolCallId"))
 
 
 def read(original: Original) -> Iterator[Event]:
     if original.path.name == "sessions.json":
         return
-    about, history = read_object(original, "history")
+    about, history = json_stream.read_object(original, "history")
     session_id = about.get("sessionId") or original.path.stem
-    listed = read_beside(original.path.with_name("sessions.json"))
-    entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
-    created = next((entry.get("dateCreated") for entry in entries if entry.get("sessionId") == session_id), None)
+    listed = json_stream.entry_beside(original.path.with_name("sessions.json"), "sessionId", session_id)
     # Turns that are added later get the time at which they were first seen.
     is_known = refs.chat(SOURCE, refs.LOCAL, session_id) in original.known().chats(SOURCE)
-    session = Session(original, SOURCE, session_id, None if is_known else times.parse(created))
+    session = Session(original, SOURCE, session_id, None if is_known else at(listed, "dateCreated"))
     project = unquote(plain(about.get("workspaceDirectory"))).removeprefix("file://")
     yield session.seen(None if about.get("title") == "New Session" else about.get("title"), project)
-    answered = set()  # a result may stand twice: in its call's state, and as a message
-    for item in history:
-        with original:
-            message = item["message"]
-            session.turn(None)
-            yield from session.think((item.get("reasoning") or {}).get("text"))
-            if message["role"] == "thinking":
-                yield from session.think(message.get("content"))
-            elif message["role"] == "tool":
-                if message.get("toolCallId") not in answered:
-                    yield from session.result(message.get("content"), message.get("toolCallId"))
-            else:
-                yield from session.blocks(message["role"], message.get("content"))
-            states = item.get("toolCallStates") or [state for state in [item.get("toolCallState")] if state]
-            for call in message.get("toolCalls") or [state["toolCall"] for state in states]:
-                yield from session.call(call["function"].get("name"), call["function"].get("arguments"), call.get("id"))
-            for state in states:
-                if output := "\n\n".join(plain(part.get("content")) for part in state.get("output") or []):
-                    answered.add(state.get("toolCallId"))
-                    yield from session.result(output, state.get("toolCallId"))
+    answered: set[str] = set()  # a result may stand twice: in its call's state, and as a message
+    for item in each(original, history, _Item):
+        if message := decoded(original, item.message, _Message):
+            yield from _turn(session, item, message, answered)
 
 
 ADAPTER = Adapter(

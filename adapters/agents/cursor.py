@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlparse
 
 import apsw
@@ -13,15 +13,55 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import Session
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database, json_lines, places, text, times
-from lorelog.adapters.reading.json_stream import read_beside
+from lorelog.adapters.reading import database, json_lines, json_stream, places, text
+from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event, MessageSeen
 
 SOURCE = "cursor"
-_ROLES = {1: "user", 2: "assistant", "user": "user", "ai": "assistant"}
-_OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
+_ROLES: dict[object, str] = {1: "user", 2: "assistant", "user": "user", "ai": "assistant"}
+_COMPOSERS = "composer.composerData"
+# For each key with a list of chats: the member that holds the list, and the member that names a chat.
+_LISTS = {"workbench.panel.aichat.view.aichat.chatdata": ("tabs", "tabId"), _COMPOSERS: ("allComposers", "composerId")}
+_MARKERS = {
+    "[Thinking": ("thinking", "thinking"),
+    "[Tool call": ("tool_use", "name"),
+    "[Tool result": ("tool_result", "content"),
+}
+
+
+class _Composer(msgspec.Struct, rename="camel"):
+    name: object = None
+    chat_title: object = None
+    created_at: object = None
+    last_updated_at: object = None
+    last_send_time: object = None
+    conversation: list[object] = []
+    bubbles: list[object] = []
+    full_conversation_headers_only: object = None
+
+
+class _Bubble(msgspec.Struct, rename="camel"):
+    type: str | int | float | bool | None = None
+    bubble_id: object = None
+    id: object = None
+    created_at: object = None
+    timing_info: object = None
+    thinking: object = None
+    text: object = None
+    raw_text: object = None
+    tool_former_data: Fields = {}
+
+
+class _Row(msgspec.Struct):
+    key: str
+    value: object = None
+    stamp: int = 0
+
+
+class _Memory(msgspec.Struct):
+    chats: dict[str, int] = {}
 
 
 def _with_origins(events: Iterator[Event]) -> Iterator[Event]:
@@ -35,139 +75,111 @@ def _with_origins(events: Iterator[Event]) -> Iterator[Event]:
         yield event
 
 
-def _item(db: apsw.Connection, key: str) -> Any:
+def _listed(original: Original, db: apsw.Connection, key: str) -> Iterator[tuple[object, Fields]]:
     """The database also holds login tokens, so nothing is ever read but by a chat key."""
-    found = (
-        database.fetch(db, "SELECT value FROM ItemTable WHERE key = ?", key)
-        if "ItemTable" in database.tables(db)
-        else []
-    )
-    return database.parsed(found[0][0]) if found else {}
+    member, id_key = _LISTS[key]
+    if "ItemTable" in database.tables(db):
+        for row in database.rows(original, db, _Row, "SELECT key, value FROM ItemTable WHERE key = ? LIMIT 1", key):
+            for chat in each(original, at(database.document(original, row.value), member), Fields):
+                if id_key in chat:
+                    yield chat[id_key], chat
+                else:
+                    original.refuse(f"the chat has no `{id_key}`")
 
 
 def _workspace_folder(path: Path) -> str | None:
-    about = read_beside(path.with_name("workspace.json"))
-    address = about.get("folder") or about.get("workspace") if isinstance(about, dict) else None
-    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlparse(address).path)) if isinstance(address, str) else None
+    about = json_stream.read_beside(path.with_name("workspace.json"))
+    if isinstance(address := at(about, "folder") or at(about, "workspace"), str):
+        with suppress(ValueError):
+            return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlparse(address).path))
+    return None
 
 
-def _projects(global_database: Path) -> dict[str, str | None]:
-    """Only the database of each workspace knows which chats are its own."""
+def _projects(original: Original) -> dict[str, str | None]:
+    """Only the database of each workspace knows which chats are its own. Its problems are told when it is read."""
     found = {}
-    for path in global_database.parent.parent.glob("workspaceStorage/*/state.vscdb"):
-        try:
-            with database.open_database(path) as db:
-                composers = _item(db, "composer.composerData").get("allComposers") or []
-                found.update({composer["composerId"]: _workspace_folder(path) for composer in composers})
-        except (Unreadable, OSError, ValueError, KeyError):
-            continue  # reported when that database is read itself
+    for path in original.path.parent.parent.glob("workspaceStorage/*/state.vscdb"):
+        with suppress(Unreadable, OSError), database.open_database(path) as db:
+            for chat_id, _ in _listed(Original(path, original.known), db, _COMPOSERS):
+                found[str(chat_id)] = _workspace_folder(path)
     return found
 
 
-def _bubbles(session: Session, bubbles: list[Any]) -> Iterator[Event]:
-    for bubble in bubbles:
-        with session.original:
-            if (role := _ROLES.get(bubble.get("type"))) is None:
-                session.original.skip(f"bubble {bubble.get('type')}")
-                continue
-            when = bubble.get("createdAt") or (bubble.get("timingInfo") or {}).get("clientRpcSendTime")
-            session.turn(bubble.get("bubbleId") or bubble.get("id"), when)
-            yield from session.think(bubble.get("thinking") or None)
-            yield from session.say(role, bubble.get("text") or bubble.get("rawText") or "")
-            if (tool := bubble.get("toolFormerData") or {}).get("name"):
-                yield from session.call(tool["name"], tool.get("rawArgs") or tool.get("params"))
-                yield from session.result(tool.get("result"))
-
-
 def _composer(
-    original: Original, chat_id: str, about: Any, stored: dict[str, Any], project: str | None
+    original: Original, chat_id: object, fields: Fields, stored: dict[str, Fields], project: object
 ) -> Iterator[Event]:
-    headers = about.get("fullConversationHeadersOnly") or []
-    bubbles = [*(about.get("conversation") or about.get("bubbles") or [])]
-    bubbles += [{**header, **stored.pop(header["bubbleId"])} for header in headers if header["bubbleId"] in stored]
-    bubbles += stored.values()  # turns that were edited away, or whose header is gone
-    started = [
-        about.get("createdAt"),
-        *(bubble.get("createdAt") for bubble in bubbles),
-        about.get("lastUpdatedAt"),
-        about.get("lastSendTime"),
-    ]
-    session = Session(original, SOURCE, chat_id, next(filter(None, map(times.parse, started)), None))
+    about = decoded(original, fields, _Composer) or _Composer()
+    listed = list(about.conversation or about.bubbles)
+    for header in each(original, about.full_conversation_headers_only, Fields):
+        if isinstance(name := header.get("bubbleId"), str) and name in stored:
+            listed.append(header | stored.pop(name))
+    listed += stored.values()  # turns that were edited away, or whose header is gone
+    bubbles = list(each(original, listed, _Bubble))
+    stamps = [bubble.created_at for bubble in bubbles]
+    session = Session(original, SOURCE, chat_id, about.created_at, *stamps, about.last_updated_at, about.last_send_time)
     if bubbles:
-        yield session.seen(about.get("name") or about.get("chatTitle"), project)
-        yield from _bubbles(session, bubbles)
+        yield session.seen(about.name or about.chat_title, project)
+    for bubble in bubbles:
+        if bubble.type not in _ROLES:
+            original.skip(f"bubble {bubble.type}")
+            continue
+        session.turn(bubble.bubble_id or bubble.id, bubble.created_at or at(bubble.timing_info, "clientRpcSendTime"))
+        yield from session.think(bubble.thinking or None)
+        yield from session.say(_ROLES[bubble.type], bubble.text or bubble.raw_text or "")
+        if (tool := bubble.tool_former_data).get("name"):
+            yield from session.call(tool["name"], tool.get("rawArgs") or tool.get("params"))
+            yield from session.result(tool.get("result"))
 
 
 def _changed_chats(original: Original, db: apsw.Connection) -> list[str]:
-    query = "SELECT key, rowid, octet_length(value) FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"
+    query = """SELECT key, rowid * 1000003 + ifnull(octet_length(value), 0) AS stamp FROM cursorDiskKV
+        WHERE key > ?1 || ':' AND key < ?1 || ';'"""
     stamps: Counter[str] = Counter()
     for prefix in ("composerData", "bubbleId"):
-        for key, rowid, size in database.fetch(db, query, prefix):
-            stamps[key.split(":")[1]] += rowid * 1_000_003 + (size or 0)
-    before, original.carry["chats"] = (
-        original.carry.get("chats", {}),
-        {chat: stamp % 2**62 for chat, stamp in stamps.items()},
-    )
-    return [chat for chat, stamp in original.carry["chats"].items() if before.get(chat) != stamp]
+        for row in database.rows(original, db, _Row, query, prefix):
+            stamps[row.key.split(":")[1]] += row.stamp
+    memory = original.remembered(_Memory)
+    before, memory.chats = memory.chats, {chat: stamp % 2**62 for chat, stamp in stamps.items()}
+    return [chat for chat, stamp in memory.chats.items() if before.get(chat) != stamp]
 
 
 def _read_database(original: Original) -> Iterator[Event]:
     folder = _workspace_folder(original.path)
     with database.open_database(original.path) as db:
-        with original:
-            for tab in _item(db, _OLD_CHATS).get("tabs") or []:
-                yield from _composer(original, tab["tabId"], tab, {}, folder)
-            for about in _item(db, "composer.composerData").get("allComposers") or []:
-                yield from _composer(original, about["composerId"], about, {}, folder)
+        for key in _LISTS:
+            for chat_id, about in _listed(original, db, key):
+                yield from _composer(original, chat_id, about, {}, folder)
         changed = _changed_chats(original, db) if "cursorDiskKV" in database.tables(db) else []
-        projects = _projects(original.path) if changed else {}
+        projects = _projects(original) if changed else {}
+        query = """SELECT key, value FROM cursorDiskKV
+            WHERE key = ?1 OR (key > ?2 || ':' AND key < ?2 || ';') ORDER BY rowid"""
         for chat in changed:
-            query = (
-                "SELECT key, value FROM cursorDiskKV WHERE key = ?1 OR (key > ?2 || ':' AND key < ?2 || ';') "
-                "ORDER BY rowid"
-            )
-            rows = {}
-            for key, value in database.fetch(db, query, f"composerData:{chat}", f"bubbleId:{chat}"):
-                with original:
-                    rows[key.rpartition(":")[2]] = {
-                        "bubbleId": key.rpartition(":")[2],
-                        **(database.parsed(value) or {}),
-                    }
-            with original:
-                about = rows.pop(chat, {})
-                workspace = ((about.get("workspaceIdentifier") or {}).get("uri") or {}).get("fsPath")
-                stored = {name: bubble for name, bubble in rows.items() if len(bubble) > 1}
-                yield from _composer(original, chat, about, stored, workspace or projects.get(chat) or folder)
+            stored = {}
+            for row in database.rows(original, db, _Row, query, f"composerData:{chat}", f"bubbleId:{chat}"):
+                name = row.key.rpartition(":")[2]
+                stored[name] = {"bubbleId": name, **(database.document(original, row.value) or {})}
+            about = stored.pop(chat, {})
+            project = at(about, "workspaceIdentifier", "uri", "fsPath") or projects.get(chat) or folder
+            bubbles = {name: bubble for name, bubble in stored.items() if len(bubble) > 1}
+            yield from _composer(original, chat, about, bubbles, project)
 
 
-def _project_of_slug(slug: str) -> str:
-    """The folder name is the path with dashes for slashes. Where that path still exists, it can be told again."""
-
-    def search(folder: Path, rest: list[str]) -> Path | None:
-        steps = (
-            (folder / glue.join(rest[:n]), rest[n:])
-            for n in range(1, len(rest) + 1)
-            for glue in "-_. "[: 1 if n == 1 else 4]
-        )
-        return next(
-            (found for path, left in steps if path.is_dir() and (found := search(path, left) if left else path)), None
-        )
-
-    return str(search(Path(Path.home().anchor), slug.split("-")) or slug)
+def _folder_named(folder: Path, words: list[str]) -> Path | None:
+    """A project's slug is its path with dashes for slashes. Where that path still exists, it can be told again."""
+    for count in range(1, len(words) + 1):
+        for path in dict.fromkeys(folder / glue.join(words[:count]) for glue in "-_. "):
+            if path.is_dir() and (found := _folder_named(path, words[count:])):
+                return found
+    return None if words else folder
 
 
-def _text_turns(original: Original) -> Iterator[dict[str, Any]]:
-    pieces = re.split(r"(?m)^(user|assistant): *$", "\n".join(text.read_lines(original)))
-    for role, body in zip(pieces[1::2], pieces[2::2], strict=True):
+def _text_turns(original: Original) -> Iterator[Fields]:
+    turns = re.split(r"(?m)^(user|assistant): *$", "\n".join(text.read_lines(original)))
+    for role, body in zip(turns[1::2], turns[2::2], strict=True):
         blocks = []
         for piece in re.split(r"(?m)^(\[(?:Thinking|Tool call|Tool result)\].*(?:\n[ \t].*)*)", body):
             marker, _, rest = piece.strip().partition("]")
-            block = {
-                "[Thinking": ("thinking", "thinking"),
-                "[Tool call": ("tool_use", "name"),
-                "[Tool result": ("tool_result", "content"),
-            }
-            kind, field = block.get(marker, ("text", "text"))
+            kind, field = _MARKERS.get(marker, ("text", "text"))
             blocks.append({"type": kind, field: piece.strip() if kind == "text" else rest.strip()})
         yield {"role": role, "message": {"content": blocks}}
 
@@ -177,17 +189,17 @@ def _read_transcript(original: Original) -> Iterator[Event]:
     original.start_over()  # turns have no ids, and are told apart by counting from the top
     session = Session(original, SOURCE, path.stem)
     slug = next((folder.parent.name for folder in path.parents if folder.name == "agent-transcripts"), None)
-    parent = refs.chat(SOURCE, refs.LOCAL, path.parent.parent.name) if path.parent.name == "subagents" else ""
+    parent = path.parent.parent.name if path.parent.name == "subagents" else ""
     if slug and session.chat not in original.known().chats(SOURCE):
-        yield session.seen(project=_project_of_slug(slug), parent=parent)
+        project = _folder_named(Path(Path.home().anchor), slug.split("-")) or slug
+        yield session.seen(project=str(project), parent_id=parent)
     session.author = "parent agent" if parent else ""
     for record in _text_turns(original) if path.suffix == ".txt" else json_lines.records(original):
-        with original:
-            if "role" not in record:
-                original.skip(record.get("type"))
-                continue
+        if "role" in record:
             session.turn(None, record.get("timestamp"))
-            yield from session.blocks(record["role"], record["message"]["content"])
+            yield from session.message(record["role"], record.get("message"))
+        else:
+            original.skip(record.get("type"))
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -201,11 +213,8 @@ def recognises(sample: Sample) -> bool:
         return not sample.tables.isdisjoint({"cursorDiskKV", "ItemTable"})
     if "agent-transcripts" in sample.path.parts and sample.head.startswith("user:"):
         return True
-    return (
-        sample.is_json_lines
-        and sample.has_keys("role", "message", "content")
-        and not sample.has_keys("uuid|sessionId|session_id")
-    )
+    has_turns = sample.has_keys("role", "message", "content") and not sample.has_keys("uuid|sessionId|session_id")
+    return sample.is_json_lines and has_turns
 
 
 def _clients() -> list[Client]:

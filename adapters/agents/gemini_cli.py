@@ -1,26 +1,36 @@
 """Gemini CLI: a JSON or JSON Lines file for each session, under `~/.gemini/tmp/<project>/chats`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place
-from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.session import Session, attachment, plain, storable
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import json_lines, places, times
-from lorelog.adapters.reading.json_stream import read_beside, read_object
-from lorelog.eventlog.events import Attachment, Event
+from lorelog.adapters.reading import json_lines, json_stream, places
+from lorelog.adapters.reading.records import Fields, at, each
+from lorelog.eventlog.events import Event
 
 SOURCE = "gemini-cli"
-_ROLES = {
-    "user": "user",
-    "gemini": "assistant",
-    "model": "assistant",
-    "info": "system",
-    "error": "system",
-    "warning": "system",
-}
+_ROLES = {"user": "user", "gemini": "assistant", "model": "assistant"}
+_NOTICES = ("info", "error", "warning")
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    type: str | None = None
+    id: object = None
+    timestamp: object = None
+    display_content: object = None
+    content: object = None
+    parts: object = None
+    thoughts: object = None
+    tool_calls: object = None
+
+
+class _Memory(msgspec.Struct):
+    session: object = None
 
 
 def home() -> Path:
@@ -34,59 +44,60 @@ def _project(path: Path, project_hash: object) -> str | None:
         return None
     if (folder / ".project_root").is_file():
         return (folder / ".project_root").read_text(errors="replace").strip()
-    listed = read_beside(folder.parent.parent / "projects.json")
-    for project, name in listed.get("projects", {}).items() if isinstance(listed, dict) else ():
-        if name == folder.name or sha256(project.encode()).hexdigest() == project_hash:
+    listed = at(json_stream.read_beside(folder.parent.parent / "projects.json"), "projects")
+    for project, name in listed.items() if isinstance(listed, dict) else ():
+        if name == folder.name or sha256(project.encode("utf-8", "replace")).hexdigest() == project_hash:
             return str(project)
     return None
 
 
-def _message(session: Session, message: dict[str, Any]) -> Iterator[Event]:
-    role = _ROLES.get(message.get("type", ""))
-    if role is None:
-        session.original.skip(message.get("type"))
-        return
-    session.turn(message.get("id"), message.get("timestamp"))
-    for thought in message.get("thoughts") or []:
-        yield from session.think([thought.get("subject"), thought.get("description")])
-    content = message.get("displayContent") or message.get("content") or message.get("parts") or []
-    parts: list[Any] = [
-        {"text": part} if isinstance(part, str) else part
-        for part in (content if isinstance(content, list) else [content])
-    ]
-    files = [Attachment("file", part["inlineData"].get("mimeType", "")) for part in parts if "inlineData" in part]
-    yield from session.say(role, plain([part for part in parts if "text" in part and not part.get("thought")]), files)
-    for call in message.get("toolCalls") or []:
-        yield from session.call(call.get("name"), call.get("args"), call.get("id"))
-        answers = [part.get("functionResponse", {}).get("response") or {} for part in call.get("result") or []]
-        yield from session.result(
-            [answer.get("output", answer) or None for answer in answers] or call.get("resultDisplay"), call.get("id")
-        )
+def _output(part: Fields) -> object:
+    answer = at(part, "functionResponse", "response")
+    return answer.get("output", answer) if isinstance(answer, dict) else answer
+
+
+def _messages(session: Session, values: object) -> Iterator[Event]:
+    original = session.original
+    for message in each(original, values, _Message):
+        if message.type not in (*_ROLES, *_NOTICES):
+            original.skip(message.type)
+            continue
+        session.turn(message.id, message.timestamp)
+        for thought in each(original, message.thoughts, Fields):
+            yield from session.think([thought.get("subject"), thought.get("description")])
+        content = message.display_content or message.content or message.parts or []
+        listed = content if isinstance(content, list) else [content]
+        parts = list(each(original, [{"text": part} if isinstance(part, str) else part for part in listed], Fields))
+        files = [attachment("file", at(part, "inlineData", "mimeType")) for part in parts if "inlineData" in part]
+        text = plain([part for part in parts if "text" in part and not part.get("thought")])
+        yield from session.say(_ROLES.get(str(message.type)), text, files)
+        for call in each(original, message.tool_calls, Fields):
+            yield from session.call(call.get("name"), call.get("args"), call.get("id"))
+            outputs = [_output(part) or None for part in each(original, call.get("result"), Fields)]
+            yield from session.result(outputs or call.get("resultDisplay"), call.get("id"))
 
 
 def read(original: Original) -> Iterator[Event]:
-    header: dict[str, Any] = {}
-    if original.path.suffix == ".jsonl":
+    path, title = original.path, None
+    if path.suffix == ".jsonl":
         json_lines.resume(original)
-        records: Any = json_lines.records(original)
+        records: Iterable[Fields] = json_lines.records(original)
     else:
-        header, messages = read_object(original, "messages")
-        records = [{"sessionId": original.path.stem, **header}, *messages]
-    session = Session(original, SOURCE, original.carry.get("session", original.path.stem))
-    title = header.get("summary")
+        header, messages = json_stream.read_object(original, "messages")
+        title, records = header.get("summary"), each(original, [{"sessionId": path.stem, **header}, *messages], Fields)
+    memory = original.remembered(_Memory)
+    session = Session(original, SOURCE, path.stem if memory.session is None else memory.session)
     for record in records:
-        with original:
-            if "$set" in record:
-                title = record["$set"].get("summary", title)
-                for message in record["$set"].get("messages") or []:
-                    yield from _message(session, message)
-            elif "sessionId" in record and "type" not in record:
-                original.carry["session"] = record["sessionId"]
-                session = Session(original, SOURCE, record["sessionId"], times.parse(record.get("startTime")))
-                yield session.seen(project=_project(original.path, record.get("projectHash")))
-            elif "$rewindTo" not in record:  # what was taken back stays in the archive
-                yield from _message(session, record)
-    if original.path.suffix == ".jsonl":
+        if isinstance(changes := record.get("$set"), dict):
+            title = changes.get("summary", title)
+            yield from _messages(session, changes.get("messages"))
+        elif "sessionId" in record and "type" not in record:
+            memory.session = storable(record["sessionId"])
+            session = Session(original, SOURCE, memory.session, record.get("startTime"))
+            yield session.seen(project=_project(path, record.get("projectHash")))
+        elif "$rewindTo" not in record:  # what was taken back stays in the archive
+            yield from _messages(session, [record])
+    if path.suffix == ".jsonl":
         session.save()
     yield session.seen(title)
 

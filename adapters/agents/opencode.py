@@ -2,129 +2,146 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
+import apsw
+import msgspec
+
 from lorelog.adapters.adapter import Adapter, Place, Sample
-from lorelog.adapters.agents.session import Session
+from lorelog.adapters.agents.session import Session, attachment
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database, places, times
-from lorelog.adapters.reading.json_stream import read_beside
+from lorelog.adapters.reading import database, json_stream, places
+from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import Attachment, Event
+from lorelog.eventlog.events import Event
 
 SOURCE = "opencode"
 _BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "compaction", "agent", "retry", "subtask")
 
 
-def _part(session: Session, role: str, part: dict[str, Any]) -> Iterator[Event]:
-    kind = part["type"]
-    if kind == "text":
-        yield from session.say("system" if part.get("synthetic") else role, part["text"])
-    elif kind == "reasoning":
-        yield from session.think(part["text"])
-    elif kind == "tool":
-        state = part["state"]
-        if state.get("status") != "pending":
-            yield from session.call(part.get("tool"), state.get("input"), part.get("callID"))
-            yield from session.result(state.get("output") or state.get("error"), part.get("callID"))
-    elif kind == "file":
-        path = unquote(part["url"][7:]) if part.get("url", "").startswith("file://") else None
-        yield from session.say(role, "", [Attachment(part.get("filename") or "file", part.get("mime") or "", path)])
-    elif kind not in _BOOKKEEPING:
-        session.original.skip(f"part {kind}")
+class _About(msgspec.Struct, rename={"parent_id": "parentID"}):
+    id: object
+    title: object = None
+    directory: object = None
+    time_created: object = None
+    parent_id: object = None
 
 
-def _session(original: Original, about: dict[str, Any], messages: Iterable[tuple[Any, list[Any]]]) -> Iterator[Event]:
-    session = Session(original, SOURCE, about["id"], times.parse((about.get("time") or {}).get("created")))
-    title = None if str(about.get("title")).startswith("New session - ") else about.get("title")
-    yield session.seen(
-        title,
-        about.get("directory"),
-        (about.get("parentID") and refs.chat(SOURCE, refs.LOCAL, about["parentID"])) or "",
-    )
+class _Message(msgspec.Struct):
+    role: object
+    id: object = None
+    time: object = None
+    summary: object = None
+
+
+class _Part(msgspec.Struct, rename={"call_id": "callID"}):
+    type: object
+    id: object = None
+    text: object = None
+    synthetic: object = None
+    tool: object = None
+    call_id: object = None
+    state: object = None
+    url: str = ""
+    filename: object = None
+    mime: object = None
+
+
+class _Row(msgspec.Struct):
+    id: object
+    data: object
+    message_id: object = None
+    time_created: object = None
+
+
+class _Memory(msgspec.Struct):
+    sessions: dict[object, int] = {}
+
+
+def _part(session: Session, role: object, part: _Part) -> Iterator[Event]:
+    if part.type == "text":
+        yield from session.say("system" if part.synthetic else role, part.text)
+    elif part.type == "reasoning" and part.text is not None:
+        yield from session.think(part.text)
+    elif part.type == "tool":
+        if (state := decoded(session.original, part.state, Fields)) is not None and state.get("status") != "pending":
+            yield from session.call(part.tool, state.get("input"), part.call_id)
+            yield from session.result(state.get("output") or state.get("error"), part.call_id)
+    elif part.type == "file":
+        path = unquote(part.url.removeprefix("file://")) if part.url.startswith("file://") else None
+        yield from session.say(role, "", [attachment(part.filename, part.mime, path)])
+    elif part.type not in _BOOKKEEPING:
+        session.original.skip(f"part {part.type}")
+
+
+def _session(original: Original, about: _About, messages: Iterable[tuple[_Message, list[Fields]]]) -> Iterator[Event]:
+    session = Session(original, SOURCE, about.id, about.time_created)
+    title = None if str(about.title).startswith("New session - ") else about.title
+    yield session.seen(title, about.directory, about.parent_id)
     for message, parts in messages:
-        with original:
-            created = (message.get("time") or {}).get("created")
-            for part in parts:
-                with original:
-                    session.turn(part.get("id"), created)
-                    yield from _part(session, message["role"], part)
-            if not parts:  # all that is left of it
-                session.turn(message["id"], created)
-                summary = message.get("summary")
-                yield from session.say(message["role"], summary.get("body") or "" if isinstance(summary, dict) else "")
+        for part in each(original, parts, _Part):
+            session.turn(part.id, at(message.time, "created"))
+            yield from _part(session, message.role, part)
+        if not parts:  # all that is left of it
+            session.turn(message.id, at(message.time, "created"))
+            yield from session.say(message.role, at(message.summary, "body") or "")
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.json"))
+def _files(session_file: Path, kind: str, folder: str) -> list[Path]:
+    """The messages of a session, or the parts of a message."""
+    return sorted((session_file.parent.parent.parent / kind / folder).glob("*.json"))
 
 
-def _message_files(session_file: Path) -> list[Path]:
-    about = read_beside(session_file)
-    if not isinstance(about, dict) or len(session_file.parents) < 3:
-        return []
-    return _files(session_file.parents[2] / "message" / refs.part(about.get("id")))
+def _loaded(original: Original, paths: list[Path]) -> Iterator[Fields]:
+    for path in paths:
+        original.turn_to(path)
+        if (fields := database.document(original, path.read_bytes().removeprefix(b"\xef\xbb\xbf"))) is not None:
+            yield fields
 
 
 def _read_files(original: Original) -> Iterator[Event]:
-    def loaded(paths: list[Path]) -> Iterator[Any]:
-        for path in paths:
-            original.turn_to(path)
-            with original:
-                yield database.parsed(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    path = original.path
+    for fields in _loaded(original, [path]):
+        if about := decoded(original, fields | {"time_created": at(fields, "time", "created")}, _About):
+            messages = each(original, _loaded(original, _files(path, "message", refs.part(about.id))), _Message)
+            with_parts = ((one, list(_loaded(original, _files(path, "part", refs.part(one.id))))) for one in messages)
+            yield from _session(original, about, with_parts)
 
-    for about in list(loaded([original.path])):
-        messages = list(loaded(_message_files(original.path)))
-        parts = [original.path.parents[2] / "part" / refs.part(message.get("id")) for message in messages]
-        yield from _session(
-            original, about, zip(messages, (list(loaded(_files(folder))) for folder in parts), strict=True)
-        )
+
+def _stored(original: Original, db: apsw.Connection, session_id: object) -> Iterator[tuple[_Message, list[Fields]]]:
+    parts: dict[object, list[Fields]] = {}
+    query = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id"
+    for row in database.rows(original, db, _Row, query, session_id):
+        if (fields := database.document(original, row.data)) is not None:
+            parts.setdefault(row.message_id, []).append(fields | {"id": row.id})
+    query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    for row in database.rows(original, db, _Row, query, session_id):
+        if (fields := database.document(original, row.data)) is not None:
+            fields = {"time": {"created": row.time_created}, **fields, "id": row.id}
+            if message := decoded(original, fields, _Message):
+                yield message, parts.get(row.id, [])
 
 
 def _read_database(original: Original) -> Iterator[Event]:
-    before = original.carry.get("sessions", {})
+    memory = original.remembered(_Memory)
+    before, memory.sessions = memory.sessions, {}
     with database.open_database(original.path) as db:
         query = "SELECT session_id, count(*) || '/' || total(octet_length(data)) FROM part GROUP BY 1"
         sizes = dict(database.fetch(db, query))
-        query = (
-            f"SELECT id, title, directory, time_created, {database.pick(db, 'session', 'parent_id', None)} FROM session"
-        )
-        sessions = database.fetch(db, query)
-        stamps = {found[0]: refs.key(f"{found}{sizes.get(found[0])}") for found in sessions}
-        for session_id, title, directory, created, parent in sessions:
-            if before.get(session_id) == stamps[session_id]:
-                continue
-            parts: dict[str, list[Any]] = {}
-            for part, message, data in database.fetch(
-                db, "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id", session_id
-            ):
-                with original:
-                    parts.setdefault(message, []).append({**database.parsed(data), "id": part})
-            messages = []
-            query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-            for message, when, data in database.fetch(db, query, session_id):
-                with original:
-                    messages.append(
-                        ({"time": {"created": when}, **database.parsed(data), "id": message}, parts.get(message, []))
-                    )
-            about = {
-                "id": session_id,
-                "title": title,
-                "directory": directory,
-                "parentID": parent,
-                "time": {"created": created},
-            }
-            yield from _session(original, about, messages)
-    original.carry["sessions"] = stamps
+        parent = database.pick(db, "session", "parent_id", None)
+        query = f"SELECT id, title, directory, time_created, {parent} AS parentID FROM session"
+        for about in database.rows(original, db, _About, query):
+            memory.sessions[str(about.id)] = stamp = refs.key(f"{msgspec.structs.astuple(about)}{sizes.get(about.id)}")
+            if before.get(about.id) != stamp:
+                yield from _session(original, about, _stored(original, db, about.id))
 
 
 def _companions(path: Path) -> list[Path]:
     if path.suffix != ".json":
         return database.with_journal(path)
-    messages = _message_files(path)
+    messages = _files(path, "message", refs.part(at(json_stream.read_beside(path), "id")))
     # Only the parts of the latest message still change.
-    latest = [part for message in messages[-1:] for part in _files(path.parents[2] / "part" / message.stem)]
+    latest = [part for message in messages[-1:] for part in _files(path, "part", message.stem)]
     return [*messages[-1:], *(message.parent for message in messages[-1:]), *latest]
 
 

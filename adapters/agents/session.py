@@ -4,11 +4,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Any
+
+import msgspec
 
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import times
+from lorelog.adapters.reading import records, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, MessageKind, MessageSeen
 
@@ -30,6 +30,28 @@ _OWN_COMMAND = re.compile(
 )
 # Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
 QUOTED_MARK = "[lorelog: quoted material"
+_MEDIA = ("image", "imageUrl", "document")
+
+
+class Block(msgspec.Struct):
+    """A part of a turn in the shape of Anthropic's API, which several tools store."""
+
+    type: object = None
+    text: object = None
+    thinking: object = None
+    id: object = None
+    name: object = None
+    input: object = None
+    tool_use_id: object = None
+    content: object = None
+    title: object = None
+    source: object = None
+
+
+class _Progress(msgspec.Struct):
+    seq: int = 0
+    own_calls: list[int] = []
+    ts: str | None = None
 
 
 def split_injected(text: str) -> tuple[str, str]:
@@ -56,45 +78,56 @@ def split_injected(text: str) -> tuple[str, str]:
     return ("".join([*own, text[done:]]).strip(), "\n".join(injected)) if injected else (text, "")
 
 
-def plain(value: Any) -> str:
+def plain(value: object) -> str:
     """The text in a string, in a list of text blocks or, failing that, the value as JSON."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, list):
-        return "\n".join(filter(None, map(plain, value)))
-    if isinstance(value, dict):
-        if value.get("type") in ("image", "input_image"):
-            return ""
-        for key in ("text", "Text"):
-            if isinstance(value.get(key), str):
-                return str(value[key])
-    return json.dumps(value, ensure_ascii=False)
+    texts, waiting = [], [value]
+    while waiting:
+        match waiting.pop():
+            case list(values):
+                waiting += reversed(values)
+            case None | {"type": "image" | "input_image"}:
+                continue
+            case str(text) | {"text": str(text)} | {"Text": str(text)}:
+                texts.append(text)
+            case other:
+                texts.append(json.dumps(other, ensure_ascii=False))
+    return "\n".join(filter(None, texts))
+
+
+def storable(session_id: object) -> str:
+    """An id as text that the home can store. It gives the same chat."""
+    return str(session_id).encode("utf-8", "replace").decode()
+
+
+def attachment(name: object, media_type: object, path: str | None = None, text: object = None) -> Attachment:
+    return Attachment(plain(name or "file"), plain(media_type or ""), path, plain(text or ""))
 
 
 class Session:
-    """Call `turn` for each record, then one method for each part of it."""
+    """Call `turn` for each record, then one method for each part of it. It starts at the first time that is given."""
 
-    def __init__(self, original: Original, source: str, session_id: object, started: datetime | None = None) -> None:
+    def __init__(self, original: Original, source: str, session_id: object, *started: object) -> None:
         self.original = original
+        self._source = source
+        self._saved = saved = original.remembered(_Progress)
         self.chat = refs.chat(source, refs.LOCAL, session_id)
-        self.ts = times.parse(original.carry.get("ts")) or started or original.modified
+        self.ts = next(filter(None, map(times.parse, (saved.ts, *started))), None) or original.modified
         self.author = ""
         self._turn: object = None
         self._origin = ""
         self._parts: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
-        self._seq: int = original.carry.get("seq", 0)
-        self._own_calls: list[int] = original.carry.get("own_calls", [])
+        self._seq, self._own_calls = saved.seq, saved.own_calls
 
     def save(self) -> None:
         """For a file that will be read on from here."""
-        self.original.carry.update(seq=self._seq, own_calls=self._own_calls[-50:], ts=self.ts.isoformat())
+        self._saved.seq, self._saved.own_calls, self._saved.ts = self._seq, self._own_calls[-50:], self.ts.isoformat()
 
-    def seen(self, title: object = None, project: object = None, parent: str = "") -> ChatSeen:
-        own_title = split_injected(title)[0] if isinstance(title, str) else ""
-        return ChatSeen(
-            ref=self.chat, title=own_title[:300], project=project if isinstance(project, str) else "", parent=parent
-        )
+    def seen(self, title: object = None, project: object = None, parent_id: object = None) -> ChatSeen:
+        own_title = split_injected(title)[0][:300] if isinstance(title, str) else ""
+        folder = project if isinstance(project, str) else ""
+        parent = refs.chat(self._source, refs.LOCAL, parent_id) if parent_id else ""
+        return ChatSeen(ref=self.chat, title=own_title, project=folder, parent=parent)
 
     def turn(self, turn_id: object, when: object = None, origin: str = "") -> None:
         """A turn without an id is known by its words. One without a time takes that of the turn before."""
@@ -102,10 +135,8 @@ class Session:
         self._parts.clear()
         self.ts = times.parse(when) or self.ts
 
-    def part(
-        self, role: str, kind: MessageKind, text: str, attachments: Sequence[Attachment] = ()
-    ) -> Iterator[MessageSeen]:
-        if not text.strip() and not attachments:
+    def part(self, role: str, kind: MessageKind, text: str, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
+        if not text.strip() and not files:
             return
         if kind != "text" and QUOTED_MARK in text:
             return
@@ -126,64 +157,65 @@ class Session:
             author=self.author if role == "user" else "",
             seq=self._seq,
             origin=self._origin and refs.short_id(self._origin, role, kind, self._parts[kind], length=16),
-            attachments=tuple(attachments),
+            attachments=tuple(files),
         )
 
-    def say(self, role: str, text: str, attachments: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
+    def say(self, role: object, value: object, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
+        text = records.decoded(self.original, value, str) or ""
         if role not in ("user", "assistant"):
             yield from self.part("system", "context", text)
             return
         own, injected = split_injected(text) if role == "user" else (text, "")
         yield from self.part("system", "context", injected)
-        yield from self.part(role, "text", own, attachments)
+        yield from self.part(str(role), "text", own, files)
 
-    def think(self, text: Any) -> Iterator[MessageSeen]:
+    def think(self, text: object) -> Iterator[MessageSeen]:
         return self.part("assistant", "reasoning", plain(text))
 
-    def call(self, name: object, arguments: Any, call_id: object = None) -> Iterator[MessageSeen]:
+    def call(self, name: object, arguments: object, call_id: object = None) -> Iterator[MessageSeen]:
         written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        is_own = _OWN_TOOL.search(str(name)) or _OWN_COMMAND.search(
-            written[:4000].replace('", "', " ").replace('","', " ")
-        )
+        command = written[:4000].replace('", "', " ").replace('","', " ")
         self._own_calls = [call for call in self._own_calls if call != refs.key(str(call_id))]
-        if is_own:
+        if _OWN_TOOL.search(str(name)) or _OWN_COMMAND.search(command):
             self._own_calls.append(refs.key(str(call_id)))
             return iter(())  # its arguments are left out too: a query would find itself, and outlive an erasure
         return self.part("assistant", "tool_call", f"{name} {written}" if arguments is not None else str(name))
 
-    def result(self, content: Any, call_id: object = None) -> Iterator[MessageSeen]:
+    def result(self, content: object, call_id: object = None) -> Iterator[MessageSeen]:
         if refs.key(str(call_id)) in self._own_calls:
             return iter(())
         return self.part("tool", "tool_result", plain(content))
 
-    def blocks(self, role: str, content: Any, attachments: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
-        """A turn in the shape of Anthropic's API, which several tools store. Attachments go with its first text."""
-        blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in _listed(content)]
-        files = [*attachments, *(_attachment(block) for block in blocks if block.get("type") in _MEDIA)]
+    def blocks_in(self, content: object) -> list[Block]:
+        listed = content if isinstance(content, list) else [content]
+        blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in listed]
+        return [] if content is None else list(records.each(self.original, blocks, Block))
+
+    def blocks(self, role: object, content: object, attachments: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
+        """A whole turn. Attachments go with its first text."""
+        blocks, files = self.blocks_in(content), list(attachments)
         for block in blocks:
-            match block.get("type"):
+            if block.type in _MEDIA:
+                name = block.title or str(block.type).removesuffix("Url")
+                files.append(attachment(name, records.at(block.source, "media_type")))
+        for block in blocks:
+            match block.type:
                 case "text":
-                    for event in self.say(role, block["text"], files if split_injected(block["text"])[0] else ()):
+                    for event in self.say(role, block.text, files if split_injected(plain(block.text))[0] else ()):
                         files = [] if event.attachments else files
                         yield event
                 case "thinking":
-                    yield from self.think(block.get("thinking"))
+                    yield from self.think(block.thinking)
                 case "tool_use" | "server_tool_use" | "mcp_tool_use":
-                    yield from self.call(block.get("name"), block.get("input"), block.get("id"))
+                    yield from self.call(block.name, block.input, block.id)
                 case str(kind) if kind.endswith("tool_result"):
-                    yield from self.result(block.get("content"), block.get("tool_use_id"))
+                    yield from self.result(block.content, block.tool_use_id)
                 case kind if kind not in (*_MEDIA, "redacted_thinking", "fallback", "token_budget"):
                     self.original.skip(f"block {kind}")
         yield from self.say(role, "", files)
 
-
-_MEDIA = ("image", "imageUrl", "document")
-
-
-def _listed(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [] if content is None else [content]
-
-
-def _attachment(block: dict[str, Any]) -> Attachment:
-    source = block.get("source") or {}
-    return Attachment(block.get("title") or block["type"].removesuffix("Url"), source.get("media_type") or "")
+    def message(self, role: object, message: object) -> Iterator[MessageSeen]:
+        if isinstance(message, dict) and "content" in message:
+            yield from self.blocks(role, message["content"])
+        else:
+            self.original.refuse("the message has no `content`")

@@ -3,16 +3,39 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+import apsw
+import msgspec
+import zstandard
 
 from lorelog.adapters.adapter import Adapter, Client, Place
-from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.session import Block, Session, plain
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database, places, text, times
+from lorelog.adapters.reading import database, places, text
+from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
 
 SOURCE = "zed"
+
+
+class _Row(msgspec.Struct):
+    id: object
+    updated_at: object
+    size: object
+    summary: object
+    created_at: object
+    folder_paths: object
+    parent_id: object
+
+
+class _Thread(msgspec.Struct):
+    messages: object
+    initial_project_snapshot: object = None
+
+
+class _Memory(msgspec.Struct):
+    threads: dict[object, int] = {}
 
 
 def _data_folder() -> Path:
@@ -28,63 +51,70 @@ def _clients() -> list[Client]:
     return [Client(SOURCE, folder, folder / "settings.json", "context_servers")]
 
 
-def _thread(data_type: str, data: bytes) -> Any:
-    if data_type == "zstd":
-        import zstandard
-
+def _thread(original: Original, db: apsw.Connection, thread_id: object) -> _Thread | None:
+    for stored in database.rows(original, db, Fields, "SELECT data_type, data FROM threads WHERE id IS ?", thread_id):
+        data = stored["data"]
         try:
-            data = zstandard.ZstdDecompressor().stream_reader(data).read(text.MAX_FILE_BYTES)
+            if stored["data_type"] == "zstd" and isinstance(data, bytes):
+                data = zstandard.ZstdDecompressor().stream_reader(data).read(text.MAX_FILE_BYTES)
         except zstandard.ZstdError as error:
-            raise ValueError(error) from None
-    return database.parsed(data)
+            original.refuse(str(error))
+        else:
+            if (fields := database.document(original, data)) is not None:
+                return decoded(original, fields, _Thread)
+    return None
 
 
-def _message(session: Session, message: Any) -> Iterator[Event]:
-    if "role" in message:  # before version 0.3.0
-        role, results = message["role"], message.get("tool_results") or []
-        segments = message.get("segments") or [{"type": "text", "text": message.get("text", "")}]
-        parts = [{"Text" if segment["type"] == "text" else "Thinking": segment.get("text")} for segment in segments]
-        parts += [{"ToolUse": use} for use in message.get("tool_uses") or []]
-    elif "User" in message or "Agent" in message:
-        role, body = ("user", message["User"]) if "User" in message else ("assistant", message["Agent"])
-        parts, results = body["content"], (body.get("tool_results") or {}).values()
-    else:
-        session.original.skip(message if isinstance(message, str) else next(iter(message)))
-        return
-    for part in parts:
+def _turn(session: Session, role: object, parts: object, results: object) -> Iterator[Event]:
+    session.turn(None)
+    for part in each(session.original, parts, Fields):
         yield from session.think(part.get("Thinking"))
         yield from session.say(role, plain(part.get("Text")))
-        yield from session.say("system", plain((part.get("Mention") or {}).get("content")))
-        if use := part.get("ToolUse"):
+        mention = decoded(session.original, part.get("Mention") or {}, Fields)
+        yield from session.say("system", plain(at(mention, "content")))
+        if use := decoded(session.original, part.get("ToolUse") or {}, Fields):
             yield from session.call(use.get("name"), use.get("raw_input") or use.get("input"), use.get("id"))
-    for result in results:
-        yield from session.result(result.get("content"), result.get("tool_use_id"))
+    for result in each(session.original, results.values() if isinstance(results, dict) else results, Block):
+        yield from session.result(result.content, result.tool_use_id)
+
+
+def _message(session: Session, message: object) -> Iterator[Event]:
+    match message:
+        case {"role": role}:  # before version 0.3.0
+            segments = at(message, "segments") or [{"type": "text", "text": at(message, "text")}]
+            blocks = each(session.original, segments, Block)
+            parts = [{"Text" if block.type == "text" else "Thinking": block.text} for block in blocks]
+            parts += [{"ToolUse": use} for use in each(session.original, at(message, "tool_uses"), object)]
+            yield from _turn(session, role, parts, at(message, "tool_results"))
+        case {"User": {"content": content} as body}:
+            yield from _turn(session, "user", content, at(body, "tool_results"))
+        case {"Agent": {"content": content} as body}:
+            yield from _turn(session, "assistant", content, at(body, "tool_results"))
+        case {"User": _} | {"Agent": _}:
+            session.original.refuse("the message has no `content`")
+        case _:
+            session.original.skip(next(iter(message), None) if isinstance(message, dict) else message)
 
 
 def read(original: Original) -> Iterator[Event]:
-    before, held = original.carry.get("threads", {}), set(original.known().chats(SOURCE))
+    memory, held = original.remembered(_Memory), set(original.known().chats(SOURCE))
+    before, memory.threads = memory.threads, {}
     with database.open_database(original.path) as db:
-        optional = ", ".join(
-            database.pick(db, "threads", name, None) for name in ("created_at", "folder_paths", "parent_id")
-        )
-        threads = database.fetch(db, f"SELECT id, updated_at, length(data), summary, {optional} FROM threads")
-        stamps = {thread[0]: refs.key(repr(thread)) for thread in threads}
-        for thread_id, updated, _, summary, created, folders, parent in threads:
-            if before.get(thread_id) == stamps[thread_id]:
+        optional = database.optional(db, "threads", "created_at", "folder_paths", "parent_id")
+        query = f"SELECT id, updated_at, length(data) AS size, summary, {optional} FROM threads"
+        for row in database.rows(original, db, _Row, query):
+            memory.threads[str(row.id)] = stamp = refs.key(repr(msgspec.structs.astuple(row)))
+            if before.get(row.id) == stamp or not (thread := _thread(original, db, row.id)):
                 continue
-            with original:
-                thread = _thread(*database.fetch(db, "SELECT data_type, data FROM threads WHERE id = ?", thread_id)[0])
-                # Turns have no times: those added later get the time of the thread's last change.
-                is_known = refs.chat(SOURCE, refs.LOCAL, thread_id) in held
-                session = Session(original, SOURCE, thread_id, times.parse(updated if is_known else created or updated))
-                trees = (thread.get("initial_project_snapshot") or {}).get("worktree_snapshots") or [{}]
-                project = (folders or "").partition("\n")[0] or trees[0].get("worktree_path")
-                yield session.seen(summary, project, refs.chat(SOURCE, refs.LOCAL, parent) if parent else "")
-                for message in thread["messages"]:
-                    with original:
-                        session.turn(None)
-                        yield from _message(session, message)
-    original.carry["threads"] = stamps
+            # Turns have no times: those added later get the time of the thread's last change.
+            is_known = refs.chat(SOURCE, refs.LOCAL, row.id) in held
+            started = row.updated_at if is_known else row.created_at or row.updated_at
+            session = Session(original, SOURCE, row.id, started)
+            trees = each(original, at(thread.initial_project_snapshot, "worktree_snapshots"), Fields)
+            folder = row.folder_paths.partition("\n")[0] if isinstance(row.folder_paths, str) else ""
+            yield session.seen(row.summary, folder or at(next(trees, None), "worktree_path"), row.parent_id)
+            for message in each(original, thread.messages, object):
+                yield from _message(session, message)
 
 
 ADAPTER = Adapter(

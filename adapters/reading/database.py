@@ -1,6 +1,5 @@
 """Other programs' SQLite files, read while those programs write to them."""
 
-import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,6 +7,9 @@ from typing import Any
 
 import apsw
 
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import json_stream, records
+from lorelog.adapters.reading.records import Fields, Shape
 from lorelog.eventlog.errors import Unreadable
 
 MAGIC = b"SQLite format 3\0"
@@ -23,13 +25,13 @@ def open_database(path: Path) -> Iterator[apsw.Connection]:
         uses_wal = file.read(20)[18:] == b"\2\2"
     # Opening a closed WAL database would leave -wal and -shm files beside the original.
     at_rest = uses_wal and not Path(f"{path}-wal").exists()
-    address = path.absolute().as_uri() + "?immutable=1" * at_rest
+    address = path.absolute().as_uri() + ("?immutable=1" if at_rest else "")
     try:
         with closing(apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as db:
             db.set_busy_timeout(5000)
             db.execute("PRAGMA trusted_schema = OFF")
             yield db
-    except apsw.Error as error:
+    except (apsw.Error, UnicodeDecodeError) as error:
         raise Unreadable(f"the database cannot be read ({error})") from None
 
 
@@ -42,6 +44,17 @@ def fetch(db: apsw.Connection, query: str, *values: Any) -> list[Any]:
     return db.execute(query, values).fetchall()
 
 
+def rows(original: Original, db: apsw.Connection, shape: type[Shape], query: str, *values: Any) -> list[Shape]:
+    """As `fetch`, with each column in the field of its name."""
+    cursor = db.cursor()
+    cursor.row_trace = lambda _, row: {name: row[n] for n, (name, _) in enumerate(cursor.get_description())}
+    try:
+        return list(records.each(original, cursor.execute(query, values).fetchall(), shape))
+    except UnicodeDecodeError:
+        original.problem("a row holds invalid UTF-8; it and the rows fetched with it were skipped", fatal=True)
+        return []
+
+
 def pick(db: apsw.Connection, table: str, *choices: str | None) -> str:
     """The first of these columns that the table has. With None among them it is optional."""
     present = {name for (name,) in fetch(db, "SELECT name FROM pragma_table_info(?)", table)}
@@ -50,11 +63,26 @@ def pick(db: apsw.Connection, table: str, *choices: str | None) -> str:
             return "NULL"
         if choice in present:
             return f"{table}.{choice}"
-    raise Unreadable(
-        f"table {table} has no column {' or '.join(map(str, choices))}: this schema is not known to lorelog"
-    )
+    names = " or ".join(map(str, choices))
+    raise Unreadable(f"table {table} has no column {names}: this schema is not known to lorelog")
 
 
-def parsed(blob: bytes | str | None) -> Any:
+def optional(db: apsw.Connection, table: str, *columns: str) -> str:
+    """For a SELECT: columns that are NULL where an older schema lacks them."""
+    return ", ".join(f"{pick(db, table, column, None)} AS {column}" for column in columns)
+
+
+def parsed(blob: object) -> object:
+    """Raises ValueError for what is not JSON."""
     source = blob.decode("utf-8", "surrogateescape") if isinstance(blob, bytes) else blob
-    return json.loads(source, strict=False) if source else {}
+    return json_stream.decoder.decode(str(source)) if source else {}
+
+
+def document(original: Original, blob: object) -> Fields | None:
+    """The JSON object in a column. None, with a problem in the report, for anything else."""
+    try:
+        value = parsed(blob)
+    except ValueError as error:
+        original.refuse(f"invalid JSON: {error}")
+        return None
+    return records.decoded(original, value or {}, Fields)

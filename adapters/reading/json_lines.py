@@ -1,20 +1,26 @@
 """JSON Lines files that grow: each reading goes on where the last one stopped."""
 
 import io
-import os
 from collections.abc import Iterator
 from hashlib import blake2b
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
+import zstandard
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream, text
+from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog.errors import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_decode = msgspec.json.Decoder().decode
+
+
+class _Reached(msgspec.Struct):
+    offset: int = 0
+    line: int = 0
+    fingerprint: str = ""
 
 
 def _fingerprint(file: BinaryIO, offset: int) -> str:
@@ -26,11 +32,10 @@ def _fingerprint(file: BinaryIO, offset: int) -> str:
 
 
 def resume(original: Original) -> None:
-    """Forget the carry unless the file has only grown. An adapter that wants to go on calls this first."""
-    carry = original.carry
+    """Start over unless the file has only grown. An adapter that wants to go on calls this first."""
+    reached = original.remembered(_Reached)
     with original.path.open("rb") as file:
-        offset = carry.get("offset", 0)
-        if offset >= os.fstat(file.fileno()).st_size or carry.get("fingerprint") != _fingerprint(file, offset):
+        if reached.offset >= original.path.stat().st_size or reached.fingerprint != _fingerprint(file, reached.offset):
             original.start_over()
     original.unchanged += original.held
 
@@ -40,8 +45,6 @@ def _decoded(file: BinaryIO, original: Original) -> BinaryIO:
     head = file.read(1 << 16)
     file.seek(0)
     if head.startswith(ZSTD_MAGIC):
-        import zstandard
-
         return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
     encoding = text.encoding_of(head)
     if encoding.startswith(("utf-16", "utf-32")) or encoding in text.CYRILLIC:
@@ -49,41 +52,34 @@ def _decoded(file: BinaryIO, original: Original) -> BinaryIO:
     return file
 
 
-def _parse(line: bytes, original: Original) -> Any:
+def _parse(line: bytes, original: Original) -> object:
     try:
-        return _decode(line)
-    except (ValueError, RecursionError):
-        pass
-    source = line.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
-    try:
-        found = json_stream.mended(source)
-    except (ValueError, RecursionError) as error:
+        # A power cut leaves NUL bytes around a line.
+        found = json_stream.decoder.decode(line.decode("utf-8", "surrogateescape").strip("\ufeff\0 \t\r\n"))
+    except ValueError as error:
         if line.endswith(b"\n"):
-            original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', 'nested too deeply')})")
+            original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})")
         else:
             original.problem("the last line is half-written; it will be read when it is complete")
         return None
-    if "\0" in source:
+    if b"\0" in line:
         original.problem("the line holds raw NUL bytes; it was read all the same")
     return found
 
 
-def records(original: Original) -> Iterator[dict[str, Any]]:
-    import zstandard
-
-    carry = original.carry
+def records(original: Original) -> Iterator[Fields]:
     with original.path.open("rb") as file:
         stream = _decoded(file, original)
-        offset, number = (carry.get("offset", 0), carry.get("line", 0)) if stream is file else (0, 0)
-        if stream is file:
-            file.seek(offset)
+        # A file that has to be unpacked or recoded is read from the top each time.
+        reached = original.remembered(_Reached) if stream is file else _Reached()
+        file.seek(reached.offset)
         try:
             while line := stream.readline(MAX_LINE_BYTES):
-                original.line = number + 1
+                original.line = reached.line + 1
                 if len(line) == MAX_LINE_BYTES:
                     original.problem(f"a line longer than the limit of {MAX_LINE_BYTES >> 20} MB was skipped")
                     while line and not line.endswith(b"\n"):
-                        offset += len(line)
+                        reached.offset += len(line)
                         line = stream.readline(1 << 20)
                 elif not line.isspace():
                     found = _parse(line, original)
@@ -93,8 +89,9 @@ def records(original: Original) -> Iterator[dict[str, Any]]:
                         original.problem("a line that is not a JSON object was skipped")
                     elif not line.endswith(b"\n"):
                         break
-                offset, number = offset + len(line), number + line.endswith(b"\n")
+                reached.offset += len(line)
+                reached.line += line.count(b"\n")
         except zstandard.ZstdError as error:
             raise Unreadable(f"the compressed data is damaged ({error})") from None
         if stream is file:
-            carry.update(offset=offset, line=number, fingerprint=_fingerprint(file, offset))
+            reached.fingerprint = _fingerprint(file, reached.offset)

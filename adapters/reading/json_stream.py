@@ -1,4 +1,4 @@
-"""JSON of any size, read one value at a time. A broken value is mended or skipped, and reading goes on."""
+"""JSON of any size, read one value at a time. An invalid value is skipped, and reading goes on."""
 
 import io
 import json
@@ -9,31 +9,25 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import text
+from lorelog.adapters.reading import records, text
 from lorelog.eventlog.errors import Unreadable
 
 MAX_VALUE_CHARACTERS = 256 << 20
 _CHUNK = 1 << 20
 _SPACE = re.compile(r"[\s\0]*")
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_STRUCTURE = re.compile(rf'{_STRING}|["\[\]{{}},]', re.DOTALL)
-_decoder = json.JSONDecoder(strict=False)
+_STRUCTURE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|["\[\]{},]', re.DOTALL)
 
 
-def _mend_string(found: re.Match[str]) -> str:
-    def escape(sequence: re.Match[str]) -> str:
-        return f"\\u00{sequence[1]}" if sequence[1] else sequence[0] if sequence[2] else "\\\\"
+class _Decoder(json.JSONDecoder):
+    def raw_decode(self, s: str, idx: int = 0, spare_frames: int = 16) -> tuple[Any, int]:
+        """Leaves some of the stack unused, so that no value is too deeply nested to be written out again."""
+        try:
+            return self.raw_decode(s, idx, spare_frames - 1) if spare_frames else super().raw_decode(s, idx)
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
 
-    return re.sub(r'\\(?:x([0-9A-Fa-f]{2})|(["\\/bfnrt]|u[0-9A-Fa-f]{4}))?', escape, found[0])
 
-
-def mended(source: str) -> Any:
-    """Reads the invalid JSON that real programs write: `\\x0C` escapes, a bare `document_id`, a comma too many."""
-    source = re.sub(
-        r'(?m)^(\s*"document_id": *)(?!["\s]|null\b)(.*?)(,?)\r?$', lambda m: m[1] + json.dumps(m[2]) + m[3], source
-    )
-    source = re.sub(rf"(?s){_STRING}|,\s*(?=[\]}}])|\x00", lambda m: _mend_string(m) if m[0][0] == '"' else "", source)
-    return _decoder.decode(source)
+decoder = _Decoder(strict=False)
 
 
 class Broken:
@@ -42,7 +36,7 @@ class Broken:
 
 class JsonStream:
     def __init__(self, file: TextIO, original: Original, mend: Callable[[str], str] | None) -> None:
-        self._mended = mend
+        self._mend = mend
         self._file = file
         self._original = original
         self._buffer = ""
@@ -90,7 +84,10 @@ class JsonStream:
                 return None
             if depth == 0 and token in ",]}":
                 return found.start()
-            depth += (token in "[{") - (token in "]}")
+            if token in "[{":
+                depth += 1
+            elif token in "]}":
+                depth -= 1
             if depth == 0:
                 return found.end()
         return None
@@ -100,14 +97,14 @@ class JsonStream:
         self._note_line()
         while True:
             try:
-                found, end = _decoder.raw_decode(self._buffer, self._at)
-            except (ValueError, RecursionError) as error:
+                found, end = decoder.raw_decode(self._buffer, self._at)
+            except ValueError as error:
                 near_end = getattr(error, "pos", 0) > len(self._buffer) - 16 or str(error).startswith("Unterminated")
-                if not near_end and (limit := self._end_of_value()) is not None:
-                    return self._mend(limit)
+                if near_end and self._fill():
+                    continue
+                if (limit := self._end_of_value()) is not None:
+                    return self._invalid(limit)
                 if not self._fill():
-                    if (limit := self._end_of_value()) is not None:
-                        return self._mend(limit)
                     raise self._fail("the JSON is cut off") from None
                 continue
             if end < len(self._buffer) - 2 or not isinstance(found, int | float):
@@ -118,12 +115,12 @@ class JsonStream:
                 self._at = length
                 return found
 
-    def _mend(self, end: int) -> Any:
+    def _invalid(self, end: int) -> Any:
         source, self._at = self._buffer[self._at : end], end
         try:
-            return mended(self._mended(source) if self._mended else source)
-        except (ValueError, RecursionError) as error:
-            self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', 'nested too deeply')})")
+            return decoder.decode(self._mend(source) if self._mend else source)
+        except ValueError as error:
+            self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})")
             return Broken
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
@@ -137,7 +134,7 @@ class JsonStream:
     def members(self) -> Iterator[str]:
         """The keys of an object. The caller reads or skips the value of each."""
         for _ in self._entries("{", "}"):
-            key = self.value()
+            key = str(self.value())
             self._take(":")
             yield key
 
@@ -172,26 +169,32 @@ def open_json(original: Original, mend: Callable[[str], str] | None = None) -> I
         yield JsonStream(io.TextIOWrapper(file, encoding, errors, newline=""), original, mend)
 
 
-def read_object(original: Original, long_member: str) -> tuple[dict[str, Any], list[Any]]:
+def read_object(original: Original, long_member: str) -> tuple[records.Fields, list[object]]:
     """An object, apart from its one long array. If the file is cut off, what came before is still returned."""
-    fields: dict[str, Any] = {}
-    elements: list[Any] = []
+    fields: records.Fields = {}
+    elements: list[object] = []
     with open_json(original) as stream:
         try:
             for key in stream.members():
                 if key == long_member and stream.peek() == "[":
                     elements.extend(stream.values())
-                else:
-                    fields[key] = stream.value()
+                elif (value := stream.value()) is not Broken:
+                    fields[key] = value
         except Unreadable as error:
             original.problem(str(error), fatal=True)
     original.line = None
     return fields, elements
 
 
-def read_beside(path: Path) -> Any:
+def read_beside(path: Path) -> object:
     """A small file of extra facts, such as a title. Without it the original is read all the same."""
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):
         return None
+
+
+def entry_beside(path: Path, key: str, value: object) -> object:
+    """From such a file that is a list, the first entry in which the key has this value."""
+    entries = listed if isinstance(listed := read_beside(path), list) else []
+    return next((entry for entry in entries if records.at(entry, key) == value), None)

@@ -7,7 +7,9 @@ import msgspec
 
 from lorelog.adapters.original import Original
 
-Shape = TypeVar("Shape", bound=msgspec.Struct)
+Shape = TypeVar("Shape")
+# A JSON object with free-form values.
+Fields = dict[str, object]
 
 
 def decoded(original: Original, value: object, shape: type[Shape]) -> Shape | None:
@@ -16,7 +18,7 @@ def decoded(original: Original, value: object, shape: type[Shape]) -> Shape | No
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         cause = str(error)
-    if isinstance(value, dict):
+    if isinstance(value, dict) and issubclass(shape, msgspec.Struct):
         fields = [field for field in msgspec.structs.fields(shape) if field.encode_name in value]
         sound = {field.encode_name: value[field.encode_name] for field in fields if _fits(value, field)}
         try:
@@ -31,14 +33,23 @@ def decoded(original: Original, value: object, shape: type[Shape]) -> Shape | No
     return None
 
 
-def each(original: Original, values: Iterable[object] | None, shape: type[Shape]) -> Iterator[Shape]:
-    """Those of the values that have the shape."""
+def each(original: Original, values: object, shape: type[Shape]) -> Iterator[Shape]:
+    """Those of the values that have the shape. Anything empty counts as no values."""
+    if isinstance(values, str | dict) or not isinstance(values, Iterable):
+        values = decoded(original, values or [], list)
     for value in values or ():
         if (record := decoded(original, value, shape)) is not None:
             yield record
 
 
-def _fits(record: dict[str, object], field: msgspec.structs.FieldInfo) -> bool:
+def at(value: object, *keys: str) -> object:
+    """An optional fact from within a free-form value, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _fits(record: Fields, field: msgspec.structs.FieldInfo) -> bool:
     try:
         msgspec.convert(record[field.encode_name], field.type)
     except (msgspec.ValidationError, UnicodeEncodeError):
