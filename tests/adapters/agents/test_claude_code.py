@@ -3,6 +3,8 @@ import os
 
 from originals import MARCH, SESSION, append, claude_session, found, lines, only_chat, said, turn, write
 
+from lorelog.adapters.agents.session import QUOTED_MARK
+
 FORK = "99999999-2222-4333-8444-555555555555"
 
 
@@ -131,3 +133,23 @@ def test_a_deleted_session_stays_unless_the_policy_says_otherwise(archive, user)
     assert (archive.ingest().deleted, found(archive, "pelican")) == (0, ["pelican"])
     archive.sources.set_policy("claude-code", "trash")
     assert (archive.ingest().deleted, found(archive, "pelican OR heron")) == (1, ["heron"])
+
+
+def test_an_answer_of_lorelog_is_known_by_its_mark_where_its_call_is_not_seen(archive, user):
+    results = [{"type": "tool_result", "content": text} for text in (f"{QUOTED_MARK}] a pelican", "one pelican")]
+    claude_session(user, turn(1, "user", results))
+    archive.ingest()
+    assert found(archive, "pelican", tools=True) == ["one pelican"]
+
+
+def test_turns_that_a_resumed_session_starts_with_stay_with_the_session_before(archive, user):
+    claude_session(user, turn(1, "user", "earlier"), turn(2, "user", "later", FORK), session=FORK)
+    archive.ingest()
+    assert (said(archive, SESSION), said(archive, FORK)) == ([("user", "earlier")], [("user", "later")])
+
+
+def test_a_prompt_typed_while_the_agent_works_is_the_users(archive, user):
+    queued = {"type": "attachment", "uuid": "q", "attachment": {"commandMode": "prompt", "prompt": "and the tests"}}
+    claude_session(user, turn(1, "user", "fix it"), queued)
+    archive.ingest()
+    assert said(archive) == [("user", "fix it"), ("user", "and the tests")]

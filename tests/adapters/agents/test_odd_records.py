@@ -28,13 +28,13 @@ def test_ids_that_differ_only_in_their_type_are_different_turns(archive, user):
 
 
 def test_no_depth_of_nesting_makes_lorelog_itself_fail(archive, user):
-    record = lines(turn(1, "user", [{"type": "tool_result", "content": "DEEP"}], uuid="DEEP"))
+    record = lines(turn(1, "user", [{"type": "tool_result", "content": "DEEP"}]), turn(1, "user", "hi", uuid="DEEP"))
     limit = sys.getrecursionlimit()
     deep = [record.replace('"DEEP"', "[" * depth + '"a"' + "]" * depth) for depth in range(limit - 200, limit)]
     append(claude_session(user, turn(1, "user", "first")), "".join(deep) + lines(turn(2, "user", "last")))
     report = archive.ingest()
     assert report.added > 2 and not report.failed
-    assert said(archive) == [("user", "first"), ("user", "last")]
+    assert (found(archive, "first"), found(archive, "last")) == (["first"], ["last"])
 
 
 @pytest.mark.parametrize("session_id", ["half \ud83d", 10**30, {"a": 1}], ids=ascii)

@@ -221,6 +221,26 @@ def test_cursor_is_read_while_it_writes_and_its_login_token_never_is(archive, us
     assert traces("logintoken", home) == []
 
 
+def test_a_zed_thread_that_has_changed_is_read_again(archive, user):
+    zed(user)
+    archive.ingest()
+    messages = [{"User": {"content": [{"Text": text}]}} for text in ("Fix the cart", "Thanks")]
+    with closing(apsw.Connection(str(user / ".local/share/zed/threads/threads.db"))) as db:
+        changed = iso(MARCH + 9), json.dumps({"messages": messages})
+        db.execute("UPDATE threads SET updated_at = ?, data_type = 'json', data = ?", changed)
+    archive.ingest()
+    assert said(archive) == [*DIALOGUE, ("user", "Thanks")]
+
+
+def test_an_opencode_session_that_has_grown_is_read_again(archive, user):
+    opencode(user)
+    archive.ingest()
+    with closing(apsw.Connection(str(user / ".local/share/opencode/opencode.db"))) as db:
+        db.execute("""INSERT INTO part VALUES ('q', 'assistant', 's1', '{"type": "text", "text": "Really."}')""")
+    archive.ingest()
+    assert said(archive) == [*DIALOGUE, ("assistant", "Really.")]
+
+
 def test_a_codex_fork_adds_only_its_own_turns_and_a_repeated_prompt_is_kept(archive, user, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(user / "moved"))
     path = write(user / "moved/sessions/rollout-s1.jsonl", rollout("s1"))
@@ -255,7 +275,7 @@ def test_a_chatgpt_zip_keeps_edited_branches_and_hides_injected_context(archive,
         "root": {"message": None},
         "hidden": node("root", "user", "About me", metadata={"is_visually_hidden_from_conversation": True}),
     }
-    mapping |= {"a": node("hidden", "user", "First try", create_time=MARCH), "b": node("a", "assistant", "No")}
+    mapping |= {"b": node("a", "assistant", "No"), "a": node("hidden", "user", "First try", create_time=MARCH)}
     mapping |= {"c": node("hidden", "user", "Second try", create_time=MARCH + 9)}
     export = zipped(
         tmp_path / "export.zip",
