@@ -4,9 +4,9 @@ import io
 import logging
 import re
 import zipfile
-import zlib
+from xml.etree import ElementTree
 
-from lorelog.adapters.reading import text
+from lorelog.adapters.reading import text, zips
 from lorelog.eventlog.errors import Unreadable
 
 MAX_BYTES = 100 << 20
@@ -14,7 +14,9 @@ SUFFIXES = (".html", ".htm", ".docx", ".pdf")
 _BLOCKS = "p,div,li,tr,pre,blockquote,table,ul,ol,dt,dd,section,article,title,hr,h1,h2,h3,h4,h5,h6"
 # Private-use characters mark structure while white space is collapsed.
 _BLOCK, _LINE, _OPEN, _CLOSE, _SPACE = "\U000f0000", "\U000f0001", "\U000f0002", "\U000f0003", "\U000f0004"
+_DOCX_PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_BREAKS = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n"}
 
 
 def from_html(html: str) -> str:
@@ -29,8 +31,9 @@ def from_html(html: str) -> str:
             node.insert_after(_LINE if tag == "br" else " ")
             continue
         heading = "#" * int(tag[1]) + " " if re.fullmatch(r"h\d", tag) else ""
-        node.insert_before(_BLOCK + heading + _OPEN * (tag == "blockquote"))
-        node.insert_after(_BLOCK + _CLOSE * (tag == "blockquote"))
+        opening, closing = (_OPEN, _CLOSE) if tag == "blockquote" else (heading, "")
+        node.insert_before(_BLOCK + opening)
+        node.insert_after(_BLOCK + closing)
         if tag == "pre":
             for piece in [piece for piece in node.traverse(include_text=True) if piece.tag == "-text"]:
                 piece.replace_with((piece.text_content or "").replace("\n", _LINE).replace(" ", _SPACE))
@@ -43,32 +46,25 @@ def from_html(html: str) -> str:
     return "\n".join(lines).replace(_SPACE, " ")
 
 
-def _from_docx(data: bytes) -> str:
-    from xml.etree import ElementTree
+def _paragraph(element: ElementTree.Element) -> str:
+    style = element.find(f"{_WORD}pPr/{_WORD}pStyle")
+    level = re.fullmatch(r"(?:Heading ?)?([1-6])", "" if style is None else style.get(f"{_WORD}val", ""))
+    runs = [part for run in element.iter(f"{_WORD}r") for part in run]
+    line = "".join(part.text or "" if part.tag == f"{_WORD}t" else _BREAKS.get(part.tag, "") for part in runs)
+    element.clear()  # frees it, and a paragraph around it does not repeat it
+    return "#" * int(level[1]) + " " + line if level else line
 
-    lines = []
+
+def _from_docx(data: bytes) -> str:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = [name for name in ("document", "footnotes", "endnotes") if f"word/{name}.xml" in archive.namelist()]
-            if not names or any(archive.getinfo(f"word/{name}.xml").file_size > MAX_BYTES for name in names):
+            names = [name for name in _DOCX_PARTS if name in archive.namelist()]
+            if not names or any(archive.getinfo(name).file_size > MAX_BYTES for name in names):
                 raise Unreadable(f"the DOCX file has no text, or more than the limit of {MAX_BYTES >> 20} MB of it")
-            for name in names:
-                for _, element in ElementTree.iterparse(archive.open(f"word/{name}.xml")):
-                    if element.tag == f"{_WORD}p":
-                        style = element.find(f"{_WORD}pPr/{_WORD}pStyle")
-                        level = re.fullmatch(
-                            r"(?:Heading ?)?([1-6])", "" if style is None else style.get(f"{_WORD}val", "")
-                        )
-                        breaks = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n"}
-                        runs = [part for run in element.iter(f"{_WORD}r") for part in run]
-                        line = "".join(
-                            part.text or "" if part.tag == f"{_WORD}t" else breaks.get(part.tag, "") for part in runs
-                        )
-                        lines.append("#" * int(level[1]) + " " + line if level else line)
-                        element.clear()
-    except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError) as error:
+            elements = (element for name in names for _, element in ElementTree.iterparse(archive.open(name)))
+            return "\n".join(_paragraph(element) for element in elements if element.tag == f"{_WORD}p").strip()
+    except (*zips.DAMAGE, OSError, ElementTree.ParseError, LookupError) as error:  # the last: an unknown encoding
         raise Unreadable(f"the DOCX file cannot be read ({error})") from None
-    return "\n".join(lines).strip()
 
 
 def _from_pdf(data: bytes) -> str:
