@@ -7,7 +7,7 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import json_lines, times
+from lorelog.adapters.reading import json_lines, records, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageKind, MessageSeen
 
@@ -30,24 +30,25 @@ class _Line(msgspec.Struct):
     attachments: list[Attachment] = []
 
 
-def _source(name: str) -> str:
-    source = name.strip().lower()
-    if not refs.is_source_name(source):
-        raise ValueError("`source` may hold only a-z, 0-9, - and _")
-    if source in (refs.DOCUMENT_SOURCE, "obsidian", refs.ENTRY_SOURCE):
-        raise ValueError(f"the source {source} is not for messages")
-    return source
+def _located(original: Original, file: Attachment) -> Attachment:
+    if not file.path or os.path.isabs(file.path):
+        return file
+    return msgspec.structs.replace(file, path=original.attachment_path(file.path))
 
 
 def read(original: Original) -> Iterator[Event]:
     json_lines.resume(original)
-    described = set()
-    for record in json_lines.records(original):
-        with original:
-            line = msgspec.convert(record, _Line)
-            chat, ts = refs.chat(_source(line.source), line.account, line.chat), times.parse(line.ts)
-            if ts is None:
-                raise ValueError("`ts` is neither ISO 8601 nor seconds since 1970")
+    described: set[ChatSeen] = set()
+    for line in records.each(original, json_lines.records(original), _Line):
+        source, ts = line.source.strip().lower(), times.parse(line.ts)
+        if not refs.is_source_name(source):
+            original.refuse("`source` may hold only a-z, 0-9, - and _")
+        elif source in (refs.DOCUMENT_SOURCE, "obsidian", refs.ENTRY_SOURCE):
+            original.refuse(f"the source {source} is not for messages")
+        elif ts is None:
+            original.refuse("`ts` is neither ISO 8601 nor seconds since 1970")
+        else:
+            chat = refs.chat(source, line.account, line.chat)
             if (about := ChatSeen(ref=chat, title=line.title or "", project=line.project or "")) not in described:
                 described.add(about)
                 yield about
@@ -62,12 +63,7 @@ def read(original: Original) -> Iterator[Event]:
                 seq=original.line or 0,
                 edited=times.parse(line.edited),
                 reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
-                attachments=tuple(
-                    file
-                    if not file.path or os.path.isabs(file.path)
-                    else msgspec.structs.replace(file, path=original.attachment_path(file.path))
-                    for file in line.attachments
-                ),
+                attachments=tuple(_located(original, file) for file in line.attachments),
             )
 
 

@@ -1,11 +1,12 @@
 """Address books in vCard 2.1, 3.0 and 4.0."""
 
+import io
 import quopri
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from lorelog.adapters.adapter import Adapter
+from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
@@ -15,23 +16,23 @@ SOURCE = "vcard"
 
 
 def _properties(original: Original) -> Iterator[tuple[str, str]]:
-    unfolded: list[tuple[int, list[str]]] = []
-    for number, line in enumerate(text.read_lines(original), 1):
-        pieces = unfolded[-1][1] if unfolded else [""]
-        if pieces[-1].endswith("=") and "QUOTED-PRINTABLE" in pieces[0].upper():
-            pieces[-1:] = [pieces[-1][:-1], line]
-        elif line[:1] in (" ", "\t"):
-            pieces.append(line[1:])
-        elif line:
-            unfolded.append((number, [line]))
-    for original.line, pieces in unfolded:
-        if found := re.match(r'(?:[\w-]+\.)?([\w-]+)((?:[^:"]|"[^"]*")*):(.*)', "".join(pieces)):
-            name, parameters, value = found.groups()
-            with original:
-                if "QUOTED-PRINTABLE" in parameters.upper():
-                    charset = re.search(r"(?i)charset=([\w-]+)", parameters)
-                    value = quopri.decodestring(value.encode()).decode(charset[1] if charset else "utf-8", "replace")
-                yield name.upper(), value.strip()
+    """Line by line: vobject's whole cards fail for one spoilt photo or byte, and unescape the UID that a ref hashes."""
+    from vobject.base import ParseError, getLogicalLines, parseLine
+
+    book = io.StringIO("\n".join(text.read_lines(original)))
+    for line, original.line in getLogicalLines(book):
+        head, colon, rest = line.partition(":")
+        try:
+            # Android writes a label of the user's own as a parameter, with characters that no version allows.
+            name, _, value, _ = parseLine(re.sub(r';X-[^;"]*(?=;|$)', "", head) + colon + rest)
+            if "QUOTED-PRINTABLE" in head.upper():
+                charset = re.search(r"(?i)charset=([\w-]+)", head)
+                value = quopri.decodestring(value.encode()).decode(charset[1] if charset else "utf-8", "replace")
+        except (ParseError, LookupError, UnicodeError):
+            if colon:  # the others are pieces of a photo
+                original.refuse("the line is not a vCard property in a known charset")
+        else:
+            yield name.upper(), value.strip()
 
 
 def _split(values: list[str], separator: str) -> list[str]:
@@ -45,12 +46,8 @@ def _contact(card: dict[str, list[str]]) -> ContactSeen:
     name, *nicknames = dict.fromkeys(filter(None, names)) or [next(iter(_split(card["ORG"], ";")), "")]
     addresses = [mail.lower() for mail in card["EMAIL"]] + [re.sub(r"[^\d+]", "", phone) for phone in card["TEL"]]
     identity = card["UID"][:1] or [name, *addresses[:1]]
-    return ContactSeen(
-        ref=refs.contact(SOURCE, refs.LOCAL, refs.short_id(*identity)),
-        name=name,
-        nicknames=tuple(nicknames),
-        addresses=tuple(filter(None, addresses)),
-    )
+    ref = refs.contact(SOURCE, refs.LOCAL, refs.short_id(*identity))
+    return ContactSeen(ref=ref, name=name, nicknames=tuple(nicknames), addresses=tuple(filter(None, addresses)))
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -66,9 +63,8 @@ def read(original: Original) -> Iterator[Event]:
         yield _contact(card)
 
 
-ADAPTER = Adapter(
-    source=SOURCE,
-    kind="contacts",
-    recognises=lambda sample: sample.head.lstrip().upper().startswith("BEGIN:VCARD"),
-    read=read,
-)
+def recognises(sample: Sample) -> bool:
+    return sample.head.lstrip().upper().startswith("BEGIN:VCARD")
+
+
+ADAPTER = Adapter(source=SOURCE, kind="contacts", recognises=recognises, read=read)

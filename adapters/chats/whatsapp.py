@@ -22,12 +22,13 @@ _AFTERNOON = r"[Pp下مП].*|午後|오후|nachm\.|ÖS"
 _HEADER = (
     rf"[{_MARKS}]*\[?(\d{{1,4}})\u200f?([./-]) ?(\d{{1,2}})\u200f?[./-] "
     rf"?(\d{{1,4}})\.?(?:\s?г\.)?[,،]?\s(?:(?:à|um|klo|kl\.)\s)?"
-    rf"(?:({_HALF})\s?)?(\d{{1,2}})[:.](\d\d)(?:[:.](\d\d))?(?:\s?({_HALF}))?(?:\]\s?|\s[-–]\s|:\s)(.*)"
+    rf"(?:({_HALF})\s?)?(\d{{1,2}})[:.](\d\d)(?:[:.](\d\d))?(?:\s?({_HALF}))?(?:\]\s?|\s[-–]\s|:\s)(?P<body>.*)"
 )
 _ATTACHED = (
     rf"[{_MARKS}]?(?:<[^<>:]{{3,20}}: ([^<>]+\.\w{{2,5}})>|^(.+\.\w{{2,5}}) "
     r"\([^()]*(?:attach|добавлен|adjunt|angeh|joint|anexad|allegat)[^()]*\))"
 )
+_MEDIA = r"(?:\d{8}-|[A-Z]{3}-\d{8}-WA)[^/]*"
 
 
 class _Line(msgspec.Struct):
@@ -37,10 +38,16 @@ class _Line(msgspec.Struct):
     time: tuple[int, int, int]
     body: list[str]
 
-    def when(self, order: str) -> datetime:
+    def when(self, order: str) -> datetime | None:
         parts = dict(zip(order, map(int, self.date), strict=True))
-        year = parts["y"] + 2000 if parts["y"] < 100 else parts["y"] - 543 * (parts["y"] > 2400)  # the Thai calendar
-        return datetime(year, parts["m"], parts["d"], *self.time)
+        if parts["y"] < 100:
+            parts["y"] += 2000
+        elif parts["y"] > 2400:  # the Thai calendar
+            parts["y"] -= 543
+        try:
+            return datetime(parts["y"], parts["m"], parts["d"], *self.time)
+        except ValueError:
+            return None
 
 
 def _lines(original: Original) -> list[_Line]:
@@ -49,35 +56,27 @@ def _lines(original: Original) -> list[_Line]:
     for number, line in enumerate(text.read_lines(original), 1):
         if start := header.match(line):
             first, separator, second, third, before, hour, minute, seconds, after, body = start.groups()
-            half = before or after
-            hours = int(hour) % 12 + 12 * bool(re.fullmatch(_AFTERNOON, half)) if half else int(hour)
-            found.append(
-                _Line(number, (first, second, third), separator, (hours, int(minute), int(seconds or 0)), [body])
-            )
+            hours = int(hour)
+            if half := before or after:
+                hours = hours % 12 + (12 if re.fullmatch(_AFTERNOON, half) else 0)
+            time = hours, int(minute), int(seconds or 0)
+            found.append(_Line(number, (first, second, third), separator, time, [body]))
         elif found:
             found[-1].body.append(line)
         elif line.strip():
             original.line = number
             original.problem("a line before the first message was skipped")
-    while found and len(found[-1].body) > 1 and not found[-1].body[-1].strip():
+    if not found:
+        raise Unreadable("no line starts with a date and a time")
+    while len(found[-1].body) > 1 and not found[-1].body[-1].strip():
         found[-1].body.pop()
     return found
 
 
-def _times(lines: list[_Line], order: str) -> list[datetime | None]:
-    def attempt(line: _Line) -> datetime | None:
-        try:
-            return line.when(order)
-        except ValueError:
-            return None
-
-    return list(map(attempt, lines))
-
-
 def _dated(original: Original, lines: list[_Line]) -> list[datetime | None]:
     if len(lines[0].date[0]) == 4:
-        return _times(lines, "ymd")
-    readings = {order: _times(lines, order) for order in ("dmy", "mdy")}
+        return [line.when("ymd") for line in lines]
+    readings = {order: [line.when(order) for line in lines] for order in ("dmy", "mdy")}
     failures = {order: times.count(None) for order, times in readings.items()}
     if failures["dmy"] != failures["mdy"]:
         return readings[min(failures, key=failures.__getitem__)]
@@ -105,6 +104,12 @@ def _title(original: Original) -> str:
     return ""
 
 
+def _chat_id(title: str, messages: list[MessageSeen]) -> str:
+    """Refs hold this hash, so its spelling never changes."""
+    opening = ", ".join(f"({message.ref!r}, {message.author!r})" for message in messages[:3])
+    return refs.short_id(title or f"[{opening}]")
+
+
 def _message(original: Original, line: _Line, ts: datetime, repeats: Counter[tuple[datetime, str]]) -> MessageSeen:
     body = "\n".join(line.body)
     spoken = re.match(r'([^:\n"“«]{1,100}):(?: |(?!//|\d))(.*)', body, re.DOTALL)
@@ -117,7 +122,7 @@ def _message(original: Original, line: _Line, ts: datetime, repeats: Counter[tup
     repeats[minute, said] += 1
     repeats[minute, "\0"] += 1
     return MessageSeen(
-        ref=refs.short_id(minute, said, repeats[minute, said]),
+        ref=refs.short_id(minute.isoformat(" "), said, repeats[minute, said]),
         ts=ts.astimezone(UTC),
         role="user" if spoken else "system",
         text=said,
@@ -133,15 +138,15 @@ def read(original: Original) -> Iterator[Event]:
     repeats: Counter[tuple[datetime, str]] = Counter()
     for line, ts in zip(lines, _dated(original, lines), strict=True):
         original.line = line.number
-        with original:
-            if ts is None:
-                raise ValueError("the date does not exist")
+        if ts:
             messages.append(_message(original, line, ts, repeats))
+        else:
+            original.refuse("the date does not exist")
     # An export has no ids. It is the same chat as an earlier one if it has the same name, or the same messages.
     known, title = original.known(), _title(original)
     spoken = [message for message in messages if message.sender]
     probes = [*spoken[:: max(len(spoken) // 30, 1)], *spoken[:5]]
-    chat = refs.chat(SOURCE, refs.LOCAL, refs.short_id(title or [(probe.ref, probe.author) for probe in messages[:3]]))
+    chat = refs.chat(SOURCE, refs.LOCAL, _chat_id(title, messages))
     for held in known.chats(SOURCE):
         shared = {probe.ref: probe.author for probe in probes if known.message_time(refs.message(held, probe.ref))}
         if len(set(shared.values())) > 1 or (shared and not title):
@@ -153,7 +158,7 @@ def read(original: Original) -> Iterator[Event]:
 
 def recognises(sample: Sample) -> bool:
     lines = [line for line in sample.head[:8000].splitlines() if line.strip()]
-    bodies = [found[10] for line in lines if (found := re.match(_HEADER, line))]
+    bodies = [found["body"] for line in lines if (found := re.match(_HEADER, line))]
     # A diary or a server log can start with a date too.
     is_named = "whatsapp" in str(sample.path).lower() or sample.path.name == "_chat.txt"
     speakers = [body.partition(":")[0] for body in bodies if re.match(r"[^:]{1,60}:", body)]
@@ -161,6 +166,4 @@ def recognises(sample: Sample) -> bool:
     return bool(lines and re.match(_HEADER, lines[0])) and (is_named or is_dialogue)
 
 
-ADAPTER = Adapter(
-    source=SOURCE, kind="chat", recognises=recognises, read=read, belongs=r"(?:\d{8}-|[A-Z]{3}-\d{8}-WA)[^/]*"
-)
+ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, belongs=_MEDIA)

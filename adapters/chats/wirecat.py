@@ -1,105 +1,146 @@
 """`wirecat.db`, in which the `tg` and `max` tools keep Telegram and MAX messages. Its columns are often renamed."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import apsw
+import msgspec
 
 from lorelog.adapters.adapter import Adapter, Place
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database, places, times
+from lorelog.adapters.reading import database, places, records, times
 from lorelog.eventlog import refs
+from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, ContactSeen, Event, MessageSeen
 
+_SOURCES = ("telegram", "max")
 _PAGE = 5000
+_DIGITS = re.compile(r"\d{1,4300}")  # as many as `int` takes
 _KEY = ("pk", "id")
 _NATIVE = ("native_id", "external_id")
 
 
+class _Progress(msgspec.Struct):
+    row: int = -1
+    change: int | float = 0
+    landmark: int | None = None
+
+
+class _Message(msgspec.Struct):
+    row: int
+    changed: int | float
+    source: str
+    account: object
+    chat: object
+    number: object
+    sent: object
+    edited: object
+    deleted: object
+    reply_to: object
+    sender: object
+    text: str | None
+    title: str | None = None
+    author: str | None = None
+    name: str | None = None
+    username: str | None = None
+
+
+def _rows(db: apsw.Connection, query: str, *values: Any) -> list[dict[str, object]]:
+    cursor = db.execute(query, values)
+    try:
+        return [{name: value for (name, _), value in zip(cursor.get_description(), row, strict=True)} for row in cursor]
+    except UnicodeDecodeError:
+        raise Unreadable("the database holds text that is not UTF-8") from None
+
+
 def _messages_query(db: apsw.Connection) -> str:
-    message, chat, account, identity = (
-        partial(database.pick, db, table) for table in ("messages", "chats", "accounts", "identities")
-    )
+    tables = "messages", "chats", "accounts", "identities"
+    message, chat, account, identity = (partial(database.pick, db, table) for table in tables)
     changed = f"coalesce({message('updated_at', None)}, {message('edited_at', None)}, 0)"
     return f"""
-        SELECT {message(*_KEY)}, {changed}, {account("provider")}, {account(*_NATIVE)}, {chat(*_NATIVE)},
-            {chat("title", None)}, {message(*_NATIVE)}, {message("sent_at")}, {message("edited_at", None)},
-            {message("text")}, {message("deleted_at", None)}, {message("sender_name", None)}, {identity(*_NATIVE)},
-            {identity("name", None)}, {identity("username", None)},
-            {message("reply_to_native_id", "reply_to_external_id", None)}
+        SELECT {message(*_KEY)} AS row, {changed} AS changed, {account("provider")} AS source,
+            {account(*_NATIVE)} AS account, {chat(*_NATIVE)} AS chat, {message(*_NATIVE)} AS number,
+            {message("sent_at")} AS sent, {message("edited_at", None)} AS edited, {message("text")} AS text,
+            {message("reply_to_native_id", "reply_to_external_id", None)} AS reply_to, {identity(*_NATIVE)} AS sender,
+            {message("deleted_at", None)} AS deleted, {message("sender_name", None)} AS author,
+            {chat("title", None)} AS title, {identity("name", None)} AS name, {identity("username", None)} AS username
         FROM messages JOIN chats ON {chat(*_KEY)} = {message("chat_pk", "chat_id")}
         JOIN accounts ON {account(*_KEY)} = {chat("account_pk", "account_id")}
         LEFT JOIN identities ON {identity(*_KEY)} = {message("sender_identity_pk", "sender_identity_id")}
         WHERE {message(*_KEY)} > ?1 AND ({message(*_KEY)} > ?2 OR {changed} > ?3) ORDER BY 1 LIMIT {_PAGE}"""
 
 
-def _attachments(db: apsw.Connection, first: int, last: int) -> dict[int, list[Attachment]]:
-    found: dict[int, list[Attachment]] = {}
+def _attachments(
+    original: Original, db: apsw.Connection, first: object, last: object
+) -> dict[object, list[Attachment]]:
+    found: dict[object, list[Attachment]] = {}
     if "attachments" in database.tables(db):
         column = partial(database.pick, db, "attachments")
-        owner = column("message_pk", "message_id", "attachable_id")
+        owner, kind = column("message_pk", "message_id", "attachable_id"), f"nullif({column('kind', None)}, '')"
         query = f"""
-            SELECT {owner}, {column("name", None)}, {column("kind", None)}, {column("mime", None)},
-                {column("local_path", None)}
+            SELECT {owner} AS message, coalesce(nullif({column("name", None)}, ''), {kind}, 'file') AS name,
+                coalesce(nullif({column("mime", None)}, ''), {kind}, '') AS type, {column("local_path", None)} AS path
             FROM attachments WHERE {owner} BETWEEN ? AND ?
-            AND coalesce({column("attachable_type", None)}, 'message') LIKE 'message'
-            ORDER BY rowid"""
-        for message, name, kind, mime, path in database.fetch(db, query, first, last):
-            found.setdefault(message, []).append(Attachment(name or kind or "file", mime or kind or "", path))
+            AND coalesce({column("attachable_type", None)}, 'message') LIKE 'message' ORDER BY rowid"""
+        for row in _rows(db, query, first, last):
+            if file := records.decoded(original, row, Attachment):
+                found.setdefault(row["message"], []).append(file)
     return found
 
 
 def _landmark(db: apsw.Connection, row: int) -> int:
     """Differs when the tool has rebuilt its store, and numbers its rows anew."""
-    return refs.key(
-        repr(
-            database.fetch(
-                db, f"SELECT {database.pick(db, 'messages', *_NATIVE)}, sent_at FROM messages WHERE rowid = ?", row
-            )
+    query = f"SELECT {database.pick(db, 'messages', *_NATIVE)}, sent_at FROM messages WHERE rowid = ?"
+    return refs.key(repr(database.fetch(db, query, row)))
+
+
+def _events(original: Original, one: _Message, files: list[Attachment], described: set[str]) -> Iterator[Event]:
+    chat, contact = refs.chat(one.source, one.account, one.chat), refs.contact(one.source, one.account, one.sender)
+    if chat not in described:
+        described.add(chat)
+        yield ChatSeen(ref=chat, title=one.title or "")
+    if one.sender and contact not in described:
+        described.add(contact)
+        nicknames = (one.username,) if one.username else ()
+        yield ContactSeen(ref=contact, name=one.name or one.author or "", nicknames=nicknames)
+    if one.text is None and not one.deleted:
+        original.refuse("the message has no text")
+    elif one.text or not one.deleted:  # a deletion blanks the row, and must not blank what the archive holds
+        yield MessageSeen(
+            ref=refs.message(chat, one.number),
+            ts=times.parse(one.sent) or original.modified,
+            role="user",
+            text=one.text or "",
+            author=one.author or one.name or "",
+            sender=str(one.sender or ""),
+            seq=int(digits[0]) % 2**62 if (digits := _DIGITS.fullmatch(str(one.number))) else one.row,
+            edited=times.parse(one.edited),
+            reply_to=refs.message(chat, one.reply_to) if one.reply_to else "",
+            attachments=tuple(files),
         )
-    )
 
 
 def read(original: Original) -> Iterator[Event]:
-    carry, described, after = original.carry, set(), -1
+    progress, described = original.remembered(_Progress), set[str]()
     with database.open_database(original.path) as db:
         query = _messages_query(db)
-        if carry.get("landmark") != _landmark(db, carry.get("row", 0)):
-            carry.clear()
-        last_row, last_change = carry.get("row", -1), carry.get("change", 0)
-        newest = last_change
-        while rows := database.fetch(db, query, after, last_row, last_change):
-            after, files = rows[-1][0], _attachments(db, rows[0][0], rows[-1][0])
-            for row, changed, source, account, chat_id, title, number, sent, edited, text, deleted, *rest in rows:
-                author, sender, name, username, reply = rest
-                if source not in ("telegram", "max"):
-                    original.skip(f"provider {source}")
-                    continue
-                with original:
-                    newest, chat = max(newest, changed), refs.chat(source, account, chat_id)
-                    if chat not in described:
-                        yield ChatSeen(ref=chat, title=title or "")
-                    if sender and (contact := refs.contact(source, account, sender)) not in described:
-                        described.add(contact)
-                        yield ContactSeen(
-                            ref=contact, name=name or author or "", nicknames=(username,) if username else ()
-                        )
-                    described.add(chat)
-                    if text or not deleted:  # a deletion blanks the row, and must not blank what the archive holds
-                        yield MessageSeen(
-                            ref=refs.message(chat, number),
-                            ts=times.parse(sent) or original.modified,
-                            role="user",
-                            text=text,
-                            author=author or name or "",
-                            sender=str(sender or ""),
-                            seq=int(number) % 2**62 if str(number).isdigit() else row,
-                            edited=times.parse(edited),
-                            reply_to=refs.message(chat, reply) if reply else "",
-                            attachments=tuple(files.get(row, ())),
-                        )
-        last_row = max(last_row, after)
-        carry.update(row=last_row, change=newest, landmark=_landmark(db, last_row))
+        if progress.landmark != _landmark(db, progress.row):
+            progress.row, progress.change = -1, 0
+        since = progress.row, progress.change
+        after: object = -1
+        while rows := _rows(db, query, after, *since):
+            after = rows[-1]["row"]
+            files = _attachments(original, db, rows[0]["row"], after)
+            for message in records.each(original, rows, _Message):
+                progress.row = max(progress.row, message.row)
+                if message.source in _SOURCES:
+                    progress.change = max(progress.change, message.changed)
+                    yield from _events(original, message, files.get(message.row, []), described)
+                else:
+                    original.skip(f"provider {message.source}")
+        progress.landmark = _landmark(db, progress.row)
 
 
 def _places() -> list[Place]:
@@ -110,7 +151,7 @@ def _places() -> list[Place]:
 ADAPTER = Adapter(
     source="wirecat",
     kind="store",
-    holds=("telegram", "max"),
+    holds=_SOURCES,
     variables=("MESSAGING_STORE",),
     recognises=lambda sample: sample.tables >= {"accounts", "chats", "messages"},
     read=read,

@@ -4,7 +4,6 @@ import mimetypes
 import posixpath
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.chats.telegram import accounts
-from lorelog.adapters.chats.telegram.accounts import SOURCE
+from lorelog.adapters.chats.telegram.accounts import BELONGS, SOURCE
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import text, times
 from lorelog.eventlog import refs
@@ -27,13 +26,6 @@ if TYPE_CHECKING:
 def _later_pages(path: Path) -> list[Path]:
     pages = [page for page in path.parent.glob("messages*.html") if re.fullmatch(r"messages\d+", page.stem)]
     return sorted(pages, key=lambda page: int(page.stem[8:])) if path.name == "messages.html" else []
-
-
-def _when(title: str) -> datetime:
-    written = re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", title).replace(" UTC", "")
-    if (found := times.parse(written)) is None:
-        raise ValueError("the message has no readable date")
-    return found
 
 
 def _words(node: "LexborNode | None", *, deep: bool = True) -> str:
@@ -53,43 +45,50 @@ def _attachments(original: Original, node: "LexborNode") -> Iterator[Attachment]
             yield Attachment(name, mimetypes.guess_type(name)[0] or "", path)
 
 
+def _spoken(original: Original, node: "LexborNode", number: int, last_author: str) -> MessageSeen | None:
+    date, reply = node.css_first(".date[title]"), node.css_first(".reply_to")
+    written = date and date.attributes["title"]
+    if not (ts := times.parse(re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1", written or "").replace(" UTC", ""))):
+        original.refuse("the message has no readable date")
+        return None
+    # A run of messages names its author once.
+    author = _words(node.css_first("div.message > .body > .from_name"), deep=False) or last_author
+    replied = reply and re.search(r"go_to_message(\d+)", reply.html or "")
+    return MessageSeen(
+        ref=str(number),
+        ts=ts,
+        role="user",
+        text=_words(node.css_first(".body > .text") or node.css_first(".media_poll")),
+        author=author,
+        sender=refs.short_id(author),
+        seq=number,
+        reply_to=replied[1] if replied else "",
+        forwarded_from=_words(node.css_first(".forwarded .from_name"), deep=False),
+        attachments=tuple(_attachments(original, node)),
+    )
+
+
 def _pages(original: Original) -> Iterator[tuple[str, MessageSeen]]:
     """Each message with the chat's title. Its ref is still only its number."""
     from selectolax.lexbor import LexborHTMLParser
 
-    author, ts = "", None
+    last: MessageSeen | None = None
     for page in [original.path, *_later_pages(original.path)]:
         original.turn_to(page)
         tree = LexborHTMLParser(text.decode(text.read_bytes(original), original))
         title = _words(tree.css_first(".page_header .text"))
         for node in tree.css("div.message[id]"):
-            with original:
+            try:
                 number = int((node.attributes["id"] or "").removeprefix("message"))
-                if "service" in (node.attributes["class"] or ""):
-                    if number > 0 and ts:  # the others are the dates between days
-                        yield title, MessageSeen(ref=str(number), ts=ts, role="system", text=_words(node), seq=number)
-                    continue
-                ts = _when(node.css(".date[title]")[0].attributes["title"] or "")
-                # A run of messages names its author once.
-                author = _words(node.css_first("div.message > .body > .from_name"), deep=False) or author
-                reply = re.search(
-                    r"go_to_message(\d+)", (found.html or "") if (found := node.css_first(".reply_to")) else ""
-                )
-                yield (
-                    title,
-                    MessageSeen(
-                        ref=str(number),
-                        ts=ts,
-                        role="user",
-                        text=_words(node.css_first(".body > .text") or node.css_first(".media_poll")),
-                        author=author,
-                        sender=refs.short_id(author),
-                        seq=number,
-                        reply_to=reply[1] if reply else "",
-                        forwarded_from=_words(node.css_first(".forwarded .from_name"), deep=False),
-                        attachments=tuple(_attachments(original, node)),
-                    ),
-                )
+            except ValueError:
+                original.refuse("the message has no number")
+                continue
+            if "service" in (node.attributes["class"] or ""):
+                if number > 0 and last:  # the others are the dates between days
+                    yield title, MessageSeen(ref=str(number), ts=last.ts, role="system", text=_words(node), seq=number)
+            elif event := _spoken(original, node, number, last.author if last else ""):
+                last = event
+                yield title, event
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -115,5 +114,5 @@ def recognises(sample: Sample) -> bool:
 
 
 ADAPTER = Adapter(
-    source=SOURCE, kind="chat", recognises=recognises, read=read, companions=_later_pages, belongs=accounts.BELONGS
+    source=SOURCE, kind="chat", recognises=recognises, read=read, companions=_later_pages, belongs=BELONGS
 )

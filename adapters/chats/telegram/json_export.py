@@ -8,69 +8,140 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
 
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.chats.telegram import accounts
 from lorelog.adapters.chats.telegram.accounts import SOURCE
-from lorelog.adapters.original import SHAPE_ERRORS, Original
-from lorelog.adapters.reading import times
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading import records, times
 from lorelog.adapters.reading.json_stream import JsonStream, open_json
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, ContactSeen, Event, MessageSeen
 
 _OPENING = 2000
-_DESCRIBED = frozenset(
-    ("poll", "todo_list", "location_information", "contact_information", "place_name", "sticker_emoji")
-)
+
+
+class _Part(msgspec.Struct, gc=False):
+    text: str
+    href: str | None = None
+
+
+_Text = str | list[str | _Part] | None
+
+
+class _Answer(msgspec.Struct):
+    text: _Text
+
+
+class _Card(msgspec.Struct):
+    """What Telegram shows in place of text: a poll, a list of tasks, a place or a person."""
+
+    question: _Text = None
+    title: _Text = None
+    answers: list[_Answer] = []
+    latitude: object = None
+    longitude: object = None
+    first_name: str | None = None
+    last_name: str | None = None
+    phone_number: str | None = None
+
+
+class _Message(msgspec.Struct, gc=False, rename={"author": "from"}):
+    id: object
+    type: object = None
+    date: object = None
+    date_unixtime: object = None
+    edited: object = None
+    edited_unixtime: object = None
+    author: str | None = None
+    from_id: object = None
+    actor: str | None = None
+    actor_id: object = None
+    text: _Text = None
+    action: str = "service"
+    title: str | None = None
+    members: tuple[str | None, ...] = ()
+    reply_to_message_id: object = None
+    reply_to_peer_id: object = msgspec.UNSET
+    forwarded_from: str | None = None
+    file: str | None = None
+    photo: str | None = None
+    file_name: str | None = None
+    media_type: str | None = None
+    mime_type: str | None = None
+    place_name: str | None = None
+    address: str | None = None
+    sticker_emoji: str | None = None
+    poll: _Card | None = None
+    todo_list: _Card | None = None
+    location_information: _Card | None = None
+    contact_information: _Card | None = None
+
+
+class _Owner(msgspec.Struct):
+    user_id: object = None
+    first_name: object = None
+    last_name: object = None
+    username: str | None = None
+
+
+class _About(msgspec.Struct):
+    id: object = msgspec.UNSET
+    name: str | None = None
+    type: object = None
 
 
 class _Chat(msgspec.Struct):
-    owner: dict[str, Any]
-    about: dict[str, Any]
-    messages: Iterator[Any]
+    owner: _Owner
+    about: _About
+    messages: Iterator[object]
 
 
-def _walk(stream: JsonStream, owner: dict[str, Any], depth: int = 0) -> Iterator[_Chat]:
-    about: dict[str, Any] = {}
+def _mend(source: str) -> str:
+    """The exporter writes control characters as `\\x0C`, and some versions leave a `document_id` unquoted."""
+    source = re.sub(r'(?m)^(\s*"document_id": *)(?!["\s]|null\b).*?(,?)\r?$', r"\1null\2", source)
+    return re.sub(r"\\(?:x([0-9A-Fa-f]{2})|.)", lambda found: rf"\u00{found[1]}" if found[1] else found[0], source)
+
+
+def _walk(original: Original, stream: JsonStream, owner: _Owner, depth: int = 0) -> Iterator[_Chat]:
+    about: dict[str, object] = {}
     held_back = None
     for key in stream.members():
         if key == "messages" and stream.peek() == "[":
             if "id" in about:
-                yield _Chat(owner, about, messages := stream.values())
+                yield _Chat(owner, records.decoded(original, about, _About) or _About(), messages := stream.values())
                 deque(messages, 0)
             else:  # a tool has reordered the keys, so the chat's id comes later
                 held_back = list(stream.values())
         elif key in ("chats", "left_chats") and depth == 0 and stream.peek() == "{":
-            yield from _walk(stream, owner, 1)
+            yield from _walk(original, stream, owner, 1)
         elif key == "list" and depth == 1:
             for _ in stream.elements():
-                yield from _walk(stream, owner, 2)
+                yield from _walk(original, stream, owner, 2)
         elif key == "personal_information":
-            owner.update(found if isinstance(found := stream.value(), dict) else {})
+            owner = records.decoded(original, stream.value(), _Owner) or owner
         elif key in ("id", "name", "type"):
             about[key] = stream.value()
         else:
             stream.skip()
     if held_back is not None:
-        yield _Chat(owner, about, iter(held_back))
+        yield _Chat(owner, records.decoded(original, about, _About) or _About(), iter(held_back))
 
 
 def _chats(original: Original) -> Generator[_Chat, None, None]:
-    with open_json(original) as stream:
-        yield from _walk(stream, {})
+    with open_json(original, _mend) as stream:
+        yield from _walk(original, stream, _Owner())
 
 
 def _peer(value: object) -> str:
     return "" if value is None else str(value).removeprefix("user")
 
 
-def _when(message: dict[str, Any], field: str = "date") -> datetime | None:
-    found = times.parse(message.get(f"{field}_unixtime") or message.get(field))
-    return found if found and found.year > 1970 else None
+def _when(written: object) -> datetime | None:
+    return found if written and (found := times.parse(written)) and found.year > 1970 else None
 
 
 class _Placer:
@@ -88,24 +159,22 @@ class _Placer:
         self._ahead.close()
 
     def _preview(self, number: int) -> Iterator[MessageSeen]:
-        with suppress(Unreadable, *SHAPE_ERRORS):
+        with suppress(Unreadable):
             for chat in self._ahead:
                 self._passed += 1
                 if self._passed > number:
-                    for message in chat.messages:
-                        with self._unreported:
-                            event = _message(self._unreported, "", message)
-                            self._senders.add(event.sender)
-                            yield event
+                    for event in _events(self._unreported, "", chat):
+                        self._senders.add(event.sender)
+                        yield event
                     return
 
     def ref(self, number: int, chat: _Chat) -> str:
-        by_title = accounts.id_from_title(str(chat.about.get("name")))
-        chat_id, account = chat.about.get("id", by_title), _peer(chat.owner.get("user_id"))
+        by_title, account = accounts.id_from_title(str(chat.about.name)), _peer(chat.owner.user_id)
+        chat_id = by_title if chat.about.id is msgspec.UNSET else chat.about.id
         preview, self._senders = self._preview(number), set()
-        if not account and chat.about.get("type") == "saved_messages":
+        if not account and chat.about.type == "saved_messages":
             account = str(chat_id)
-        elif not account and chat.about.get("type") in ("personal_chat", "bot_chat"):
+        elif not account and chat.about.type in ("personal_chat", "bot_chat"):
             # The chat's id is the other person's, so whoever else speaks owns the export.
             preview = chain(list(islice(preview, _OPENING)), preview)
             others = self._senders - {"", str(chat_id)}
@@ -122,90 +191,75 @@ class _Placer:
         return present[0] if len(present) == 1 else accounts.placeholder(chat_id, self.held, possible)
 
 
-def _text(value: Any) -> str:
+def _text(value: _Text) -> str:
     if isinstance(value, str):
         return value
-    return "".join(part if isinstance(part, str) else part["text"] for part in value or [])
+    return "".join(part if isinstance(part, str) else part.text for part in value or [])
 
 
-def _description(message: dict[str, Any]) -> str:
-    """Words for what Telegram shows in place of text."""
-    lines = [message.get(key) for key in ("place_name", "address", "sticker_emoji")]
-    for key, heading in (("poll", "question"), ("todo_list", "title")):
-        if listed := message.get(key):
-            lines += [
-                _text(listed.get(heading)),
-                *(f"- {_text(answer['text'])}" for answer in listed.get("answers", [])),
-            ]
-    if place := message.get("location_information"):
-        lines.append(f"{place['latitude']}, {place['longitude']}")
-    if person := message.get("contact_information"):
-        lines.append(" ".join(filter(None, map(person.get, ("first_name", "last_name", "phone_number")))))
+def _words(message: _Message) -> str:
+    """The text, with words for what Telegram shows in its place."""
+    if message.type == "service":
+        details = ", ".join(filter(None, [message.title, *message.members]))
+        lines: list[str | None] = [f"[{message.action.replace('_', ' ')}] {details}".strip(), _text(message.text)]
+        return "\n".join(filter(None, lines))
+    has_card = message.poll or message.todo_list or message.location_information or message.contact_information
+    if not (has_card or message.place_name or message.sticker_emoji):
+        return _text(message.text)
+    lines = [_text(message.text), message.place_name, message.address, message.sticker_emoji]
+    if listed := message.poll or message.todo_list:
+        lines += [_text(listed.question or listed.title), *(f"- {_text(answer.text)}" for answer in listed.answers)]
+    if (place := message.location_information) and place != _Card():
+        lines.append(f"{place.latitude}, {place.longitude}")
+    if person := message.contact_information:
+        lines.append(" ".join(filter(None, [person.first_name, person.last_name, person.phone_number])))
     return "\n".join(filter(None, lines))
 
 
-def _attachment(original: Original, message: dict[str, Any], field: str) -> Attachment:
-    stored = message[field]
-    is_there = not re.fullmatch(r"\(.*\)", stored)  # otherwise a sentence that says why it was left out
-    name = message.get("file_name") or (posixpath.basename(stored) if is_there else message.get("media_type") or field)
-    kind = message.get("mime_type") or mimetypes.guess_type(name)[0] or message.get("media_type") or field
-    return Attachment(name, kind, original.attachment_path(stored) if is_there else None)
+def _attachments(original: Original, message: _Message) -> Iterator[Attachment]:
+    for field, stored in (("file", message.file), ("photo", message.photo)):
+        if stored is not None:
+            is_there = not re.fullmatch(r"\(.*\)", stored)  # otherwise a sentence that says why it was left out
+            name = message.file_name or (posixpath.basename(stored) if is_there else message.media_type or field)
+            kind = message.mime_type or mimetypes.guess_type(name)[0] or message.media_type or field
+            yield Attachment(name, kind, original.attachment_path(stored) if is_there else None)
 
 
-def _message(original: Original, prefix: str, message: dict[str, Any]) -> MessageSeen:
-    get, ts = message.get, _when(message)
-    if ts is None:
-        raise ValueError("the message has no readable date")
-    written, is_service = get("text"), get("type") == "service"
-    text = _text(written)
-    if is_service:
-        details = [get("title"), *(get("members") or [])]
-        text = "\n".join(
-            filter(
-                None,
-                [f"[{get('action', 'service').replace('_', ' ')}] {', '.join(filter(None, details))}".strip(), text],
-            )
+def _events(original: Original, prefix: str, chat: _Chat) -> Iterator[MessageSeen]:
+    for message in records.each(original, chat.messages, _Message):
+        if not (ts := _when(message.date_unixtime or message.date)):
+            original.refuse("the message has no readable date")
+            continue
+        number, reply, parts = message.id, message.reply_to_message_id, message.text
+        links = [part.href for part in parts if isinstance(part, _Part)] if isinstance(parts, list) else ()
+        has_files = message.file is not None or message.photo is not None
+        yield MessageSeen(
+            ref=prefix + (str(number) if type(number) is int else refs.part(number)),
+            ts=ts,
+            role="system" if message.type == "service" else "user",
+            text=_words(message),
+            author=message.author or message.actor or "",
+            sender=_peer(message.from_id or message.actor_id),
+            seq=number if type(number) is int else 0,
+            edited=_when(message.edited_unixtime or message.edited),
+            reply_to=prefix + refs.part(reply) if reply and message.reply_to_peer_id is msgspec.UNSET else "",
+            forwarded_from=message.forwarded_from or "",
+            urls=tuple(link for link in links if link is not None) if links else (),
+            attachments=tuple(_attachments(original, message)) if has_files else (),
         )
-    elif not _DESCRIBED.isdisjoint(message):
-        text = "\n".join(filter(None, [text, _description(message)]))
-    number, reply = message["id"], get("reply_to_message_id")
-    return MessageSeen(
-        ref=prefix + (str(number) if type(number) is int else refs.part(number)),
-        ts=ts,
-        role="system" if is_service else "user",
-        text=text,
-        author=get("from") or get("actor") or "",
-        sender=_peer(get("from_id") or get("actor_id")),
-        seq=number if type(number) is int else 0,
-        edited=_when(message, "edited") if "edited" in message or "edited_unixtime" in message else None,
-        reply_to=prefix + refs.part(reply) if reply and "reply_to_peer_id" not in message else "",
-        forwarded_from=get("forwarded_from") or "",
-        urls=tuple(part["href"] for part in written if isinstance(part, dict) and "href" in part)
-        if type(written) is list
-        else (),
-        attachments=tuple(_attachment(original, message, field) for field in ("file", "photo") if field in message)
-        if "file" in message or "photo" in message
-        else (),
-    )
 
 
 def read(original: Original) -> Iterator[Event]:
     with closing(_Placer(original)) as placer:
         for number, chat in enumerate(_chats(original)):
             ref, owner = placer.ref(number, chat), chat.owner
-            if number == 0 and owner.get("user_id") and owner.get("first_name"):
-                yield ContactSeen(
-                    ref=refs.contact(SOURCE, owner["user_id"], owner["user_id"]),
-                    name=f"{owner['first_name']} {owner.get('last_name') or ''}".strip(),
-                    nicknames=(owner["username"],) if owner.get("username") else (),
-                )
-            yield ChatSeen(
-                ref=ref, title=chat.about.get("name") or "Saved Messages" * (chat.about.get("type") == "saved_messages")
-            )
-            prefix = refs.message_prefix(ref)
-            for message in chat.messages:
-                with original:
-                    yield _message(original, prefix, message)
+            if number == 0 and owner.user_id and owner.first_name:
+                contact = refs.contact(SOURCE, owner.user_id, owner.user_id)
+                name = f"{owner.first_name} {owner.last_name or ''}".strip()
+                yield ContactSeen(ref=contact, name=name, nicknames=(owner.username,) if owner.username else ())
+            untitled = "Saved Messages" if chat.about.type == "saved_messages" else ""
+            yield ChatSeen(ref=ref, title=chat.about.name or untitled)
+            yield from _events(original, refs.message_prefix(ref), chat)
 
 
 def recognises(sample: Sample) -> bool:

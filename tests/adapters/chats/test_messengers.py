@@ -131,3 +131,56 @@ def test_vcards_give_contacts(archive, tmp_path):
     archive.ingest(write(tmp_path / "book.vcf", cards))
     assert [person.name for person in archive.people.list().people] == ["Kai Sample", "Мира"]
     assert archive.people.show("kaiser").addresses == ["kai@example.org"]
+
+
+def test_a_spoilt_line_or_photo_costs_a_vcard_nothing_else(archive, tmp_path):
+    cards = [
+        "BEGIN:VCARD\nVERSION:2.1\nFN:Kai\nNOTE;CHARSET=none;QUOTED-PRINTABLE:=41\nPHOTO;BASE64:A\nEND:VCARD",
+        "BEGIN:VCARD\nVERSION:2.1\nFN;CHARSET=Windows-1252;quoted-printable:J=FCrgen",
+        "TEL;X-CUSTOM(CHARSET=UTF-8,ENCODING=QUOTED-PRINTABLE,=D0=9C):+7 900 1\nEND:VCARD",
+    ]
+    assert [problem.line for problem in archive.ingest(write(tmp_path / "book.vcf", "\n".join(cards))).problems] == [4]
+    assert [person.name for person in archive.people.list().people] == ["Jürgen", "Kai"]
+    assert archive.people.show("Jürgen").addresses == ["+79001"]
+
+
+def test_a_caption_without_spaces_does_not_stall_the_import(archive, tmp_path):
+    archive.ingest(write(tmp_path / "a.vtt", f"WEBVTT\n\n00:01.000 --> 00:02.000\n{'会议' * 500}\n"))
+    assert [one.text for one in archive.recent(full=True).results] == ["会议" * 500]
+
+
+def test_a_whatsapp_date_that_does_not_exist_costs_one_message(archive, tmp_path):
+    path = write(tmp_path / "_chat.txt", "[31.02.26, 10:00:00] Kai: never\n[14.03.26, 10:00:00] Kai: fine\n")
+    assert ([problem.line for problem in archive.ingest(path).problems], said(archive)) == ([1], [("user", "fine")])
+
+
+def test_odd_slack_records_cost_only_themselves(archive, tmp_path):
+    write(tmp_path / "slack/users.json", [{"id": "U1", "profile": {"real_name": "Kai", "email": False}}])
+    write(tmp_path / "slack/channels.json", [{"id": "C1", "name": "general", "members": [7]}])
+    day = [5, {"ts": "soon"}, {"user": "U1", "ts": f"{MARCH}.0001", "text": "<@U1>", "files": None}]
+    write(tmp_path / "slack/general/2026-03-14.json", day)
+    assert [problem.fatal for problem in archive.ingest(tmp_path / "slack").problems] == [False] * 3
+    assert said(archive, "chat:slack/local/C1") == [("user", "@Kai")]
+
+
+def test_a_sentence_that_another_speaker_finishes_stays_theirs(archive, tmp_path):
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Kai>We ship\n\n00:02.000 --> 00:03.000\n<v Lee>on Friday.\n"
+    archive.ingest(write(tmp_path / "a.vtt", text))
+    assert [one.author for one in archive.search("Friday").results] == ["Lee"]
+
+
+def test_wirecat_keeps_what_was_deleted_there_and_is_read_anew_when_rebuilt(archive, tmp_path):
+    schema = """
+        CREATE TABLE accounts(pk, provider, native_id);
+        CREATE TABLE identities(pk, native_id);
+        CREATE TABLE chats(pk, account_pk, native_id);
+        CREATE TABLE attachments(message_pk, name, kind);
+        CREATE TABLE messages(pk INTEGER PRIMARY KEY, chat_pk, native_id, sender_identity_pk, sent_at, text,
+            deleted_at, updated_at)"""
+    rows = {"accounts": [(1, "max", "1")], "chats": [(1, 1, "7")], "attachments": [(1, None, "photo")]}
+    path = database(tmp_path / "wirecat.db", schema, **rows, messages=[(1, 1, "42", 1, MARCH, "first", None, None)])
+    archive.ingest(path)
+    archive.ingest(database(path, f"UPDATE messages SET text = '', deleted_at = {MARCH}, updated_at = {MARCH}"))
+    archive.ingest(database(path, "DELETE FROM messages", messages=[(1, 1, "43", 1, MARCH + 1, "rebuilt", None, None)]))
+    assert said(archive) == [("user", "first"), ("user", "rebuilt")]
+    assert archive.show("msg:max/1/7/42").attachments[0].name == "photo"

@@ -126,3 +126,25 @@ def test_empty_unknown_and_missing_files_are_named_and_stop_nothing(archive, tmp
         list(map(str, bad)),
         True,
     )
+
+
+def test_polls_places_people_and_service_messages_are_put_into_words(archive, tmp_path):
+    messages = [
+        message(1, "", poll={"question": "When?", "answers": [{"text": "Now"}]}),
+        message(2, "", place_name="Pier", address="1 Quay", location_information={"latitude": 1.5, "longitude": 2}),
+        message(3, "", contact_information={"first_name": "Lee", "last_name": "", "phone_number": "+1"}),
+        message(4, "", type="service", action="invite_members", members=["Lee", None]),
+    ]
+    archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
+    assert said(archive) == [
+        ("user", "When?\n- Now"),
+        ("user", "Pier\n1 Quay\n1.5, 2"),
+        ("user", "Lee +1"),
+        ("system", "[invite members] Lee"),
+    ]
+
+
+def test_an_odd_message_or_field_costs_only_itself(archive, tmp_path):
+    messages = [message(1, "undated", date_unixtime="soon"), {"text": "no id"}, message(3, "kept", file=7)]
+    report = archive.ingest(telegram(tmp_path / "result.json", chat(messages)))
+    assert ([problem.fatal for problem in report.problems], said(archive)) == ([False] * 3, [("user", "kept")])
