@@ -6,46 +6,48 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.mail import inventory
+from lorelog.adapters.mail.message import MAX_BYTES, Mailbox
 from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import Unreadable
+from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.eventlog.events import Event
 
 _SEPARATOR = rb"From \S+ +.*\d\d:\d\d.*\d{4}"
-_HEADER = r"(?im)^(?:{})[ \t]*:"
 
 
-def _mbox(original: Original, limit: int) -> Iterator[bytes]:
+class _Maildir(msgspec.Struct):
+    mails: dict[str, str] = {}  # the ref of each file, by its lasting name
+
+
+def _mbox(original: Original) -> Iterator[bytes]:
     lines: list[bytes] = []
     size, separator = 0, re.compile(_SEPARATOR)
     with original.path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(limit), b""), 1):
+        for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES), b""), 1):
             if line.startswith(b"From ") and separator.match(line):
                 if lines:
                     yield b"".join(lines)
                 lines, size, original.line = [], 0, number
-            elif size <= limit:
-                lines.append(line[1:] if line[0] == 62 and line.lstrip(b">").startswith(b"From ") else line)
-                if (size := size + len(line)) > limit:
-                    original.problem(
-                        f"a mail is larger than the limit of {limit >> 20} MB, and only its start was read"
-                    )
+            elif size <= MAX_BYTES:
+                lines.append(line.removeprefix(b">") if line.lstrip(b">").startswith(b"From ") else line)
+                if (size := size + len(line)) > MAX_BYTES:
+                    original.problem(f"a mail is over the limit of {MAX_BYTES >> 20} MB; only its start was read")
     if lines:
         yield b"".join(lines)
 
 
 def read(original: Original) -> Iterator[Event]:
-    from lorelog.adapters.mail import message
-
-    mailbox = message.Mailbox(original, refs.LOCAL)
+    mailbox = Mailbox(original, refs.LOCAL)
     with original.path.open("rb") as file:
         is_mbox = re.match(_SEPARATOR, file.readline(1000))
-    for data in _mbox(original, message.MAX_BYTES) if is_mbox else [text.read_bytes(original, message.MAX_BYTES)]:
-        with original:
-            yield mailbox.read(data, original.modified)
+    for data in _mbox(original) if is_mbox else [text.read_bytes(original, MAX_BYTES)]:
+        if event := mailbox.read(data, original.modified):
+            yield event
 
 
 def is_maildir(folder: Path) -> bool:
@@ -68,11 +70,9 @@ def _maildir_files(original: Original) -> Iterator[tuple[str, str]]:
 
 
 def read_maildir(original: Original) -> Iterator[Event]:
-    from lorelog.adapters.mail import message
-
-    mailbox = message.Mailbox(original, refs.LOCAL)
-    before, now = original.carry.get("mails", {}), dict[str, str]()
-    for attempt in range(2):  # a mail that was moved during the first walk is found by the second
+    mailbox, maildir = Mailbox(original, refs.LOCAL), original.remembered(_Maildir)
+    before, now = maildir.mails, dict[str, str]()
+    for _ in range(2):  # a mail that was moved during the first walk is found by the second
         for path, name in _maildir_files(original):
             if name in now:
                 continue
@@ -82,22 +82,23 @@ def read_maildir(original: Original) -> Iterator[Event]:
                 continue
             original.turn_to(Path(path))
             try:
-                with original:
-                    received = datetime.fromtimestamp(int(os.stat(path).st_mtime), UTC)
-                    event = mailbox.read(text.read_bytes(original, message.MAX_BYTES), received)
-                    now[name] = event.ref
-                    yield event
+                received = datetime.fromtimestamp(int(os.stat(path).st_mtime), UTC)
+                data = text.read_bytes(original, MAX_BYTES)
             except FileNotFoundError:
                 continue
             except (OSError, Unreadable) as error:
-                original.problem(getattr(error, "strerror", None) or str(error), fatal=True)
-        if attempt or before.keys() <= now.keys():
+                original.problem(cause_of(error), fatal=True)
+                continue
+            if event := mailbox.read(data, received):
+                now[name] = event.ref
+                yield event
+        if before.keys() <= now.keys():
             break
-    original.carry["mails"] = now
-    # Mail that cannot be listed is not deleted, unless it is most of it: then the safety stop leaves that to the user.
-    missing = len(before.keys() - now.keys())
-    complete = is_most(missing, len(before)) or not any(found.fatal for found in original.problems)
-    yield from inventory.deletions(original, set(now.values()), complete=complete)
+    maildir.mails = now
+    # Mail that cannot be reached is not deleted, unless it is most of it: then the safety stop leaves that to the user.
+    all_reached = not any(found.fatal for found in original.problems)
+    most_missing = is_most(len(before.keys() - now.keys()), len(before))
+    yield from inventory.deletions(original, set(now.values()), complete=all_reached or most_missing)
 
 
 def recognises(sample: Sample) -> bool:
@@ -107,9 +108,8 @@ def recognises(sample: Sample) -> bool:
     if sample.path.suffix.lower() in (".eml", ".mbox"):
         return True
     # A note can start with "From:" and "Date:" too.
-    return all(
-        re.search(_HEADER.format(names), head) for names in ("from", "message-id|received|mime-version|content-type")
-    )
+    needed = "from", "message-id|received|mime-version|content-type"
+    return all(re.search(rf"(?im)^(?:{names})[ \t]*:", head) for names in needed)
 
 
 ADAPTER = Adapter(source="mail", kind="mail", policy="trash", precedence=-1, recognises=recognises, read=read)

@@ -1,6 +1,7 @@
 """IMAP, strictly read-only: folders are opened with EXAMINE and mails fetched with PEEK, over verified TLS."""
 
 import os
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -9,7 +10,9 @@ from typing import Any
 import msgspec
 
 from lorelog.adapters.mail import inventory
+from lorelog.adapters.mail.message import MAX_BYTES, Mailbox
 from lorelog.adapters.original import Original
+from lorelog.adapters.reading import records
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event
@@ -34,6 +37,17 @@ class Account(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     folders: tuple[str, ...] = ()
 
 
+class _Folders(msgspec.Struct):
+    folders: dict[str, dict[int, str]] = {}  # for each folder and UIDVALIDITY, the ref of each UID
+
+
+class _Fetched(msgspec.Struct, rename={"size": "RFC822.SIZE", "body": "BODY[]", "received": "INTERNALDATE"}):
+    uid: int
+    size: int = 0
+    body: bytes | msgspec.UnsetType | None = msgspec.UNSET
+    received: datetime | None = None
+
+
 def account(name: str, settings: Mapping[str, object]) -> Account:
     try:
         return msgspec.convert(settings, Account)
@@ -46,14 +60,10 @@ def _secret(name: str, account: Account) -> str:
         if not (secret := os.environ.get(account.password_env)):
             raise Unreadable(f"the environment variable {account.password_env} is not set")
         return secret
-    if account.password_command:
-        import subprocess
-
+    if command := account.password_command:
         try:
             # The user's own command line, from their config: nothing from a mail or a server goes into it.
-            done = subprocess.run(
-                account.password_command, shell=True, capture_output=True, text=True, timeout=120, check=True
-            )
+            done = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=120, check=True)
         except subprocess.SubprocessError as error:
             raise Unreadable(f"the password command failed ({getattr(error, 'returncode', 'timed out')})") from None
         return done.stdout.partition("\n")[0]
@@ -69,48 +79,38 @@ def _secret(name: str, account: Account) -> str:
 def _connected(account: Account, secret: str) -> Iterator[Any]:
     import ssl
 
-    import imapclient
+    from imapclient import IMAPClient, exceptions
 
     context = ssl.create_default_context(cafile=os.path.expanduser(account.ca_file) or None)
     try:
-        client = imapclient.IMAPClient(
-            account.host, account.port, ssl=not account.starttls, ssl_context=context, timeout=60
-        )
+        client = IMAPClient(account.host, account.port, ssl=not account.starttls, ssl_context=context, timeout=60)
         if account.starttls:
             client.starttls(context)
     except ssl.SSLCertVerificationError as error:
-        raise Unreadable(
-            f"the certificate of {account.host} is not trusted ({error.verify_message}); see --ca-file"
-        ) from None
+        cause = f"the certificate of {account.host} is not trusted ({error.verify_message}); see --ca-file"
+        raise Unreadable(cause) from None
     client.normalise_times = False
     try:
-        try:
-            if account.oauth:
-                client.oauth2_login(account.user, secret)
-            elif secret.isascii():
-                client.login(account.user, secret)
-            else:
-                client.plain_login(account.user, secret)
-        except imapclient.exceptions.LoginError:
-            raise Unreadable(
-                f"{account.host} refused the login of {account.user}. Check the password or token"
-            ) from None
+        if account.oauth:
+            client.oauth2_login(account.user, secret)
+        elif secret.isascii():
+            client.login(account.user, secret)
+        else:
+            client.plain_login(account.user, secret)
         yield client
+    except exceptions.LoginError:
+        raise Unreadable(f"{account.host} refused the login of {account.user}. Check the password or token") from None
     finally:
-        with suppress(OSError, imapclient.exceptions.IMAPClientError):
+        with suppress(OSError, exceptions.IMAPClientError):
             client.logout()
 
 
 class _Reader:
     def __init__(self, original: Original, name: str, account: Account) -> None:
-        from lorelog.adapters.mail import message
-
         self.original = original
         self.account = account
-        self.limit = message.MAX_BYTES
-        self.mailbox = message.Mailbox(original, name)
-        # For each folder and UIDVALIDITY, the ref of each UID.
-        self.folders: dict[str, dict[int, str]] = original.carry.setdefault("folders", {})
+        self.mailbox = Mailbox(original, name)
+        self.folders = original.remembered(_Folders).folders
 
     def present(self) -> set[str]:
         return {ref for mails in self.folders.values() for ref in mails.values()}
@@ -121,37 +121,38 @@ class _Reader:
         everything = [name for name, flags in listed if b"\\all" in flags and client.has_capability("X-GM-EXT-1")]
         return list(self.account.folders) or everything or [name for name, flags in listed if not flags & _LEFT_OUT]
 
+    def _fetch(self, client: Any, uids: list[int], *parts: str) -> Iterator[_Fetched]:
+        answers = sorted(client.fetch(uids, parts).items())
+        named = ({"uid": uid} | {name.decode("latin-1"): part for name, part in one.items()} for uid, one in answers)
+        return records.each(self.original, named, _Fetched)
+
     def read(self, client: Any) -> Iterator[Event]:
         seen = set()
         for name in self._names(client):
             selected = client.select_folder(name, readonly=True)
-            seen.add(key := refs.short_id(name, selected[b"UIDVALIDITY"]))
-            uids, before = client.search("ALL") if selected[b"EXISTS"] else [], self.folders.get(key, {})
+            seen.add(key := refs.short_id(name, selected.get(b"UIDVALIDITY")))
+            uids, before = [] if selected.get(b"EXISTS") == 0 else client.search("ALL"), self.folders.get(key, {})
             held = self.folders[key] = {uid: before[uid] for uid in uids if uid in before}
             for run in self._runs(client, [uid for uid in uids if uid not in held]):
-                for uid, fetched in sorted(client.fetch(run, ["BODY.PEEK[]", "INTERNALDATE"]).items()):
-                    if b"BODY[]" in fetched:
-                        with self.original:
-                            event = self.mailbox.read(
-                                fetched[b"BODY[]"], fetched.get(b"INTERNALDATE") or datetime.now(UTC)
-                            )
-                            held[uid] = event.ref
-                            yield event
+                for mail in self._fetch(client, run, "BODY.PEEK[]", "INTERNALDATE"):
+                    received = mail.received or datetime.now(UTC)
+                    if mail.body is None:
+                        self.original.refuse(f"the server has no text for mail {mail.uid}")
+                    elif mail.body is not msgspec.UNSET and (event := self.mailbox.read(mail.body, received)):
+                        held[mail.uid] = event.ref
+                        yield event
         for key in self.folders.keys() - seen:
             del self.folders[key]
 
     def _runs(self, client: Any, uids: list[int]) -> Iterator[list[int]]:
         for start in range(0, len(uids), 200):
             run, total = [], 0
-            for uid, fetched in sorted(client.fetch(uids[start : start + 200], ["RFC822.SIZE"]).items()):
-                size = fetched.get(b"RFC822.SIZE", 0)
-                if size > self.limit:
-                    self.original.problem(
-                        f"mail {uid} is larger than the limit of {self.limit >> 20} MB, and was skipped"
-                    )
+            for mail in self._fetch(client, uids[start : start + 200], "RFC822.SIZE"):
+                if mail.size > MAX_BYTES:
+                    self.original.problem(f"mail {mail.uid} is over the limit of {MAX_BYTES >> 20} MB, and was skipped")
                     continue
-                run.append(uid)
-                if (total := total + size) > _FETCH_BYTES:
+                run.append(mail.uid)
+                if (total := total + mail.size) > _FETCH_BYTES:
                     yield run
                     run, total = [], 0
             if run:
@@ -168,7 +169,7 @@ def read(original: Original, name: str, settings: Mapping[str, object]) -> Itera
         try:
             with _connected(login, secret) as client:
                 yield from reader.read(client)
-                if not set(original.carry.get("present", [])) <= reader.present():
+                if not reader.present().issuperset(original.remembered(inventory.Inventory).present):
                     yield from reader.read(client)  # it may have been moved into a folder that was already passed
         except (OSError, IMAPClientError) as error:
             failure = str(error).replace(secret, "***") if secret else str(error)
@@ -177,7 +178,6 @@ def read(original: Original, name: str, settings: Mapping[str, object]) -> Itera
             break
     original.unchanged += len(held & reader.present())
     if failure is not None:
-        original.problem(
-            f"{login.host} could not be read to the end ({failure}). The next import goes on from here", fatal=True
-        )
+        cause = f"{login.host} could not be read to the end ({failure}). The next import goes on from here"
+        original.problem(cause, fatal=True)
     yield from inventory.deletions(original, reader.present(), complete=failure is None)

@@ -13,6 +13,7 @@ from urllib.parse import unquote_to_bytes
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents, text
 from lorelog.eventlog import refs
+from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, MessageSeen
 
 SOURCE = "mail"
@@ -82,9 +83,7 @@ class _Headers:
         for value in filter(None, map(self.raw.get, names)):
             parsed = [pair for pair in utils.getaddresses([re.sub(r"\s+", " ", value)]) if any(pair)]
             found += parsed or [("", address) for address in re.findall(r"[\w.+-]{1,64}@[\w.-]+", value)]
-        return [
-            (_decoded_header(name, self.charset), _decoded_header(address, None).lower()) for name, address in found
-        ]
+        return [(_decoded_header(who, self.charset), _decoded_header(where, None).lower()) for who, where in found]
 
     def ids(self, name: str) -> list[str]:
         return [re.sub(r"\s", "", found) for found in re.findall(r"<([^<>]+)>", self.raw.get(name, ""))]
@@ -101,7 +100,7 @@ class _Headers:
 
     def file_name(self) -> str:
         for header, parameter in (("content-disposition", "filename"), ("content-type", "name")):
-            pattern = rf'(?i)[;\s]{parameter}(?:\*(\d+))?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;\r\n]*))'
+            pattern = rf'(?i)[;\s]{parameter}(?:\*(\d{{1,99}}))?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;\r\n]*))'
             pieces = sorted(re.findall(pattern, self.raw.get(header, "")), key=lambda piece: int(piece[0] or 0))
             value = "".join(quoted or bare.strip() for _, _, quoted, bare in pieces)
             if pieces and pieces[0][1] and value.count("'") >= 2:
@@ -113,14 +112,10 @@ class _Headers:
 
 
 def _content(part: Message, files: list[Attachment]) -> Iterator[str]:
-    payload = part.get_payload()
-    if isinstance(payload, list):
-        children = [child for child in payload if isinstance(child, Message)]
+    if part.is_multipart():
+        children = [child for child in part.get_payload() if isinstance(child, Message)]
         if part.get_content_type() == "message/rfc822":
-            yield from (
-                f"From: {_Headers(child).text('from')}\nSubject: {_Headers(child).text('subject')}"
-                for child in children
-            )
+            yield from (f"From: {one.text('from')}\nSubject: {one.text('subject')}" for one in map(_Headers, children))
         if part.get_content_subtype() == "alternative":
             children.sort(key=lambda child: child.get_content_type() != "text/plain")
             versions = ["\n".join(_content(child, files)) for child in children[:1]]
@@ -139,10 +134,19 @@ def _content(part: Message, files: list[Attachment]) -> Iterator[str]:
         yield documents.from_html(body) if kind == "text/html" else body
 
 
+def _identity(
+    ids: list[str], sender: str, others: list[str], date: datetime | None, subject: str, body: str, files: list[str]
+) -> str:
+    """Refs hold this hash, and an erasure bars a mail by it, so its spelling never changes."""
+    when, words = date.isoformat(" ") if date else "None", " ".join(body.split())
+    return refs.short_id(repr(ids), sender, repr(others), when, subject, words, repr(files), length=12)
+
+
 class Mailbox:
     """Reads the mails of one account, and puts each into its thread."""
 
     def __init__(self, original: Original, account: str) -> None:
+        self.original = original
         self.account = account
         self._known = original.known()
         self._threads: dict[str, str] = {}
@@ -157,20 +161,22 @@ class Mailbox:
                 return chat
         return refs.chat(SOURCE, self.account, refs.short_id([*ancestors, own_id][0]))
 
-    def read(self, data: bytes, received: datetime) -> MessageSeen:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            data = data.decode("utf-16", "replace").encode()
-        data = data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
-        mail = message_from_bytes(_mended(data if b"\n" in data else data.replace(b"\r", b"\n")))
+    def read(self, data: bytes, received: datetime) -> MessageSeen | None:
+        try:
+            return self._event(_parsed(data), received)
+        except (Unreadable, UnicodeError, RecursionError) as error:  # a codec that is no charset, or endless nesting
+            self.original.refuse(f"the mail cannot be read: {error}")
+            return None
+
+    def _event(self, mail: Message, received: datetime) -> MessageSeen:
         headers, files = _Headers(mail), list[Attachment]()
         body = "\n\n".join(filter(None, (found.strip("\n") for found in _content(mail, files))))
         name, address = next(iter(headers.people("from", "sender")), ("", ""))
-        subject, date = headers.text("subject"), headers.date()
+        subject, date, ids = headers.text("subject"), headers.date(), headers.ids("message-id")
         # A Message-ID alone is not enough: some programs reuse one.
         others = [where for _, where in headers.people("to", "cc", "sender", "reply-to", "resent-to")]
-        content = subject, " ".join(body.split()), [file.name for file in files]
-        identity = refs.short_id(headers.ids("message-id"), address, others, date, *content, length=12)
-        own_id = next(iter(headers.ids("message-id")), identity)
+        identity = _identity(ids, address, others, date, subject, body, [file.name for file in files])
+        own_id = next(iter(ids), identity)
         chat = self._thread(own_id, headers.ids("references") or headers.ids("in-reply-to"))
         self._threads[self._origin(own_id)] = chat
         return MessageSeen(
@@ -187,11 +193,17 @@ class Mailbox:
         )
 
 
-def _mended(data: bytes) -> bytes:
-    """Python takes the first odd header line for the start of the body. Make such lines regular."""
-    end = re.search(rb"\r?\n\r?\n", data)
-    if end is None:
-        return data
-    head = re.sub(rb"\AFrom [^\s:].*\n", b"", data[: end.start()])
-    head = re.sub(rb"(?m)^([!-9;-~]+)[ \t]+:", rb"\1:", head)
-    return re.sub(rb"(?m)^(?![!-9;-~]+:|[ \t])", b" ", head) + data[end.start() :]
+def _parsed(data: bytes) -> Message:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    data = data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
+    # Python takes the first odd header line for the start of the body. Make such lines regular.
+    if end := re.search(rb"\r?\n\r?\n", data):
+        head = re.sub(rb"\AFrom [^\s:].*\n", b"", data[: end.start()])
+        head = re.sub(rb"(?m)^([!-9;-~]+)[ \t]+:", rb"\1:", head)
+        data = re.sub(rb"(?m)^(?![!-9;-~]+:|[ \t])", b" ", head) + data[end.start() :]
+    try:
+        return message_from_bytes(data)
+    except (ValueError, TypeError) as error:  # the parser raises these on odd parameters of a Content-Type
+        raise Unreadable(str(error)) from None

@@ -1,5 +1,6 @@
 import base64
 import mailbox
+import os
 
 import pytest
 from originals import first_ref, found, mail, only_chat, write
@@ -88,3 +89,31 @@ def test_a_maildir_is_followed_through_flags_moves_and_deletions(archive, tmp_pa
     assert (report.added, report.deleted, first_ref(archive, "pelican"), found(archive, "heron")) == (0, 1, ref, [])
     box.add(mail(1, "heron"))
     assert (archive.ingest().restored, found(archive, "heron")) == (1, ["heron"])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        b"Content-Type: multipart/mixed; boundary*=a; boundary*0=b\n\n",
+        b"Content-Type: message/rfc822\n\n" * 2000,
+        b"Content-Type: text/plain; charset=punycode\n\n\xff",
+    ],
+    ids=["parameters", "nesting", "charset"],
+)
+def test_a_mail_that_cannot_be_read_is_named_and_costs_only_itself(archive, tmp_path, odd):
+    mails = [b"From: kai@example.org\n" + odd, mail(1, "heron").as_bytes()]
+    box = b"".join(b"From kai Sat Mar 14 09:00:00 2026\n" + one + b"\n" for one in mails)
+    report = archive.ingest(write(tmp_path / "a.mbox", box))
+    assert [(problem.line, problem.fatal) for problem in report.problems] == [(1, False)]
+    assert found(archive, "heron") == ["heron"]
+
+
+def test_nothing_is_deleted_from_a_maildir_while_a_file_in_it_cannot_be_read(archive, tmp_path):
+    box = mailbox.Maildir(tmp_path / "Maildir")
+    keys = [box.add(mail(n, word)) for n, word in enumerate(["pelican", "heron", "stork"])]
+    archive.ingest(tmp_path / "Maildir")
+    box.remove(keys[1])
+    os.truncate(huge := write(tmp_path / "Maildir/new/huge", ""), 201 << 20)
+    assert (archive.ingest().failed, found(archive, "heron")) == (True, ["heron"])
+    huge.unlink()
+    assert archive.ingest().deleted == 1
