@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +27,16 @@ class _Document(msgspec.Struct):
     trashed: bool
 
 
+class _Stamp(msgspec.Struct, array_like=True):
+    size: int = -1
+    modified_ns: int = -1
+    is_note: bool = True
+
+
+class _Seen(msgspec.Struct):
+    files: dict[int, _Stamp] | None = None  # those that this computer has had on disk, by a hash of the path
+
+
 class Folder(msgspec.Struct, frozen=True):
     """`is_other` tells the files that another adapter reads, such as a WhatsApp export saved among the notes."""
 
@@ -45,13 +56,12 @@ class _Reading:
         self._taken = {document.ref for document in self._documents}
         self._live = {document.path: document for document in self._documents if not document.trashed}
         self._trashed = {document.path: document for document in self._documents if document.trashed}
-        self._files: dict[str, tuple[str, int, int]] = {}
-        # The size and time of each file that this computer has seen, by a hash of its path, and whether it is a note.
-        self._seen: dict[int, list[int]] = {}
+        self._files: dict[str, scan.File] = {}
+        self._stamps: dict[int, _Stamp] = {}
 
     def _text(self, path: str, *, quietly: bool = False) -> str | None:
         original = Original(self.original.path, self.original.known) if quietly else self.original
-        original.turn_to(Path(self._files[path][0]))
+        original.turn_to(Path(self._files[path].real_path))
         suffix = original.reading.suffix.lower()
         try:
             if suffix in documents.SUFFIXES:
@@ -69,7 +79,7 @@ class _Reading:
         return self._known.without_erased_secrets(found.encode("utf-8", "replace").decode())
 
     def _note(self, path: str, *, is_note: bool = True) -> None:
-        self._seen[refs.key(path)] = [*self._files[path][1:], is_note]
+        self._stamps[refs.key(path)] = _Stamp(self._files[path].size, self._files[path].modified_ns, is_note)
 
     def _new_ref(self, path: str) -> str:
         choices = (f"document:{refs.short_id(self.id, path, n)}" for n in count())
@@ -81,71 +91,62 @@ class _Reading:
         if (content := self._text(path)) is None:
             return
         self._note(path)
-        ts = datetime.fromtimestamp(min(max(self._files[path][2] // 10**9, 0), 2**37), UTC)
+        ts = datetime.fromtimestamp(min(max(self._files[path].modified_ns // 10**9, 0), 2**37), UTC)
         if document and document.trashed:
             yield ItemRestored(ref=document.ref)
         if document and document.path != path:
             yield FileMoved(ref=document.ref, ts=ts, folder=self.id, path=path, text=content, moved_from=document.path)
         elif document is None or document.digest != refs.key(content):
-            yield NoteEdited(
-                ref=document.ref if document else self._new_ref(path), ts=ts, folder=self.id, path=path, text=content
-            )
+            ref = document.ref if document else self._new_ref(path)
+            yield NoteEdited(ref=ref, ts=ts, folder=self.id, path=path, text=content)
         elif not document.trashed:
             self.original.unchanged += 1
 
     def _earlier_selves(self, new: list[str], gone: dict[str, _Document]) -> dict[str, _Document]:
         """The document that each new file continues: moved, or back from the trash."""
-        found = {}
-        if new and (gone or self._trashed):
-            digests = {
-                path: refs.key(content) for path in new if (content := self._text(path, quietly=True)) is not None
-            }
-            pairs = moves.by_digest({path: document.digest for path, document in gone.items()}, digests)
-            found = {path: gone.pop(old) for path, old in pairs.items()}
-            found |= {path: self._trashed.pop(path) for path in digests if path not in found and path in self._trashed}
-            left = {path: digest for path, digest in digests.items() if path not in found}
-            pairs = moves.by_digest({path: document.digest for path, document in self._trashed.items()}, left)
-            found |= {path: self._trashed[old] for path, old in pairs.items()}
-            pairs = moves.by_likeness(
-                sorted(gone),
-                lambda path: self._known.text(gone[path].ref),
-                [path for path in left if path not in found],
-                lambda path: self._text(path, quietly=True) or "",
-            )
-            found |= {path: gone.pop(old) for path, old in pairs.items()}
-        return found
+        if not new or not (gone or self._trashed):
+            return {}
+        new_text = partial(self._text, quietly=True)
+        digests = {path: refs.key(content) for path in new if (content := new_text(path)) is not None}
+        pairs = moves.by_digest({path: document.digest for path, document in gone.items()}, digests)
+        found = {path: gone.pop(old) for path, old in pairs.items()}
+        found |= {path: self._trashed.pop(path) for path in digests if path not in found and path in self._trashed}
+        left = {path: digest for path, digest in digests.items() if path not in found}
+        pairs = moves.by_digest({path: document.digest for path, document in self._trashed.items()}, left)
+        found |= {path: self._trashed[old] for path, old in pairs.items()}
+        rest = [path for path in left if path not in found]
+        pairs = moves.by_likeness(sorted(gone), lambda path: self._known.text(gone[path].ref), rest, new_text)
+        return found | {path: gone.pop(old) for path, old in pairs.items()}
+
+    def _is_settled(self, path: str, stamp: _Stamp) -> bool:
+        if (stamp.size, stamp.modified_ns) != (self._files[path].size, self._files[path].modified_ns):
+            return False
+        if not stamp.is_note or path in self._live:
+            return True
+        # Another computer has moved or deleted this file's document, and the file here has yet to follow.
+        return path in self._trashed or f"document:{refs.short_id(self.id, path, 0)}" in self._taken
 
     def read(self) -> Iterator[Event]:
-        original, before = self.original, self.original.carry.get("files")
+        original, seen = self.original, self.original.remembered(_Seen)
         listed = scan.scan(original, self.folder.ignore, self.folder.leave_out)
-        self._files, new = listed.files, []
-        for path, (real, size, modified) in sorted(listed.files.items()):
-            stamp = (before or {}).get(refs.key(path))
-            if (
-                stamp
-                and stamp[:2] == [size, modified]
-                and (not stamp[2] or path in self._live or self._moved_elsewhere(path))
-            ):
-                self._seen[refs.key(path)] = stamp
+        self._files, before, new = listed.files, seen.files, []
+        for path, file in sorted(listed.files.items()):
+            if before and (stamp := before.get(key := refs.key(path))) and self._is_settled(path, stamp):
+                self._stamps[key] = stamp
                 original.unchanged += path in self._live
             elif path in self._live:
                 yield from self._events(path, self._live[path])
-            elif self._known.is_erased(refs.place(self.id, path)) or (
-                not path.endswith(".md") and self.folder.is_other(Path(real))
-            ):
+            elif self._is_erased(path) or (not path.endswith(".md") and self.folder.is_other(Path(file.real_path))):
                 self._note(path, is_note=False)
             else:
                 new.append(path)
         # A document that this computer never had on disk came from another one, and its file may still be on the way.
-        here = [
-            document
-            for document in self._documents
-            if not document.trashed and (before is None or refs.key(document.path) in before)
-        ]
-        missing = [document for document in here if document.path not in listed.files]
-        is_emptied = original.allow_deletions and is_most(len(missing), len(here))
-        gone = {document.path: document for document in missing if is_emptied or not listed.cannot_tell(document.path)}
-        kept = [document for document in missing if document.path not in gone]
+        here = [one for one in self._documents if not one.trashed and (before is None or refs.key(one.path) in before)]
+        missing = [one for one in here if one.path not in listed.files]
+        # An unreachable file counts towards the safety stop, and is deleted only when the user lifts that stop.
+        is_lifted = original.allow_deletions and is_most(len(missing), len(here))
+        kept = [one for one in missing if not is_lifted and listed.cannot_tell(one.path)]
+        gone = {one.path: one for one in missing if is_lifted or not listed.cannot_tell(one.path)}
         earlier = self._earlier_selves(new, gone)
         for path in new:
             yield from self._events(path, earlier.get(path))
@@ -153,17 +154,16 @@ class _Reading:
             yield from (ItemDeleted(ref=document.ref, label=path) for path, document in sorted(gone.items()))
         else:
             kept += gone.values()
-        kept += [document for document in here if document.path in listed.files]
-        original.carry["files"] = {refs.key(document.path): [-1, -1, True] for document in kept} | self._seen
+        kept += [one for one in here if one.path in listed.files]
+        seen.files = {refs.key(one.path): _Stamp() for one in kept} | self._stamps
 
-    def _moved_elsewhere(self, path: str) -> bool:
-        """Another computer has moved or deleted this file's document, and the file here has yet to follow."""
-        return path in self._trashed or f"document:{refs.short_id(self.id, path, 0)}" in self._taken
+    def _is_erased(self, path: str) -> bool:
+        return self._known.is_erased(refs.place(self.id, path))
 
     def read_one(self, file: Path, path: str) -> Iterator[Event]:
         stat = file.stat()
-        self._files = {path: (str(file), stat.st_size, stat.st_mtime_ns)}
-        if not self._known.is_erased(refs.place(self.id, path)):
+        self._files = {path: scan.File(str(file), stat.st_size, stat.st_mtime_ns)}
+        if not self._is_erased(path):
             yield from self._events(path, self._live.get(path) or self._trashed.get(path))
 
 

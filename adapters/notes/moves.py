@@ -28,12 +28,12 @@ def by_digest(gone: Mapping[str, int], new: Mapping[str, int]) -> dict[str, str]
     """The old path of each new path with the very same text. Among equal texts, the names decide."""
     pairs: dict[str, str] = {}
     left = dict(gone)
-    for same_name in (True, False):
+    for name_of in (_name, lambda path: ""):
         waiting = defaultdict(list)
         for path, digest in sorted(left.items()):
-            waiting[_name(path) * same_name, digest].append(path)
+            waiting[name_of(path), digest].append(path)
         for path, digest in sorted(new.items()):
-            if path not in pairs and (choices := waiting[_name(path) * same_name, digest]):
+            if path not in pairs and (choices := waiting[name_of(path), digest]):
                 pairs[path] = max(choices[:50], key=lambda old: _shared_ending(old, path))
                 choices.remove(pairs[path])
                 del left[pairs[path]]
@@ -41,7 +41,7 @@ def by_digest(gone: Mapping[str, int], new: Mapping[str, int]) -> dict[str, str]
 
 
 def by_likeness(
-    gone: list[str], old_text: Callable[[str], str], new: list[str], new_text: Callable[[str], str]
+    gone: list[str], old_text: Callable[[str], str], new: list[str], new_text: Callable[[str], str | None]
 ) -> dict[str, str]:
     """The old path of each new path with nearly the same text."""
     if not gone or not new:
@@ -53,19 +53,14 @@ def by_likeness(
             holders[feature].append(path)
     scored = []
     for path in new:
-        shingles = _shingles(new_text(path))
-        votes = Counter(
-            one for feature in shingles if len(found := holders.get(feature, ())) <= _COMMON for one in found
-        )
+        shingles = _shingles(new_text(path) or "")
+        rare = [found for feature in shingles if len(found := holders.get(feature, ())) <= _COMMON]
+        votes = Counter(itertools.chain.from_iterable(rare))
         for before in {*(one for one, _ in votes.most_common(5)), *holders.get(_name(path), ())[:_COMMON]}:
             likeness = 2 * len(shingles & old[before]) / max(len(shingles) + len(old[before]), 1)
-            needed = (
-                0
-                if before.lower() == path.lower()
-                else _SIMILAR_WITH_SAME_NAME
-                if _name(before) == _name(path)
-                else _SIMILAR
-            )
+            needed = _SIMILAR_WITH_SAME_NAME if _name(before) == _name(path) else _SIMILAR
+            if before.lower() == path.lower():
+                needed = 0
             if likeness >= needed:
                 scored.append((needed - likeness, path, before))
     pairs, taken = dict[str, str](), set()

@@ -4,7 +4,8 @@ import fnmatch
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -17,66 +18,59 @@ IGNORE_FILE = ".lorelogignore"
 NEVER = ("node_modules", "__pycache__", "__MACOSX")
 
 
-class Scan(msgspec.Struct):
-    """`files` gives the real path, size and time of each note. Under `unreachable` paths nothing can be said."""
+class File(msgspec.Struct):
+    real_path: str
+    size: int
+    modified_ns: int
 
-    files: dict[str, tuple[str, int, int]] = {}
+
+class Scan(msgspec.Struct):
+    """Under `unreachable` paths nothing can be said."""
+
+    files: dict[str, File] = {}
     unreachable: list[str] = []
 
     def cannot_tell(self, path: str) -> bool:
         return any(path == blocked or path.startswith(blocked + "/") or not blocked for blocked in self.unreachable)
 
 
-def ignoring(root: Path, patterns: Sequence[str]) -> re.Pattern[str]:
-    """A pattern matches a name anywhere, or a path from the root."""
+def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
+    """A pattern matches a name anywhere, or a path from the root. Unlike in git, `*` crosses slashes."""
     listed = list(patterns)
     if (root / IGNORE_FILE).is_file():
         lines = (root / IGNORE_FILE).read_text("utf-8-sig", "replace").splitlines()
         listed += [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-    anywhere = [
-        "(?:.*/)?" * (not pattern.startswith("/")) + fnmatch.translate(pattern.strip("/").removesuffix("/**"))
-        for pattern in listed
-    ]
-    return re.compile("|".join(anywhere) or "(?!)")
+    expressions = []
+    for pattern in listed:
+        start = "^" if pattern.startswith("/") else "^(?:.*/)?"
+        expressions.append(start + fnmatch.translate(pattern.strip("/").removesuffix("/**")))
+    return re.compile("|".join(expressions) or "(?!)").match
 
 
 def relative_name(name: str) -> str:
     """The same on every system: macOS spells й in two characters, and a name on Linux need not be UTF-8."""
-    return (
-        name
-        if name.isascii()
-        else unicodedata.normalize("NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
-    )
+    return unicodedata.normalize("NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
 
 
 def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path]) -> Scan:
-    found, ignored = Scan(), ignoring(original.path, patterns)
+    found, is_ignored = Scan(), _ignoring(original.path, patterns)
     waiting, closed = [(str(original.path), "")], set(map(str, leave_out))
     while waiting:
         folder, prefix = waiting.pop()
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    path = prefix + relative_name(entry.name)
-                    if entry.name.startswith(".") and entry.name.endswith(
-                        ".icloud"
-                    ):  # stands for a file that is not downloaded
-                        found.unreachable.append(prefix + relative_name(entry.name[1:-7]))
-                    elif (
-                        entry.name.startswith((".", "~$"))
-                        or entry.name in NEVER
-                        or entry.path in closed
-                        or ignored.match(path)
-                    ):
+                    name, path = entry.name, prefix + relative_name(entry.name)
+                    if placeholder := re.fullmatch(r"\.(.*)\.icloud", name):  # of a file that is not downloaded
+                        found.unreachable.append(prefix + relative_name(placeholder[1]))
+                    elif name.startswith((".", "~$")) or name in NEVER or entry.path in closed or is_ignored(path):
                         continue
                     elif entry.is_dir(follow_symlinks=False) and not getattr(entry, "is_junction", bool)():
                         waiting.append((entry.path, path + "/"))
-                    elif entry.name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
-                        try:
+                    elif name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
+                        with suppress(FileNotFoundError):
                             stat = entry.stat()
-                        except FileNotFoundError:
-                            continue
-                        found.files[path] = entry.path, stat.st_size, stat.st_mtime_ns
+                            found.files[path] = File(entry.path, stat.st_size, stat.st_mtime_ns)
         except FileNotFoundError:
             continue
         except OSError as error:

@@ -99,6 +99,23 @@ def test_hidden_ignored_and_linked_files_are_left_out(archive, vault, tmp_path):
     assert (archive.ingest(vault).added, found(archive, "pelican")) == (0, [])
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left_out", "read"),
+    [
+        ("work/pay*", "old/work/pay/2025.md", "pay.md"),
+        ("/a*.md", "a/b/c.md", "b/a.md"),
+        ("**/x.md", "a/x.md", "x.md"),
+        ("!x.md", "!x.md", "x.md"),
+        ("/[[]old]", "[old]/x.md", "o/x.md"),
+    ],
+)
+def test_an_ignore_pattern_keeps_the_meaning_that_it_was_released_with(archive, tmp_path, pattern, left_out, read):
+    for name, text in {".lorelogignore": pattern, left_out: "pelican", read: "pelican"}.items():
+        write(tmp_path / "vault" / name, text)
+    archive.ingest(tmp_path / "vault")
+    assert [one.path for one in archive.search("pelican").results] == [read]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1251", "koi8-r"])
 def test_a_note_as_people_save_it_reads_like_a_clean_one(archive, vault, encoding):
     text = "---\r\ntitle: [broken\r\ntags: [отдых, trips/sea]\r\n---\r\nЕдем в отпуск на море #лето `#code`\r\n"
