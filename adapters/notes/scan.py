@@ -40,11 +40,16 @@ def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
     if (root / IGNORE_FILE).is_file():
         lines = (root / IGNORE_FILE).read_text("utf-8-sig", "replace").splitlines()
         listed += [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+    if not listed:
+        return lambda path: False
+    from pathspec import PathSpec, RegexPattern
+
+    # Git's dialect would let in some notes that these patterns leave out, and trash others.
     expressions = []
     for pattern in listed:
         start = "^" if pattern.startswith("/") else "^(?:.*/)?"
         expressions.append(start + fnmatch.translate(pattern.strip("/").removesuffix("/**")))
-    return re.compile("|".join(expressions) or "(?!)").match
+    return PathSpec.from_lines(RegexPattern, expressions, backend="simple").match_file
 
 
 def relative_name(name: str) -> str:
