@@ -8,15 +8,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Literal, Protocol, TypeVar, cast
+from typing import Literal, Protocol, TypeVar, cast
 
 import msgspec
 
 DateOrder = Literal["dmy", "mdy"]
 Memory = TypeVar("Memory", bound=msgspec.Struct)
-# What reading a record of an unexpected shape raises.
-SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 class Problem(msgspec.Struct):
@@ -67,7 +64,7 @@ class Original:
         self.shown = shown
         self.date_order = date_order
         self.allow_deletions = allow_deletions
-        self.carry: dict[str, Any] = {}
+        self.carry: dict[str, object] = {}
         self.held = 0
         self._remembered: dict[type, msgspec.Struct] = {}
         self.reading = path
@@ -106,17 +103,6 @@ class Original:
     def skip(self, record_type: object) -> None:
         self.unknown[str(record_type)[:60]] += 1
 
-    def __enter__(self) -> None:
-        """`with original:` guards one record. If it has an unexpected shape, that is reported and reading goes on."""
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> bool:
-        if isinstance(error, SHAPE_ERRORS):
-            self.problem(f"a record of unexpected shape was skipped ({type(error).__name__}: {str(error)[:80]})")
-            return True
-        return False
-
     @cached_property
     def modified(self) -> datetime:
         return datetime.fromtimestamp(int(self.path.stat().st_mtime), UTC)
@@ -124,7 +110,7 @@ class Original:
     def attachment_path(self, relative: str) -> str | None:
         """Where a file named by an export is. A name that leads out of the export's folder has no path."""
         inside = posixpath.normpath(relative.replace("\\", "/"))
-        if inside.startswith(("/", "..")) or re.match(r"[A-Za-z][\w+.-]*:", inside) or "\0" in inside:
+        if re.search(r"^(?:/|\.\.|[A-Za-z][\w+.-]*:)|[\0\ud800-\udfff]", inside):
             return None
         path = self.reading.parent / inside
         if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(self.reading.parent), "")):

@@ -1,6 +1,5 @@
 """Listing the notes in a folder. Links are never followed."""
 
-import fnmatch
 import os
 import re
 import unicodedata
@@ -42,14 +41,19 @@ def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
         listed += [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     if not listed:
         return lambda path: False
-    from pathspec import PathSpec, RegexPattern
+    from pathspec import PathSpec
 
-    # Git's dialect would let in some notes that these patterns leave out, and trash others.
-    expressions = []
-    for pattern in listed:
-        start = "^" if pattern.startswith("/") else "^(?:.*/)?"
-        expressions.append(start + fnmatch.translate(pattern.strip("/").removesuffix("/**")))
-    return PathSpec.from_lines(RegexPattern, expressions, backend="simple").match_file
+    lines = [line for pattern in listed for line in _in_gits_dialect(pattern)]
+    return PathSpec.from_lines("gitignore", lines).match_file
+
+
+def _in_gits_dialect(pattern: str) -> list[str]:
+    """Read as it stands, `drafts/*.md` would let in the private `work/drafts/old/a.md`."""
+    first, *pieces = re.split(r"(?<!\[)\*+", pattern.strip("/").removesuffix("/**").replace("\\", "\\\\"))
+    lines = [("/" if pattern.startswith("/") else "**/") + first]
+    for piece in pieces:
+        lines = [line + star + piece for line in lines for star in ("*", "*/**/*")][:64]
+    return lines if first or pieces else []
 
 
 def relative_name(name: str) -> str:

@@ -83,6 +83,8 @@ def _is_export(file: Path) -> bool:
 def unpack(path: Path, name: str, folder: Path, wanted: Callable[[str], bool]) -> Findings:
     for member in zips.unpack(path, folder, wanted):
         yield Problem(name, None, f"{member!r} was left out: it is a link, or leads outside the zip")
+    if zips.has_foreign_names(path):
+        yield Problem(name, None, "some names in the zip are not UTF-8; their files were read under other names")
 
 
 class Finder:
