@@ -24,8 +24,8 @@ MODULES = {
     for path in folder.rglob("*.py")
 }
 HEAVY = set(
-    """charset_normalizer ctranslate2 duckdb filelock huggingface_hub imapclient keyring markdown_it mcp numpy pathspec pypdf selectolax
-    ssl starlette tokenizers tomlkit tqdm vobject watchfiles yaml""".split()
+    """charset_normalizer ctranslate2 duckdb filelock huggingface_hub imapclient keyring markdown_it mcp numpy
+    pathspec pypdf selectolax ssl starlette tokenizers tomlkit tqdm vobject watchfiles yaml""".split()
 )
 
 TOY_SOURCE = """
@@ -141,7 +141,7 @@ def test_a_new_projection_is_one_module(copy, lorelog, home, tmp_path):
 
 
 def test_an_adapters_own_fault_is_not_blamed_on_the_file_and_stops_no_other(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(message_lines, "_source", lambda *given: {}["typo"])
+    monkeypatch.setattr(message_lines.json_lines, "records", lambda *given: {}["typo"])
     broken = write(tmp_path / "a.jsonl", lines({"source": "x", "chat": 1, "ts": 9, "text": "a"}))
     report = archive.ingest(broken, telegram(tmp_path / "result.json", chat(["pelican"])))
     assert (report.added, report.failed) == (1, True)

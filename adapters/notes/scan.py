@@ -49,7 +49,8 @@ def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
 
 def _in_gits_dialect(pattern: str) -> list[str]:
     """Read as it stands, `drafts/*.md` would let in the private `work/drafts/old/a.md`."""
-    first, *pieces = re.split(r"(?<!\[)\*+", pattern.strip("/").removesuffix("/**").replace("\\", "\\\\"))
+    escaped = pattern.strip("/").removesuffix("/**").replace("\\", "\\\\").replace("[[]", "\\[")
+    first, *pieces = re.split(r"\*+(?!\])", escaped)
     lines = [("/" if pattern.startswith("/") else "**/") + first]
     for piece in pieces:
         lines = [line + star + piece for line in lines for star in ("*", "*/**/*")][:64]
