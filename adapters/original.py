@@ -47,32 +47,25 @@ def is_most(part: int, total: int) -> bool:
     return part * 2 > total
 
 
-class Original:
+class Original(msgspec.Struct, dict=True):
     """`carry` is what `remembered` structs held after the last reading, and `held` how many messages that found."""
 
-    def __init__(
-        self,
-        path: Path,
-        known: Callable[[], Known],
-        *,
-        shown: Callable[[Path], str] = str,
-        date_order: DateOrder | None = None,
-        allow_deletions: bool = False,
-    ) -> None:
-        self.path = path
-        self.known = known
-        self.shown = shown
-        self.date_order = date_order
-        self.allow_deletions = allow_deletions
-        self.carry: dict[str, object] = {}
-        self.held = 0
+    path: Path
+    known: Callable[[], Known]
+    shown: Callable[[Path], str] = str
+    date_order: DateOrder | None = None
+    allow_deletions: bool = False
+    on_disk: dict[str, Path] = {}  # attachments that are not yet where their paths say
+    carry: dict[str, object] = {}
+    held: int = 0
+    line: int | None = None
+    problems: list[Problem] = []
+    unknown: Counter[str] = msgspec.field(default_factory=Counter)
+    unchanged: int = 0
+
+    def __post_init__(self) -> None:
+        self.reading = self.path
         self._remembered: dict[type, msgspec.Struct] = {}
-        self.reading = path
-        self.line: int | None = None
-        self.problems: list[Problem] = []
-        self.unknown: Counter[str] = Counter()
-        self.unchanged = 0
-        self.on_disk: dict[str, Path] = {}  # attachments that are not yet where their paths say
 
     def remembered(self, shape: type[Memory]) -> Memory:
         """The struct as the last reading left it, to change in place. It is stored in the home, so it holds no text."""
@@ -124,9 +117,6 @@ class Original:
         if not is_most(gone, total) or self.allow_deletions:
             return True
         self.turn_to(self.path)
-        self.problem(
-            f"{gone} of {total} items have vanished, so nothing was deleted. "
-            "If they are really gone, import again with --allow-deletions",
-            fatal=True,
-        )
+        step = "If they are really gone, import again with --allow-deletions"
+        self.problem(f"{gone} of {total} items have vanished, so nothing was deleted. {step}", fatal=True)
         return False

@@ -10,11 +10,9 @@ from lorelog.adapters.reading import json_stream, places, records
 from lorelog.eventlog.events import Event
 
 SOURCE = "claude-cowork"
-_TRANSCRIPTS = tuple(
-    f"*/*/{agent}local_*/.claude/projects/*/{name}"
-    for agent in ("", "agent/")
-    for name in ("*.jsonl", "*/subagents/**/*.jsonl")
-)
+_TASKS = ("*/*/local_*", "*/*/agent/local_*")
+_FILES = ("*.jsonl", "*/subagents/**/*.jsonl")
+_TRANSCRIPTS = tuple(f"{task}/.claude/projects/*/{name}" for task in _TASKS for name in _FILES)
 
 
 def _desktop() -> Path:

@@ -177,12 +177,9 @@ def read(original: Original) -> Iterator[Event]:
         if kind == "session_meta" or (kind is None and "id" in record):  # early rollouts have no envelope
             if header := records.decoded(original, inner, _Header):
                 yield from rollout.begin(header)
-        elif kind == "event_msg":
+        elif kind in ("event_msg", "response_item") or (kind and inner is record):
             if payload := records.decoded(original, inner, _Payload):
-                yield from rollout.event(payload, when)
-        elif kind == "response_item" or (kind and inner is record):
-            if payload := records.decoded(original, inner, _Payload):
-                yield from rollout.response(payload, when)
+                yield from rollout.event(payload, when) if kind == "event_msg" else rollout.response(payload, when)
         elif str(kind or record.get("record_type")) not in _BOOKKEEPING:
             original.skip(kind)
     rollout.session.save()

@@ -57,11 +57,10 @@ def _thread(original: Original, db: apsw.Connection, thread_id: object) -> _Thre
         try:
             if stored["data_type"] == "zstd" and isinstance(data, bytes):
                 data = zstandard.ZstdDecompressor().stream_reader(data).read(text.MAX_FILE_BYTES)
-        except zstandard.ZstdError as error:
-            original.refuse(str(error))
-        else:
             if (fields := database.document(original, data)) is not None:
                 return decoded(original, fields, _Thread)
+        except zstandard.ZstdError as error:
+            original.refuse(str(error))
     return None
 
 

@@ -33,7 +33,7 @@ class _User(msgspec.Struct):
     team_id: object = None
     name: str | None = None
     real_name: str | None = None
-    profile: dict[str, object] = {}
+    profile: records.Fields = {}
 
 
 class _Channel(msgspec.Struct):
@@ -44,10 +44,6 @@ class _Channel(msgspec.Struct):
 
 class _Comment(msgspec.Struct, frozen=True):
     user: str | None = None
-
-
-class _Edit(msgspec.Struct, frozen=True):
-    ts: object = None
 
 
 class _Attached(msgspec.Struct):
@@ -69,9 +65,9 @@ class _Message(msgspec.Struct):
     user: str | None = None
     bot_id: str | None = None
     username: str | None = None
-    user_profile: dict[str, object] = {}
+    user_profile: records.Fields = {}
     comment: _Comment = _Comment()
-    edited: _Edit = _Edit()
+    edited: records.Fields = {}
     attachments: list[object] = []
     files: list[object] = []
     file: object = None
@@ -112,7 +108,7 @@ def _event(original: Original, chat: str, message: _Message, ts: datetime, names
         author=names.get(sender) or profile.real_name or message.username or sender,
         sender=sender,
         seq=ts.microsecond,
-        edited=times.parse(message.edited.ts),
+        edited=times.parse(message.edited.get("ts")),
         reply_to="" if message.thread_ts in (None, message.ts) else refs.message(chat, message.thread_ts),
         attachments=tuple(Attachment(file.name or "file", file.mimetype or "") for file in files),
     )

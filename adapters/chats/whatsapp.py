@@ -90,10 +90,8 @@ def _dated(original: Original, lines: list[_Line]) -> list[datetime | None]:
         return readings[in_order[0]]
     doubtful = next(line for line in lines if line.date[0] != line.date[1])
     original.line = doubtful.number
-    raise Unreadable(
-        f"day and month cannot be told apart in {doubtful.separator.join(doubtful.date)}. "
-        "Import it with --date-order dmy or --date-order mdy"
-    )
+    step = "Import it with --date-order dmy or --date-order mdy"
+    raise Unreadable(f"day and month cannot be told apart in {doubtful.separator.join(doubtful.date)}. {step}")
 
 
 def _title(original: Original) -> str:

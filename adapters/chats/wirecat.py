@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import apsw
 import msgspec
@@ -12,7 +11,6 @@ from lorelog.adapters.adapter import Adapter, Place
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, places, records, times
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, ContactSeen, Event, MessageSeen
 
 _SOURCES = ("telegram", "max")
@@ -47,14 +45,6 @@ class _Message(msgspec.Struct):
     username: str | None = None
 
 
-def _rows(db: apsw.Connection, query: str, *values: Any) -> list[dict[str, object]]:
-    cursor = db.execute(query, values)
-    try:
-        return [{name: value for (name, _), value in zip(cursor.get_description(), row, strict=True)} for row in cursor]
-    except UnicodeDecodeError:
-        raise Unreadable("the database holds text that is not UTF-8") from None
-
-
 def _messages_query(db: apsw.Connection) -> str:
     tables = "messages", "chats", "accounts", "identities"
     message, chat, account, identity = (partial(database.pick, db, table) for table in tables)
@@ -72,9 +62,7 @@ def _messages_query(db: apsw.Connection) -> str:
         WHERE {message(*_KEY)} > ?1 AND ({message(*_KEY)} > ?2 OR {changed} > ?3) ORDER BY 1 LIMIT {_PAGE}"""
 
 
-def _attachments(
-    original: Original, db: apsw.Connection, first: object, last: object
-) -> dict[object, list[Attachment]]:
+def _files(original: Original, db: apsw.Connection, first: object, last: object) -> dict[object, list[Attachment]]:
     found: dict[object, list[Attachment]] = {}
     if "attachments" in database.tables(db):
         column = partial(database.pick, db, "attachments")
@@ -84,7 +72,7 @@ def _attachments(
                 coalesce(nullif({column("mime", None)}, ''), {kind}, '') AS type, {column("local_path", None)} AS path
             FROM attachments WHERE {owner} BETWEEN ? AND ?
             AND coalesce({column("attachable_type", None)}, 'message') LIKE 'message' ORDER BY rowid"""
-        for row in _rows(db, query, first, last):
+        for row in database.named(db, query, first, last):
             if file := records.decoded(original, row, Attachment):
                 found.setdefault(row["message"], []).append(file)
     return found
@@ -130,9 +118,9 @@ def read(original: Original) -> Iterator[Event]:
             progress.row, progress.change = -1, 0
         since = progress.row, progress.change
         after: object = -1
-        while rows := _rows(db, query, after, *since):
+        while rows := database.named(db, query, after, *since):
             after = rows[-1]["row"]
-            files = _attachments(original, db, rows[0]["row"], after)
+            files = _files(original, db, rows[0]["row"], after)
             for message in records.each(original, rows, _Message):
                 progress.row = max(progress.row, message.row)
                 if message.source in _SOURCES:

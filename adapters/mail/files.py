@@ -74,11 +74,10 @@ def read_maildir(original: Original) -> Iterator[Event]:
     before, now = maildir.mails, dict[str, str]()
     for _ in range(2):  # a mail that was moved during the first walk is found by the second
         for path, name in _maildir_files(original):
-            if name in now:
-                continue
-            if name in before:
+            if name in before and name not in now:
                 now[name] = before[name]
                 original.unchanged += 1
+            if name in now:
                 continue
             original.turn_to(Path(path))
             try:

@@ -171,11 +171,10 @@ def read(original: Original, name: str, settings: Mapping[str, object]) -> Itera
                 yield from reader.read(client)
                 if not reader.present().issuperset(original.remembered(inventory.Inventory).present):
                     yield from reader.read(client)  # it may have been moved into a folder that was already passed
-        except (OSError, IMAPClientError) as error:
-            failure = str(error).replace(secret, "***") if secret else str(error)
-        else:
             failure = None
             break
+        except (OSError, IMAPClientError) as error:
+            failure = str(error).replace(secret, "***") if secret else str(error)
     original.unchanged += len(held & reader.present())
     if failure is not None:
         cause = f"{login.host} could not be read to the end ({failure}). The next import goes on from here"

@@ -5,6 +5,7 @@ import codecs
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from email import message_from_bytes, utils
 from email.message import Message
@@ -34,15 +35,12 @@ def decode(data: bytes, declared: str | None) -> str:
     name = _WIDER.get(name, name)
     if name.startswith(("iso2022", "utf-7", "utf-16", "utf-32")):
         return data.decode(name, "replace")
-    try:
+    with suppress(UnicodeDecodeError):
         return data.decode()
-    except UnicodeDecodeError:
-        pass
     if name in _DOUBTED:
         guess = text.encoding_of(data)
-        is_clear = guess in text.CYRILLIC and (
-            name not in text.CYRILLIC or len(re.findall(rb"[\x80-\xff]", data[:4000])) > 5
-        )
+        has_evidence = len(re.findall(rb"[\x80-\xff]", data[:4000])) > 5
+        is_clear = guess in text.CYRILLIC and (name not in text.CYRILLIC or has_evidence)
         name = guess if is_clear or name in ("ascii", "utf-8") else name
     return data.decode(name, "replace")
 
@@ -90,12 +88,10 @@ class _Headers:
 
     def date(self) -> datetime | None:
         for value in (self.raw.get("date", ""), self.raw.get("received", "").rpartition(";")[2]):
-            try:
+            with suppress(ValueError, OverflowError, IndexError):
                 found = utils.parsedate_to_datetime(re.sub(r"\s*:\s*", ":", re.sub(r"\([^()]*\)", " ", value)))
                 if 1970 < found.year < 2200:
                     return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
-            except (ValueError, OverflowError, IndexError):
-                continue
         return None
 
     def file_name(self) -> str:

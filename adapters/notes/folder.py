@@ -18,6 +18,7 @@ from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event, FileMoved, ItemDeleted, ItemRestored, NoteEdited
 
 MAX_TEXT_BYTES = 32 << 20
+_LATEST_SECOND = 2**37  # a file system can hold times that `datetime` cannot
 
 
 class _Document(msgspec.Struct):
@@ -50,7 +51,6 @@ class _Reading:
     def __init__(self, original: Original, folder: Folder) -> None:
         self.original = original
         self.folder = folder
-        self.id = folder.id
         self._known = original.known()
         self._documents = [_Document(*found) for found in self._known.documents(folder.id)]
         self._taken = {document.ref for document in self._documents}
@@ -82,7 +82,7 @@ class _Reading:
         self._stamps[refs.key(path)] = _Stamp(self._files[path].size, self._files[path].modified_ns, is_note)
 
     def _new_ref(self, path: str) -> str:
-        choices = (f"document:{refs.short_id(self.id, path, n)}" for n in count())
+        choices = (f"document:{refs.short_id(self.folder.id, path, n)}" for n in count())
         ref = next(ref for ref in choices if ref not in self._taken and not self._known.is_erased(ref))
         self._taken.add(ref)
         return ref
@@ -91,14 +91,15 @@ class _Reading:
         if (content := self._text(path)) is None:
             return
         self._note(path)
-        ts = datetime.fromtimestamp(min(max(self._files[path].modified_ns // 10**9, 0), 2**37), UTC)
+        seconds = min(max(self._files[path].modified_ns // 10**9, 0), _LATEST_SECOND)
+        ts, folder = datetime.fromtimestamp(seconds, UTC), self.folder.id
         if document and document.trashed:
             yield ItemRestored(ref=document.ref)
         if document and document.path != path:
-            yield FileMoved(ref=document.ref, ts=ts, folder=self.id, path=path, text=content, moved_from=document.path)
+            yield FileMoved(ref=document.ref, ts=ts, folder=folder, path=path, text=content, moved_from=document.path)
         elif document is None or document.digest != refs.key(content):
             ref = document.ref if document else self._new_ref(path)
-            yield NoteEdited(ref=ref, ts=ts, folder=self.id, path=path, text=content)
+            yield NoteEdited(ref=ref, ts=ts, folder=folder, path=path, text=content)
         elif not document.trashed:
             self.original.unchanged += 1
 
@@ -124,7 +125,7 @@ class _Reading:
         if not stamp.is_note or path in self._live:
             return True
         # Another computer has moved or deleted this file's document, and the file here has yet to follow.
-        return path in self._trashed or f"document:{refs.short_id(self.id, path, 0)}" in self._taken
+        return path in self._trashed or f"document:{refs.short_id(self.folder.id, path, 0)}" in self._taken
 
     def read(self) -> Iterator[Event]:
         original, seen = self.original, self.original.remembered(_Seen)
@@ -133,7 +134,8 @@ class _Reading:
         for path, file in sorted(listed.files.items()):
             if before and (stamp := before.get(key := refs.key(path))) and self._is_settled(path, stamp):
                 self._stamps[key] = stamp
-                original.unchanged += path in self._live
+                if path in self._live:
+                    original.unchanged += 1
             elif path in self._live:
                 yield from self._events(path, self._live[path])
             elif self._is_erased(path) or (not path.endswith(".md") and self.folder.is_other(Path(file.real_path))):
@@ -158,7 +160,7 @@ class _Reading:
         seen.files = {refs.key(one.path): _Stamp() for one in kept} | self._stamps
 
     def _is_erased(self, path: str) -> bool:
-        return self._known.is_erased(refs.place(self.id, path))
+        return self._known.is_erased(refs.place(self.folder.id, path))
 
     def read_one(self, file: Path, path: str) -> Iterator[Event]:
         stat = file.stat()

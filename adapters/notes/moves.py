@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 _SIMILAR = 0.6
 _SIMILAR_WITH_SAME_NAME = 0.3
 _COMMON = 20
+TextAt = Callable[[str], str | None]
 
 
 def _shingles(text: str) -> set[int]:
@@ -40,13 +41,11 @@ def by_digest(gone: Mapping[str, int], new: Mapping[str, int]) -> dict[str, str]
     return pairs
 
 
-def by_likeness(
-    gone: list[str], old_text: Callable[[str], str], new: list[str], new_text: Callable[[str], str | None]
-) -> dict[str, str]:
+def by_likeness(gone: list[str], old_text: TextAt, new: list[str], new_text: TextAt) -> dict[str, str]:
     """The old path of each new path with nearly the same text."""
     if not gone or not new:
         return {}
-    old = {path: _shingles(old_text(path)) for path in gone}
+    old = {path: _shingles(old_text(path) or "") for path in gone}
     holders: dict[object, list[str]] = defaultdict(list)
     for path, shingles in old.items():
         for feature in (_name(path), *sorted(shingles)[:40]):

@@ -44,12 +44,15 @@ def fetch(db: apsw.Connection, query: str, *values: Any) -> list[Any]:
     return db.execute(query, values).fetchall()
 
 
+def named(db: apsw.Connection, query: str, *values: Any) -> list[Fields]:
+    """As `fetch`, with each column under its name."""
+    cursor = db.execute(query, values)
+    return [{name: value for (name, _), value in zip(cursor.get_description(), row, strict=True)} for row in cursor]
+
+
 def rows(original: Original, db: apsw.Connection, shape: type[Shape], query: str, *values: Any) -> list[Shape]:
-    """As `fetch`, with each column in the field of its name."""
-    cursor = db.cursor()
-    cursor.row_trace = lambda _, row: {name: row[n] for n, (name, _) in enumerate(cursor.get_description())}
     try:
-        return list(records.each(original, cursor.execute(query, values).fetchall(), shape))
+        return list(records.each(original, named(db, query, *values), shape))
     except UnicodeDecodeError:
         original.problem("a row holds invalid UTF-8; it and the rows fetched with it were skipped", fatal=True)
         return []

@@ -1,6 +1,7 @@
 """Outside data becomes a struct here, and only the errors of this step count as bad input."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -21,11 +22,8 @@ def decoded(original: Original, value: object, shape: type[Shape]) -> Shape | No
     if isinstance(value, dict) and issubclass(shape, msgspec.Struct):
         fields = [field for field in msgspec.structs.fields(shape) if field.encode_name in value]
         sound = {field.encode_name: value[field.encode_name] for field in fields if _fits(value, field)}
-        try:
+        with suppress(msgspec.ValidationError):
             record = msgspec.convert(sound, shape)
-        except msgspec.ValidationError:
-            pass
-        else:
             if any(value[field.encode_name] for field in fields if field.encode_name not in sound):
                 original.problem(f"a field of unexpected shape was left out ({cause})")
             return record

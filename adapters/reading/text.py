@@ -16,21 +16,15 @@ _MARKS = (
 )
 CYRILLIC = ("cp1251", "koi8-r", "cp866")
 WESTERN = "cp1252"
+# How much a letter speaks for Russian: the commonest most, and capitals less.
+_LETTERS = {"бгджзйкмпуфхцчшщъыьэюя": 0.5, "БГДЖЗЙКМПУФХЦЧШЩЪЫЬЭЮЯ": 0.3, "оеаинтсрвл": 1.0, "ОЕАИНТСРВЛ": 0.8}
+_WEIGHTS = {letter: weight for letters, weight in _LETTERS.items() for letter in letters}
 
 
 def _russian_share(text: str) -> float:
     """Near 1 for Russian, and lower for the same bytes in a wrong encoding."""
     letters = [character for character in text if character > "\x7f" and character not in "«»—–…№\xa0"]
-    common = sum(
-        1.0
-        if letter in "оеаинтсрвл"
-        else 0.8
-        if letter in "ОЕАИНТСРВЛ"
-        else 0.5
-        if "а" <= letter <= "я"
-        else 0.3 * ("А" <= letter <= "Я")
-        for letter in letters
-    )
+    common = sum(_WEIGHTS.get(letter, 0) for letter in letters)
     return (common - 2 * len(re.findall("[а-я][А-Я]", text))) / max(len(letters), 1)
 
 
@@ -42,11 +36,9 @@ def legacy_encoding(data: bytes) -> str:
     in_words = sum(map(len, re.findall(rb"(?<![A-Za-z\x80-\xff])[\x80-\xff]{2,}(?![A-Za-z\x80-\xff])", sample)))
     if in_words * 2 <= high and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample):
         return WESTERN
-    share, _, encoding = max(
-        (_russian_share(sample.decode(name, "replace")), -n, name) for n, name in enumerate(CYRILLIC)
-    )
-    if share > 0.65 and high > 2:
-        return encoding
+    shares = {name: _russian_share(sample.decode(name, "replace")) for name in CYRILLIC}
+    if max(shares.values()) > 0.65 and high > 2:
+        return max(shares, key=shares.__getitem__)
     if high < 12:
         return WESTERN
     import charset_normalizer

@@ -31,14 +31,8 @@ def _name(member: zipfile.ZipInfo) -> str:
     return written if member.flag_bits & 0x800 else written.encode("cp437").decode("utf-8", "surrogateescape")
 
 
-def has_foreign_names(path: Path) -> bool:
-    """Whether a zip that was unpacked had names that are not UTF-8."""
-    with zipfile.ZipFile(path) as archive:
-        return any(_NOT_UTF8.search(_name(member)) for member in archive.infolist())
-
-
 def unpack(path: Path, target: Path, wanted: Callable[[str], bool]) -> list[str]:
-    """Returns the names that were refused because they are links or lead outside."""
+    """Returns the problems that did not stop it."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir() and wanted(member.filename)]
@@ -48,7 +42,11 @@ def unpack(path: Path, target: Path, wanted: Callable[[str], bool]) -> list[str]
                 raise Unreadable(f"the zip would expand to {size >> 20} MB in {len(members):,} files, beyond the limit")
             if size > shutil.disk_usage(files.make_folder(target)).free:
                 raise Unreadable(f"unpacking needs {size >> 20} MB, and the disk has less")
-            return [_name(member) for member in members if not _extract(archive, member, target)]
+            refused = [_name(member) for member in members if not _extract(archive, member, target)]
+            causes = [f"{name!r} was left out: it is a link, or leads outside the zip" for name in refused]
+            if any(_NOT_UTF8.search(_name(member)) for member in archive.infolist()):
+                causes.append("some names in the zip are not UTF-8; their files were read under other names")
+            return causes
     except DAMAGE as error:
         raise Unreadable(f"the zip cannot be unpacked ({error})") from None
 

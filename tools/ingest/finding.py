@@ -80,13 +80,6 @@ def _is_export(file: Path) -> bool:
         return False
 
 
-def unpack(path: Path, name: str, folder: Path, wanted: Callable[[str], bool]) -> Findings:
-    for member in zips.unpack(path, folder, wanted):
-        yield Problem(name, None, f"{member!r} was left out: it is a link, or leads outside the zip")
-    if zips.has_foreign_names(path):
-        yield Problem(name, None, "some names in the zip are not UTF-8; their files were read under other names")
-
-
 class Finder:
     def __init__(self, store: Store, positions: Positions, options: Options) -> None:
         self.home = store.home
@@ -160,7 +153,8 @@ class Finder:
     def _zip(self, path: Path, name: str) -> Findings:
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
             folder = Path(top, path.stem)
-            yield from unpack(path, name, folder, lambda member: not recognising.MEDIA.search(member))
+            for cause in zips.unpack(path, folder, lambda member: not recognising.MEDIA.search(member)):
+                yield Problem(name, None, cause)
             naming = Naming(lambda file: f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/."))
             yield from self._folder(folder, naming)
             yield FilesWillGo()

@@ -3,14 +3,16 @@
 import os
 import shutil
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from lorelog.adapters.original import Problem
+from lorelog.adapters.reading import zips
 from lorelog.eventlog import files
 from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.tools.home.layout import Home
-from lorelog.tools.ingest.finding import Finder, Findings, Naming, unpack
+from lorelog.tools.ingest.finding import Finder, Findings, Naming
 from lorelog.tools.ingest.reading import Importer
 from lorelog.tools.ingest.recognising import is_zip
 
@@ -22,10 +24,8 @@ def stamp(path: Path) -> tuple[int, int, int]:
     """Changes as long as something is being copied there."""
     stats = []
     for file in [path, *(path.rglob("*") if path.is_dir() else ())]:
-        try:
+        with suppress(FileNotFoundError):
             stats.append(file.lstat())
-        except FileNotFoundError:
-            continue
     return len(stats), sum(stat.st_size for stat in stats), max((stat.st_mtime_ns for stat in stats), default=0)
 
 
@@ -56,7 +56,8 @@ def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findi
     try:
         if path.is_file() and is_zip(path):
             # Unpacked for good, so that the paths of attachments lead to real files.
-            yield from unpack(path, str(path), unpacked / path.stem, lambda member: True)
+            for cause in zips.unpack(path, unpacked / path.stem, lambda member: True):
+                yield Problem(str(path), None, cause)
             yield from finder.at(unpacked / path.stem, Naming())
         elif path.is_file() and not path.stat().st_size:
             raise Unreadable("the file is empty")

@@ -63,14 +63,8 @@ class Importer:
             self.report.unchanged += held
             return
         position = self.positions.get(key)
-        original = Original(
-            found.path,
-            self.intake.known,
-            shown=found.naming.shown,
-            date_order=options.date_order,
-            allow_deletions=options.allow_deletions,
-        )
-        original.on_disk = self.intake.on_disk
+        original = Original(found.path, self.intake.known, found.naming.shown, on_disk=self.intake.on_disk)
+        original.date_order, original.allow_deletions = options.date_order, options.allow_deletions
         if not options.reread and (not stamp or before.startswith(self._rules)):
             original.carry, original.held = position.carry, position.held
         with failures_reported(original):

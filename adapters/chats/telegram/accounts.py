@@ -42,10 +42,10 @@ def compare(known: Known, candidates: list[str], messages: Iterable[MessageSeen]
     for message in messages:
         for chat in list(agreed):
             if held := known.message_time(ref := refs.message(chat, message.seq)):
-                if _same_time(held, message.ts):
-                    agreed[chat] += known.text(ref) == message.text  # another text may be an edit, and proves nothing
-                else:
+                if not _same_time(held, message.ts):
                     del agreed[chat]
+                elif known.text(ref) == message.text:  # another text may be an edit, and proves nothing
+                    agreed[chat] += 1
         if not agreed or max(agreed.values()) >= _ENOUGH:
             break
     best = max(agreed, key=agreed.__getitem__, default=None)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 
-def _later_pages(path: Path) -> list[Path]:
+def _next_pages(path: Path) -> list[Path]:
     pages = [page for page in path.parent.glob("messages*.html") if re.fullmatch(r"messages\d+", page.stem)]
     return sorted(pages, key=lambda page: int(page.stem[8:])) if path.name == "messages.html" else []
 
@@ -73,7 +73,7 @@ def _pages(original: Original) -> Iterator[tuple[str, MessageSeen]]:
     from selectolax.lexbor import LexborHTMLParser
 
     last: MessageSeen | None = None
-    for page in [original.path, *_later_pages(original.path)]:
+    for page in [original.path, *_next_pages(original.path)]:
         original.turn_to(page)
         tree = LexborHTMLParser(text.decode(text.read_bytes(original), original))
         title = _words(tree.css_first(".page_header .text"))
@@ -113,6 +113,4 @@ def recognises(sample: Sample) -> bool:
     return 'class="page_wrap"' in sample.head and 'class="message ' in sample.head and not is_later_page
 
 
-ADAPTER = Adapter(
-    source=SOURCE, kind="chat", recognises=recognises, read=read, companions=_later_pages, belongs=BELONGS
-)
+ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, companions=_next_pages, belongs=BELONGS)

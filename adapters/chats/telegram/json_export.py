@@ -151,16 +151,13 @@ class _Placer:
         self.known = original.known()
         self.held = self.known.chats(SOURCE)
         self._unreported = Original(original.path, original.known)  # the reading proper reports the problems
-        self._ahead = _chats(self._unreported)
+        self.ahead = _chats(self._unreported)
         self._passed = 0
         self._senders: set[str] = set()
 
-    def close(self) -> None:
-        self._ahead.close()
-
     def _preview(self, number: int) -> Iterator[MessageSeen]:
         with suppress(Unreadable):
-            for chat in self._ahead:
+            for chat in self.ahead:
                 self._passed += 1
                 if self._passed > number:
                     for event in _events(self._unreported, "", chat):
@@ -250,7 +247,8 @@ def _events(original: Original, prefix: str, chat: _Chat) -> Iterator[MessageSee
 
 
 def read(original: Original) -> Iterator[Event]:
-    with closing(_Placer(original)) as placer:
+    placer = _Placer(original)
+    with closing(placer.ahead):
         for number, chat in enumerate(_chats(original)):
             ref, owner = placer.ref(number, chat), chat.owner
             if number == 0 and owner.user_id and owner.first_name:

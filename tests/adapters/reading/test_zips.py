@@ -20,17 +20,16 @@ def test_names_in_utf8_read_right_with_or_without_the_flag(archive, tmp_path):
     mac = unflagged(tmp_path / "mac.zip", "utf-8", {"Дом/Счёт.md": "heron"})
     assert archive.ingest(mac, zipped(tmp_path / "flagged.zip", {"Дача.md": "heron"})).problems == []
     assert sorted(one.path for one in archive.search("heron").results) == ["Дача.md", "Дом/Счёт.md"]
-    assert not zips.has_foreign_names(mac)
 
 
 @pytest.mark.parametrize("encoding", ["cp866", "cp1251", "shift_jis"])
 def test_names_that_are_not_utf8_lose_no_file_and_stay_in_their_folder(archive, tmp_path, encoding):
     members = {"Дом/кот.md": "heron one", "Дом/кит.md": "heron two", f"Дом/{'план ' * 24}.md": "heron three"}
     path = unflagged(tmp_path / "old.zip", encoding, members)
-    archive.ingest(path)
+    (problem,) = archive.ingest(path).problems
+    assert "names in the zip are not UTF-8" in problem.cause
     assert sorted(found(archive, "heron")) == sorted(members.values())
     assert len({one.path.partition("/")[0] for one in archive.search("heron").results}) == 1
-    assert zips.has_foreign_names(path)
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA])
