@@ -16,7 +16,7 @@ _COMMANDS = (
     ("Start here", "setting_up", "setup demo"),
     ("Import", "importing", "import sources folders mail"),
     ("Search", "searching", "search recent"),
-    ("Ask", "asking", "ask brief"),
+    ("Search", "asking", "ask brief"),
     ("Read", "reading", "show overview chats projects archive export history diff links"),
     ("People and tags", "people", "people tag"),
     ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
@@ -25,6 +25,7 @@ _COMMANDS = (
     ("Keep", "copying", "backup restore sync key"),
     ("Forget", "forgetting", "trash erase secrets"),
 )
+_HEADINGS = {name: heading for heading, _, names in _COMMANDS for name in names.split()}
 _MODULES = {name: module for _, module, names in _COMMANDS for name in names.split()}
 
 
@@ -39,9 +40,9 @@ class _Lorelog(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, _, names in _COMMANDS:
+        for heading in dict.fromkeys(_HEADINGS.values()):
             with formatter.section(heading):
-                found = {name.ljust(12): self.get_command(ctx, name) for name in names.split()}
+                found = {name.ljust(12): self.get_command(ctx, name) for name in _MODULES if _HEADINGS[name] == heading}
                 formatter.write_dl([(name, one.get_short_help_str(90)) for name, one in found.items() if one])
 
     def invoke(self, ctx: click.Context) -> Any:
