@@ -1,7 +1,7 @@
 """What an adapter declares: all that is particular to one source."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -16,13 +16,12 @@ Policy = Literal["keep", "trash", "erase"]
 Read = Callable[[Original], Iterator[Event]]
 
 
-class Sample:
+class Sample(msgspec.Struct, frozen=True):
     """The start of a file, by which its format is told."""
 
-    def __init__(self, path: Path, head: str, tables: Sequence[str] = ()) -> None:
-        self.path = path
-        self.head = head
-        self.tables = set(tables)
+    path: Path
+    head: str
+    tables: set[str] = set()
 
     def has_keys(self, *keys: str) -> bool:
         """Whether this is JSON with all these keys. Inside a string, their quotation marks would be escaped."""

@@ -3,6 +3,7 @@
 import os
 import struct
 import zlib
+from contextlib import suppress
 from hashlib import sha256
 
 import msgspec
@@ -71,11 +72,9 @@ class Batch(msgspec.Struct, frozen=True, gc=False):
         return self.frame + self.seal.pack()
 
     def lines(self) -> bytes:
-        try:
+        with suppress(zstandard.ZstdError):
             if zstandard.frame_content_size(self.frame) <= MAX_BATCH_BYTES:
                 return zstandard.decompress(self.frame, MAX_BATCH_BYTES)
-        except zstandard.ZstdError:
-            pass
         return b""  # sealed by something other than lorelog: verification reports the missing events
 
 
@@ -93,7 +92,5 @@ def seal_lines(lines: bytes, count: int, clock: int, after: Seal | None) -> Batc
 
 def reseal(batch: Batch, lines: bytes, erasures: int) -> Batch:
     frame = _compress(lines)
-    seal = msgspec.structs.replace(
-        batch.seal, erasures=erasures, size=len(frame), hash=sha256(frame).digest(), origin=batch.seal.id
-    )
-    return Batch(seal, frame)
+    changes = {"erasures": erasures, "size": len(frame), "hash": sha256(frame).digest(), "origin": batch.seal.id}
+    return Batch(msgspec.structs.replace(batch.seal, **changes), frame)

@@ -42,8 +42,5 @@ def head(state: Path) -> Seal | None:
 
 def note_head(state: Path, seal: Seal) -> None:
     """Not flushed: a head that lags behind the log is harmless."""
-    descriptor = files.open_private(state / "head")
-    try:
-        os.write(descriptor, seal.pack())
-    finally:
-        os.close(descriptor)
+    with open(files.open_private(state / "head"), "r+b") as file:
+        file.write(seal.pack())

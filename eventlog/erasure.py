@@ -1,13 +1,13 @@
 """Erasing: the only rewrite of the log."""
 
-from collections.abc import Callable, Collection, Container
+from collections.abc import Collection, Container
+from pathlib import Path
 
 import msgspec
 
 from lorelog.eventlog import device, files, secrets, segments
 from lorelog.eventlog.batches import Batch, reseal
 from lorelog.eventlog.events import BatchesRewritten, Erased, Event, Rewrite, decoder, encoder
-from lorelog.eventlog.segments import Segment
 from lorelog.eventlog.writer import Log
 
 
@@ -47,29 +47,25 @@ def _cleaned(batch: Batch, positions: Collection[int], fingerprints: Collection[
     return reseal(batch, lines, erasures)
 
 
-def erase(log: Log, segment: Segment, positions: Collection[int], fingerprints: Collection[str] = ()) -> int:
-    """Replace events by tombstones and take out secrets. Safe to kill and to repeat. Returns the batches changed."""
-    changed = {
-        batch.seal.hash: cleaned
-        for batch in segments.batches((log.root / segment.name).read_bytes())
-        if (cleaned := _cleaned(batch, positions, fingerprints))
-    }
+def erase(log: Log, segment: segments.Segment, positions: Collection[int], fingerprints: Collection[str] = ()) -> None:
+    """Replace events by tombstones and take out secrets. Safe to kill and to repeat."""
+    path = log.root / segment.name
+    batches = segments.batches(path.read_bytes())
+    changed = {batch.seal.hash: cleaned for batch in batches if (cleaned := _cleaned(batch, positions, fingerprints))}
     if changed:
         # Recorded first, so that verification passes wherever a crash falls.
         record = tuple(Rewrite(segment.device, batch.seal.first, batch.seal.hash.hex()) for batch in changed.values())
         log.append([BatchesRewritten(batches=record)], "user")
-        _swap(log, segment, lambda batch: changed.get(batch.seal.hash, batch))
-    return len(changed)
+        _swap(log, path, changed)
 
 
-def _swap(log: Log, segment: Segment, replacement: Callable[[Batch], Batch]) -> None:
-    path = log.root / segment.name
+def _swap(log: Log, path: Path, by_old_hash: dict[bytes, Batch]) -> None:
     with log.locked():
         data = segments.sealed_part(path.read_bytes())
         pieces, done = [], 0
         head = device.head(log.state)
         for batch in segments.batches(data):
-            new = replacement(batch)
+            new = by_old_hash.get(batch.seal.hash, batch)
             pieces += [data[done : batch.offset], new.pack()]  # damage between batches stays as it is
             done = batch.end
             if head and head.id == new.seal.id:

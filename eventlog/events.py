@@ -1,7 +1,10 @@
 """Everything that can happen. A released field never changes its meaning: add new ones, with defaults."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from typing import Any, Literal
 
 import msgspec
@@ -188,31 +191,14 @@ class DeviceRetired(Event, frozen=True, kw_only=True, tag="device_retired"):
     committed: int
 
 
-KnownEvent = (
-    MessageSeen
-    | ChatSeen
-    | ContactSeen
-    | NoteEdited
-    | FileMoved
-    | ItemDeleted
-    | ItemRestored
-    | ChatHidden
-    | TagSet
-    | ContactLinked
-    | NameChosen
-    | EntryWritten
-    | FactProposed
-    | MemoryProposed
-    | ActionProposed
-    | ProposalDecided
-    | AgentCalled
-    | ItemsErased
-    | SecretsErased
-    | BatchesRewritten
-    | Erased
-    | DeviceRetired
-)
+def _descendants(base: type[Event]) -> list[type[Event]]:
+    return [kind for child in base.__subclasses__() for kind in (child, *_descendants(child))]
+
+
 ItemEvent = MessageSeen | NoteEdited | EntryWritten | Proposed
+Description = ChatSeen | ContactSeen
+# Every event above. `Proposed` only holds what the kinds of proposal share.
+KnownEvent: Any = reduce(or_, [kind for kind in _descendants(Event) if kind is not Proposed])
 
 encoder = msgspec.json.Encoder()
 decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(KnownEvent)
@@ -223,14 +209,11 @@ def decode_lines(lines: bytes) -> list[Event]:
     try:
         return decoder.decode_lines(lines)
     except msgspec.DecodeError:
-        return [event for line in lines.split(b"\n") if (event := decode_line(line))]
-
-
-def decode_line(line: bytes) -> Event | None:
-    try:
-        return decoder.decode(line)
-    except msgspec.DecodeError:
-        return None
+        known = []
+        for line in lines.split(b"\n"):
+            with suppress(msgspec.DecodeError):
+                known.append(decoder.decode(line))
+        return known
 
 
 def with_texts(value: Any, change: Callable[[str], str], *, but: str = "") -> Any:

@@ -6,7 +6,6 @@ import msgspec
 
 from lorelog.eventlog import segments
 from lorelog.eventlog.batches import Batch
-from lorelog.eventlog.segments import Damage
 
 
 class Merged(msgspec.Struct):
@@ -35,7 +34,7 @@ def merge(ours: bytes, theirs: bytes, *, take_erasures: bool = False) -> Merged:
     for piece in pieces:
         if isinstance(piece, Batch):
             expected = piece.seal.last + 1
-        elif isinstance(piece, Damage):
+        elif isinstance(piece, segments.Damage):
             first = piece.seal.first if piece.seal else expected or (ordered[0].seal.first if gained else 0)
             if first not in output:
                 leftovers.append((first, ours[piece.offset : piece.offset + piece.size]))

@@ -8,17 +8,15 @@ from pathlib import Path
 from lorelog.eventlog import segments
 from lorelog.eventlog.batches import Batch
 from lorelog.eventlog.events import Event, decode_lines
-from lorelog.eventlog.segments import Segment
 
 
-def batches(root: Path) -> Iterator[tuple[Segment, Batch]]:
+def batches(root: Path) -> Iterator[Batch]:
     for segment in segments.find(root):
-        for batch in segments.batches((root / segment.name).read_bytes()):
-            yield segment, batch
+        yield from segments.batches((root / segment.name).read_bytes())
 
 
 def newest_first(root: Path) -> Iterator[Event]:
-    def of_device(found: list[Segment]) -> Iterator[Event]:
+    def of_device(found: list[segments.Segment]) -> Iterator[Event]:
         for segment in reversed(found):
             for batch in reversed(segments.batches((root / segment.name).read_bytes())):
                 yield from reversed(decode_lines(batch.lines()))
@@ -32,11 +30,11 @@ class Finder:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._segment: Segment | None = None
+        self._segment: segments.Segment | None = None
         self._batches: list[Batch] = []
         self._events: dict[int, Event] = {}
 
-    def find(self, segment: Segment, position: int) -> Event | None:
+    def find(self, segment: segments.Segment, position: int) -> Event | None:
         if segment != self._segment:
             self._segment, self._events = segment, {}
             self._batches = segments.batches((self._root / segment.name).read_bytes())

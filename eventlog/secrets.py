@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Container, Iterator
-from functools import cache
 from hashlib import sha256
 from typing import TypeVar, cast
 
@@ -51,11 +50,6 @@ class Secret(msgspec.Struct, frozen=True):
     fingerprint: str
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
-
-
 def find(text: str) -> Iterator[Secret]:
     """The secrets in a text, in order and without overlaps."""
     lowered = text.lower()
@@ -63,7 +57,7 @@ def find(text: str) -> Iterator[Secret]:
         (found.start(1), order, found.end(1), kind)
         for order, (kind, hints, pattern) in enumerate(_PATTERNS)
         if any(hint in lowered for hint in hints)
-        for found in _compiled(pattern).finditer(text)
+        for found in re.finditer(pattern, text)
     ]
     done = 0
     for start, _, end, kind in sorted(spans):

@@ -38,12 +38,8 @@ class Tail(msgspec.Struct, frozen=True):
 
 def find(root: Path) -> list[Segment]:
     devices = [name for name in _names(root) if DEVICE_NAME.fullmatch(name)]
-    return sorted(
-        Segment(device, int(found[1]))
-        for device in devices
-        for name in _names(root / device)
-        if (found := _SEGMENT_NAME.fullmatch(name))
-    )
+    named = ((device, _SEGMENT_NAME.fullmatch(name)) for device in devices for name in _names(root / device))
+    return sorted(Segment(device, int(found[1])) for device, found in named if found)
 
 
 def _names(folder: Path) -> list[str]:

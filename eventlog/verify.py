@@ -110,9 +110,8 @@ def verify(log: Log) -> Verdict:
             walk.committed[own] = head.last
     for name, committed in walk.committed.items():
         if (reached := walk.reached.get(name, 0)) < committed:
-            verdict.notes.append(
-                f"Device {name} had committed {committed} events, and its log ends at {reached}. Imports read their "
-                "sources again; `lorelog log repair --from BACKUP` brings back the rest."
-            )
+            step = "Imports read their sources again; `lorelog log repair --from BACKUP` brings back the rest."
+            short = f"Device {name} had committed {committed} events, and its log ends at {reached}."
+            verdict.notes.append(f"{short} {step}")
     verdict.ok = not verdict.problems
     return verdict

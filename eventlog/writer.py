@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -93,12 +94,8 @@ class Log:
     def _commit(self, events: Sequence[Event], actor: str, segment: Segment, after: Seal | None) -> Seal:
         now = self.now()
         first, clock, recorded_at = after.last + 1 if after else 1, self._clock(now), EPOCH + timedelta(0, 0, now)
-        stamped = [
-            msgspec.structs.replace(
-                event, position=first + n, device=segment.device, actor=actor, clock=clock + n, recorded_at=recorded_at
-            )
-            for n, event in enumerate(events)
-        ]
+        stamp = partial(msgspec.structs.replace, device=segment.device, actor=actor, recorded_at=recorded_at)
+        stamped = [stamp(event, position=first + n, clock=clock + n) for n, event in enumerate(events)]
         batch = seal_lines(encoder.encode_lines(stamped), len(stamped), clock, after)
         _write(self.root / segment.name, batch.pack())
         with suppress(OSError):  # the batch is committed, so a full disk must not report it as failed

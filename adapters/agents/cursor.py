@@ -204,7 +204,7 @@ def _read_transcript(original: Original) -> Iterator[Event]:
 
 def read(original: Original) -> Iterator[Event]:
     with original.path.open("rb") as file:
-        is_database = file.read(16) == database.MAGIC
+        is_database = file.read(len(database.MAGIC)) == database.MAGIC
     return _with_origins(_read_database(original) if is_database else _read_transcript(original))
 
 

@@ -136,9 +136,8 @@ class Session:
         self.ts = times.parse(when) or self.ts
 
     def part(self, role: str, kind: MessageKind, text: str, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
-        if not text.strip() and not files:
-            return
-        if kind != "text" and QUOTED_MARK in text:
+        is_empty, is_echo = not text.strip() and not files, kind != "text" and QUOTED_MARK in text
+        if is_empty or is_echo:
             return
         self._parts[kind] += 1
         self._seq += 1

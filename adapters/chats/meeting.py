@@ -90,15 +90,9 @@ def read(original: Original) -> Iterator[Event]:
     chat = refs.chat(SOURCE, refs.LOCAL, _meeting_id(turns))
     yield ChatSeen(ref=chat, title=original.path.stem)
     for number, turn in enumerate(turns, 1):
-        yield MessageSeen(
-            ref=refs.message(chat, number),
-            ts=start + turn.offset,
-            role="user",
-            text=turn.text,
-            author=turn.speaker,
-            sender=turn.speaker and refs.short_id(turn.speaker),
-            seq=number,
-        )
+        ref, ts = refs.message(chat, number), start + turn.offset
+        sender = turn.speaker and refs.short_id(turn.speaker)
+        yield MessageSeen(ref=ref, ts=ts, role="user", text=turn.text, author=turn.speaker, sender=sender, seq=number)
 
 
 def recognises(sample: Sample) -> bool:

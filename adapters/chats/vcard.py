@@ -28,11 +28,10 @@ def _properties(original: Original) -> Iterator[tuple[str, str]]:
             if "QUOTED-PRINTABLE" in head.upper():
                 charset = re.search(r"(?i)charset=([\w-]+)", head)
                 value = quopri.decodestring(value.encode()).decode(charset[1] if charset else "utf-8", "replace")
+            yield name.upper(), value.strip()
         except (ParseError, LookupError, UnicodeError):
             if colon:  # the others are pieces of a photo
                 original.refuse("the line is not a vCard property in a known charset")
-        else:
-            yield name.upper(), value.strip()
 
 
 def _split(values: list[str], separator: str) -> list[str]:

@@ -35,8 +35,8 @@ def open_database(path: Path) -> Iterator[apsw.Connection]:
         raise Unreadable(f"the database cannot be read ({error})") from None
 
 
-def tables(db: apsw.Connection) -> list[str]:
-    return [name for (name,) in fetch(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")]
+def tables(db: apsw.Connection) -> set[str]:
+    return {name for (name,) in fetch(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
 
 
 def fetch(db: apsw.Connection, query: str, *values: Any) -> list[Any]:

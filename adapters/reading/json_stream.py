@@ -28,10 +28,7 @@ class _Decoder(json.JSONDecoder):
 
 
 decoder = _Decoder(strict=False)
-
-
-class Broken:
-    """Stands for a value that could not be read."""
+BROKEN = object()  # stands for a value that could not be read
 
 
 class JsonStream:
@@ -121,7 +118,7 @@ class JsonStream:
             return decoder.decode(self._mend(source) if self._mend else source)
         except ValueError as error:
             self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})")
-            return Broken
+            return BROKEN
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
@@ -145,7 +142,7 @@ class JsonStream:
     def values(self) -> Iterator[Any]:
         """The elements of an array; a lone object counts as an array of one."""
         for _ in self.elements() if self.peek() == "[" else [None]:
-            if (found := self.value()) is not Broken:
+            if (found := self.value()) is not BROKEN:
                 yield found
 
     def skip(self, depth: int = 3) -> None:
@@ -178,7 +175,7 @@ def read_object(original: Original, long_member: str) -> tuple[records.Fields, l
             for key in stream.members():
                 if key == long_member and stream.peek() == "[":
                     elements.extend(stream.values())
-                elif (value := stream.value()) is not Broken:
+                elif (value := stream.value()) is not BROKEN:
                     fields[key] = value
         except Unreadable as error:
             original.problem(str(error), fatal=True)

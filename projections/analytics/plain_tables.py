@@ -68,7 +68,7 @@ class _Stamp(msgspec.Struct):
 
 def _events(part: Slice) -> Iterator[Row]:
     decoder = msgspec.json.Decoder(_Stamp)
-    for _, batch in reader.batches(part.log):
+    for batch in reader.batches(part.log):
         stamps = decoder.decode_lines(batch.lines())
         yield from (msgspec.structs.astuple(stamp) for stamp in stamps if stamp.clock <= part.view.clock)
 
@@ -144,11 +144,10 @@ class Table(msgspec.Struct, frozen=True):
         return {name: kind or "VARCHAR" for name, _, kind in (column.partition(":") for column in self.spec.split())}
 
 
+_MESSAGE_COLUMNS = "ref chat source project ts:TIMESTAMP role kind author contact text subject attachments"
 TABLES = {
     "events": Table("type position:BIGINT device actor clock:BIGINT recorded_at:TIMESTAMP ts:TIMESTAMP ref", _events),
-    "messages": Table(
-        "ref chat source project ts:TIMESTAMP role kind author contact text subject attachments", _messages
-    ),
+    "messages": Table(_MESSAGE_COLUMNS, _messages),
     "documents": Table("ref folder path ts:TIMESTAMP text", _documents),
     "versions": Table("ref version:BIGINT ts:TIMESTAMP recorded_at:TIMESTAMP path text", _versions),
     "chats": Table("ref source title project messages:BIGINT last_ts:TIMESTAMP archived:BOOLEAN parent", _chats),
@@ -164,8 +163,8 @@ TOOL_USE = """
     FROM agent_calls GROUP BY ALL ORDER BY 1, 3 DESC, 2"""
 
 
-def write_sqlite(part: Slice, names: Iterable[str], path: Path, manifest: Callable[[dict[str, str]], str]) -> None:
-    """`manifest` makes the text of the last table from the hashes of the others."""
+def write_sqlite(part: Slice, names: Iterable[str], path: Path, manifest: dict[str, object]) -> dict[str, str]:
+    """Returns the hashes of the tables. A last one holds the manifest, with these as its `sha256`."""
     hashes = {}
     with closing(sql.Database(str(path))) as db, db:
         for name in names:
@@ -176,4 +175,5 @@ def write_sqlite(part: Slice, names: Iterable[str], path: Path, manifest: Callab
                 db.execute(f"INSERT INTO {name} VALUES ({','.join('?' * len(values))})", values)
             hashes[name] = digest.hexdigest()
         db.execute("CREATE INDEX messages_by_chat ON messages(chat, ts); CREATE TABLE manifest (json)")
-        db.execute("INSERT INTO manifest VALUES (?)", (manifest(hashes),))
+        db.execute("INSERT INTO manifest VALUES (?)", (msgspec.json.encode(manifest | {"sha256": hashes}).decode(),))
+    return hashes

@@ -3,12 +3,11 @@
 from hashlib import blake2b
 
 from lorelog.projections import sql, tables
-from lorelog.projections.sql import Database
 
 QUERIES = {name: query for projection in tables.declared().values() for name, query in projection.contents.items()}
 
 
-def of(db: Database) -> dict[str, tuple[int, int]]:
+def of(db: sql.Database) -> dict[str, tuple[int, int]]:
     """The number of rows in each projection, and the sum of their hashes."""
     found = {}
     for name, query in QUERIES.items():
@@ -19,7 +18,7 @@ def of(db: Database) -> dict[str, tuple[int, int]]:
     return found
 
 
-def differences(live: Database, fresh: Database) -> list[str]:
+def differences(live: sql.Database, fresh: sql.Database) -> list[str]:
     try:
         found = of(live)
     except sql.DAMAGE:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -41,14 +42,12 @@ def _stamp(stat: os.stat_result) -> str:
 
 def behind(db: Database, root: Path) -> list[Segment]:
     """The segments that changed since they were read. One that is gone counts as changed."""
-    known = {Segment(*found[:2]): found[2] for found in sql.rows(db, "SELECT device, number, stamp FROM segments")}
-    changed = []
+    stored, changed = sql.rows(db, "SELECT device, number, stamp FROM segments"), []
+    known = {Segment(device, number): stamp for device, number, stamp in stored}
     for segment in segments.find(root):
-        try:
+        with suppress(FileNotFoundError):
             if _stamp(os.stat(f"{root}/{segment.name}")) != known.pop(segment, None):
                 changed.append(segment)
-        except FileNotFoundError:
-            continue
     return sorted([*changed, *known])
 
 
@@ -141,10 +140,8 @@ def _note_batch(db: Database, segment: Segment, batch: Batch, events: list[Event
     recorded_at = events[0].recorded_at if events else None
     recorded = round(recorded_at.timestamp() * 1e6) if recorded_at else seal.first_clock
     place = segment.device, seal.first, seal.count, segment.number
-    db.execute(
-        "INSERT OR IGNORE INTO batches VALUES (?,?,?,?,?,?,?,?,?)",
-        (*place, seal.first_clock, recorded, seal.id[:8], seal.erasures, seal.count - len(events)),
-    )
+    row = *place, seal.first_clock, recorded, seal.id[:8], seal.erasures, seal.count - len(events)
+    db.execute("INSERT OR IGNORE INTO batches VALUES (?,?,?,?,?,?,?,?,?)", row)
     return bool(db.changes())
 
 

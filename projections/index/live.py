@@ -10,7 +10,6 @@ import apsw
 from lorelog.eventlog import files, locks, refs
 from lorelog.projections import sql, tables
 from lorelog.projections.index import fingerprints, follower
-from lorelog.projections.index.follower import Diverged, Progress
 from lorelog.projections.sql import Database
 
 _DECLARED = [(name, projection.version, projection.tables) for name, projection in tables.declared().items()]
@@ -29,10 +28,10 @@ def _create(db: Database) -> None:
 
 
 class Index:
-    def __init__(self, folder: Path, log: Path, state: Path, progress: Progress | None = None) -> None:
+    def __init__(self, folder: Path, log: Path, state: Path) -> None:
         self.path = folder / "lorelog.db"
         self.log = log
-        self.progress = progress
+        self.progress: follower.Progress | None = None
         self.was_rebuilt = False
         self.is_temporary = False
         self._state = state
@@ -93,10 +92,10 @@ class Index:
             address = f"{self.path.absolute().as_uri()}?immutable=1"
             with closing(apsw.Connection(address, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as stored:
                 if stored.pragma("user_version") != VERSION or not sql.is_sound(stored):
-                    raise Diverged
+                    raise follower.Diverged
                 _copy(stored, db)
             follower.follow(db, self.log, self.progress)
-        except (apsw.Error, Diverged):
+        except (apsw.Error, follower.Diverged):
             db = sql.connect("")
             _create(db)
             follower.follow(db, self.log, self.progress)
@@ -108,7 +107,7 @@ class Index:
             db = self._open() or self._start_over()
             ready = sql.value(db, "SELECT ready FROM state")
             follower.follow(db, self.log, None if ready else self.progress)
-        except Diverged:
+        except follower.Diverged:
             with self.replayed() as fresh:
                 return self._install(fresh)
         except (*sql.DAMAGE, apsw.SQLError):  # never for a busy or full database: those raise other errors

@@ -172,18 +172,12 @@ def _kinds(tools: bool) -> str:
 
 def page(view: View, ref: str, offset: int = 0, limit: int = -1, *, tools: bool = False) -> list[Item]:
     """Messages in order. A negative offset counts from the end."""
-    order = "i.ts, i.seq, i.key"
-    if offset < 0:
-        last = _pick(view, ref, tools, "i.ts DESC, i.seq DESC, i.key DESC", 0, -offset)[::-1]
-        return last if limit < 0 else last[:limit]
-    return _pick(view, ref, tools, order, offset, limit)
-
-
-def _pick(view: View, ref: str, tools: bool, order: str, offset: int, limit: int) -> list[Item]:
-    query = f"""
-        SELECT id FROM items i WHERE {IN_CHAT} AND {_kinds(tools)} AND {view.visible}
-        ORDER BY {order} LIMIT ? OFFSET ?"""
-    ids = sql.column(view.db, query, ref, limit, offset)
+    order = "i.ts, i.seq, i.key" if offset >= 0 else "i.ts DESC, i.seq DESC, i.key DESC"
+    query = f"SELECT id FROM items i WHERE {IN_CHAT} AND {_kinds(tools)} AND {view.visible} ORDER BY {order}"
+    if offset >= 0:
+        ids = sql.column(view.db, f"{query} LIMIT ? OFFSET ?", ref, limit, offset)
+    else:
+        ids = sql.column(view.db, f"{query} LIMIT ?", ref, -offset)[::-1][: limit if limit >= 0 else None]
     found = view.by_id(ids)
     return [found[item] for item in ids]
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lorelog.projections import sql
-from lorelog.projections.sql import Database
 
 
 class ContactLinks:
@@ -28,7 +27,7 @@ class ContactLinks:
         return [root, *(other for other in self._groups.get(root, []) if other != root)]
 
 
-def contact_of(db: Database, person: str) -> str | None:
+def contact_of(db: sql.Database, person: str) -> str | None:
     """The contact that a person's ref was made from, so that a ref from before a link still leads there."""
     query = """
         SELECT contact FROM senders WHERE person = ?1

@@ -60,10 +60,9 @@ def _runs(view: View, item: Item) -> list[list[Item]]:
         rows, item = view.versions(found) + rows, found
     runs: list[list[Item]] = []
     for row in rows:
-        if runs and _is_same(runs[-1][-1], row):
-            runs[-1].append(row)
-        else:
-            runs.append([row])
+        if not runs or not _is_same(runs[-1][-1], row):
+            runs.append([])
+        runs[-1].append(row)
     return runs
 
 

@@ -8,12 +8,11 @@ import msgspec
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import ChatSeen, ContactSeen, Event, MessageSeen
+from lorelog.eventlog.events import Description, Event, MessageSeen
 from lorelog.projections import sql
 from lorelog.projections.queries.view import IN_CHAT, View
 from lorelog.projections.tables import erasures, items, marks
 from lorelog.projections.text import content
-from lorelog.projections.text.content import Kind
 
 
 class _Wording(msgspec.Struct, gc=False):
@@ -46,7 +45,7 @@ class Arrivals:
     def is_erased(self, key: int, event: Event) -> bool:
         return self._barrier is not None and self._barrier.bars(key, event)
 
-    def was_said(self, event: ChatSeen | ContactSeen) -> bool:
+    def was_said(self, event: Description) -> bool:
         """Whether the archive has heard all this before. An old export must not bring an old title back."""
         query = "SELECT 1 FROM marks WHERE (topic, subject, name, value) = (?,?,?,?)"
         return all(sql.value(self._db, query, topic, event.ref, *mark) for topic, *mark in marks.of_event(event))
@@ -104,7 +103,7 @@ class Holdings:
         return found
 
     def texts(self, chat: str) -> list[str]:
-        condition = f"{IN_CHAT} AND i.kind IN ({Kind.text:d}, {Kind.context:d})"
+        condition = f"{IN_CHAT} AND i.kind IN ({content.Kind.text:d}, {content.Kind.context:d})"
         return [item.text for item in self.view.items(condition, chat)]
 
     def text(self, ref: str) -> str:

@@ -51,12 +51,6 @@ class Identities:
     def _spoke(self) -> str:
         return f"EXISTS (SELECT 1 FROM items i WHERE i.sender = s.id AND {self.view.visible})"
 
-    @cached_property
-    def candidates(self) -> list[str]:
-        """Every contact that was ever seen, visible here or not."""
-        senders = sql.column(self.view.db, "SELECT contact FROM senders WHERE contact != ''")
-        return senders + sql.column(self.view.db, "SELECT subject FROM marks WHERE topic = 'contact'")
-
     def contacts_of(self, ref: str) -> list[str]:
         """The contacts behind a person or contact ref."""
         contact = contact_of(self.view.db, ref) if refs.kind(ref) == "person" else ref
@@ -81,7 +75,8 @@ class Identities:
         if found := self.called(who):
             return found
         address = "/" + refs.part(who.lower())
-        contacts = [contact for contact in self.candidates if contact.endswith(address)]
+        query = "SELECT contact FROM senders UNION SELECT subject FROM marks WHERE topic = 'contact'"
+        contacts = [contact for contact in sql.column(self.view.db, query) if contact.endswith(address)]
         query = f"SELECT contact FROM senders s WHERE instr(' ' || name_key, ?) AND contact != '' AND {self._spoke}"
         return self._people(contacts or sql.column(self.view.db, query, " " + words.name_key(who)))
 

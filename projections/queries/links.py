@@ -59,11 +59,8 @@ class Graph:
             SELECT m.target, i.chat, (SELECT name FROM bodies WHERE id = i.body) FROM mentions m
             JOIN items i ON i.id = m.item WHERE m.kind = 'path' AND m.name = ? AND {self.view.visible}"""
         found = sql.rows(self.view.db, query, mentions.file_key(target))
-        paths = {
-            ref: words.name_key(path).removesuffix(".md")
-            for path, folder, ref in found
-            if folder == source.chat_id or not source.details.path
-        }
+        near = ((path, ref) for path, folder, ref in found if folder == source.chat_id or not source.details.path)
+        paths = {ref: words.name_key(path).removesuffix(".md") for path, ref in near}
         wanted = words.name_key(target).removesuffix(".md")
         here = posixpath.dirname(words.name_key(source.details.path))
         exact = [posixpath.normpath(posixpath.join(here, wanted)), wanted.lstrip("/")]

@@ -9,9 +9,8 @@ from lorelog.eventlog.errors import LorelogError, NotFound
 from lorelog.projections import sql
 from lorelog.projections.queries import chats, history, people, results
 from lorelog.projections.queries.entries import Entries, Entry
+from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Graph, Links
-from lorelog.projections.queries.people import Profile
-from lorelog.projections.queries.results import File
 from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.text.content import Kind
 
@@ -23,7 +22,7 @@ class Message(msgspec.Struct, kw_only=True):
     kind: str
     ts: datetime
     text: str
-    attachments: list[File]
+    attachments: list[results.File]
     contact: str | None
     subject: str | None
     recipients: list[str]
@@ -63,7 +62,7 @@ class ChatPage(msgspec.Struct, kw_only=True):
     messages: list[Message]
 
 
-Page = ItemPage | ChatPage | Profile
+Page = ItemPage | ChatPage | people.Profile
 
 
 def message(item: Item) -> Message:
@@ -162,9 +161,7 @@ def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> 
 def show(view: View, name: str, context: int, version: int | None, offset: int, limit: int, *, tools: bool) -> Page:
     ref = resolve(view, name)
     if refs.kind(ref) in ("person", "contact"):
-        entries = Entries(view)
-        contacts = entries.graph.people.contacts_of(ref)
-        return msgspec.structs.replace(people.profile(entries, contacts), ref=ref)
+        return msgspec.structs.replace(people.profile(view, Identities(view).contacts_of(ref)), ref=ref)
     if found := view.item(ref):
         return item_page(view, found, context, version, tools=tools)
     return chat_page(view, ref, offset, limit, tools=tools)

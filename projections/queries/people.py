@@ -11,7 +11,6 @@ from lorelog.projections.queries import chats, results
 from lorelog.projections.queries.entries import OUT_OF_DATE, Entries, Entry
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Incoming
-from lorelog.projections.queries.results import Result
 from lorelog.projections.queries.selection import Selection, sender_ids
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import words
@@ -46,7 +45,7 @@ class Profile(msgspec.Struct):
     names: list[str]
     addresses: list[str]
     tags: list[str]
-    latest: list[Result]
+    latest: list[results.Result]
     notes: list[Incoming]
     facts: list[Entry]
     tasks: list[Entry]
@@ -112,9 +111,9 @@ def exchanges(view: View, contacts: list[str], limit: int, offset: int = 0) -> l
     return sorted(found.values(), key=lambda item: (item.ts, item.seq, item.key), reverse=True)[offset:wanted]
 
 
-def profile(entries: Entries, contacts: list[str], limit: int = 10, offset: int = 0) -> Profile:
-    view, graph = entries.view, entries.graph
-    ref = refs.person_of(contacts[0])
+def profile(view: View, contacts: list[str], limit: int = 10, offset: int = 0) -> Profile:
+    entries = Entries(view)
+    graph, ref = entries.graph, refs.person_of(contacts[0])
     notes, member_of, facts, tasks = list[Incoming](), list[Incoming](), list[Entry](), list[Entry]()
     for item, relation in graph.linking(ref):
         kind = refs.kind(item.ref)
@@ -126,16 +125,8 @@ def profile(entries: Entries, contacts: list[str], limit: int = 10, offset: int 
             group = member_of if relation == "member" and item.kind == Kind.entry else notes
             group.append(Incoming(item.ref, chats.title_of(view, item), relation))
     cards = filter(graph.people.has_card, contacts)
-    return Profile(
-        ref,
-        graph.people.name(contacts[0]),
-        contacts,
-        sorted({name for contact in contacts for name in graph.people.names(contact)}),
-        sorted({address for contact in cards for _, address, _ in view.marks("address", subject=contact)}),
-        graph.tags(ref),
-        [results.of_item(view, item) for item in exchanges(view, contacts, limit, offset)],
-        notes,
-        facts,
-        tasks,
-        member_of,
-    )
+    addresses = sorted({address for contact in cards for _, address, _ in view.marks("address", subject=contact)})
+    names = sorted({name for contact in contacts for name in graph.people.names(contact)})
+    latest = [results.of_item(view, item) for item in exchanges(view, contacts, limit, offset)]
+    name, tags = graph.people.name(contacts[0]), graph.tags(ref)
+    return Profile(ref, name, contacts, names, addresses, tags, latest, notes, facts, tasks, member_of)

@@ -1,14 +1,14 @@
 """The agent journal: who called which tool, when, and how it went. Never with what, or what came back."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
 
 from lorelog.eventlog.events import AgentCalled, Event
 from lorelog.projections import sql
-from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection
+
+Span = tuple[datetime | None, datetime | None]
 
 
 class Call(msgspec.Struct):
@@ -19,16 +19,14 @@ class Call(msgspec.Struct):
     outcome: str
 
 
-def _apply(db: Database, event: Event) -> None:
+def _apply(db: sql.Database, event: Event) -> None:
     if isinstance(event, AgentCalled):
         client = event.actor.partition(":")[2]
         call = event.clock, sql.milliseconds(event.ts), client, event.tool, event.duration_ms, event.outcome
         db.execute("INSERT INTO calls VALUES (?,?,?,?,?,?)", call)
 
 
-def calls(
-    db: Database, clock: int, client: str | None, tool: str | None, span: Sequence[datetime | None], limit: int
-) -> list[Call]:
+def calls(db: sql.Database, clock: int, client: str | None, tool: str | None, span: Span, limit: int) -> list[Call]:
     query = """
         SELECT ts, client, tool, duration_ms, outcome FROM calls
         WHERE since <= ? AND client = coalesce(?, client) AND tool = coalesce(?, tool)

@@ -2,21 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from lorelog.eventlog import refs
-from lorelog.eventlog.events import (
-    ChatHidden,
-    ChatSeen,
-    ContactLinked,
-    ContactSeen,
-    Event,
-    ItemDeleted,
-    ItemRestored,
-    NameChosen,
-    ProposalDecided,
-    TagSet,
-)
+from lorelog.eventlog import events, refs
+from lorelog.eventlog.events import Description, Event
 from lorelog.projections import sql
-from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection
 from lorelog.projections.text import words
 
@@ -28,48 +16,47 @@ CREATE INDEX marks_by_name ON marks(topic, name);
 CREATE INDEX marks_by_key ON marks(key);
 """
 
-_Description = ChatSeen | ContactSeen
-_Choice = ChatHidden | TagSet | ContactLinked | NameChosen | ProposalDecided
-MarkEvent = _Description | _Choice | ItemDeleted | ItemRestored
+_Choice = events.ChatHidden | events.TagSet | events.ContactLinked | events.NameChosen | events.ProposalDecided
+MarkEvent = Description | _Choice | events.ItemDeleted | events.ItemRestored
 
 
 def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
     """Topic, name and value. An empty value takes the mark off."""
     match event:
-        case ChatSeen():
+        case events.ChatSeen():
             fields = ("title", event.title), ("project", event.project), ("parent", event.parent)
             yield from ((topic, "", text) for topic, text in fields if text)
             if event.alias:
                 yield "alias", event.alias, "1"
-        case ContactSeen():
+        case events.ContactSeen():
             yield "person", refs.person_of(event.ref), "1"
             yield "contact", "", event.name or event.ref.rpartition("/")[2]
             yield from (("called", words.name_key(name), name) for name in (event.name, *event.nicknames) if name)
             yield from (("address", address, address) for address in event.addresses)
-        case ChatHidden():
+        case events.ChatHidden():
             yield "hidden", "", "1" if event.hidden else ""
-        case TagSet():
+        case events.TagSet():
             yield "tag", words.name_key(event.tag), event.tag if event.present else ""
-        case ContactLinked():
+        case events.ContactLinked():
             yield "link", "", event.to
-        case NameChosen():
+        case events.NameChosen():
             yield "choice", f"{event.note}|{words.name_key(event.name)}", "1"
-        case ProposalDecided():
+        case events.ProposalDecided():
             yield "decision", "", "accepted" if event.accepted else "rejected"
-        case ItemDeleted():
+        case events.ItemDeleted():
             yield "trash", "", event.label or event.ref
-        case ItemRestored():
+        case events.ItemRestored():
             yield "trash", "", ""
 
 
 def happened(event: Event) -> int:
     """When the marked thing happened, for erasures that reach up to a moment."""
-    if isinstance(event, _Description):
+    if isinstance(event, Description):
         return sql.milliseconds(event.ts) if event.ts else 0
     return event.clock // 1000
 
 
-def _apply(db: Database, event: Event) -> None:
+def _apply(db: sql.Database, event: Event) -> None:
     if isinstance(event, MarkEvent):
         origin = refs.key(event.ref), happened(event), event.clock, event.device, event.position
         for topic, name, value in dict.fromkeys(of_event(event)):
@@ -77,13 +64,13 @@ def _apply(db: Database, event: Event) -> None:
             _settle(db, topic, event.ref, name)
 
 
-def remove(db: Database, rowids: Iterable[int]) -> None:
+def remove(db: sql.Database, rowids: Iterable[int]) -> None:
     query = "DELETE FROM marks WHERE rowid IN carray(?) RETURNING topic, subject, name"
     for topic, subject, name in set(sql.rows(db, query, sql.each(rowids))):
         _settle(db, topic, subject, name)
 
 
-def _settle(db: Database, topic: str, subject: str, name: str) -> None:
+def _settle(db: sql.Database, topic: str, subject: str, name: str) -> None:
     query = "SELECT rowid, since FROM marks WHERE (topic, subject, name) = (?,?,?) ORDER BY since, device, value"
     found = list(sql.rows(db, query, topic, subject, name))
     untils = [*(since for _, since in found[1:]), None]
@@ -91,7 +78,7 @@ def _settle(db: Database, topic: str, subject: str, name: str) -> None:
     db.executemany("UPDATE marks SET until = ?1 WHERE rowid = ?2 AND until IS NOT ?1", changes)
 
 
-def trashed_keys(db: Database, among: Iterable[int]) -> list[int]:
+def trashed_keys(db: sql.Database, among: Iterable[int]) -> list[int]:
     query = "SELECT key FROM marks WHERE key IN carray(?) AND +topic = 'trash' AND until IS NULL AND value != ''"
     return sql.column(db, query, sql.each(among))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
-from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import markdown, words
 from lorelog.projections.text.content import Kind
@@ -38,13 +37,13 @@ def _found(version: Version) -> Iterator[tuple[str, str, str, str]]:
         yield link.kind, link.target if link.kind == "ref" else file_key(link.target), link.target, link.text
 
 
-def _add(db: Database, versions: Sequence[Version]) -> None:
+def _add(db: sql.Database, versions: Sequence[Version]) -> None:
     written = (version for version in versions if version.kind in (Kind.document, Kind.entry))
     found = [(version.id, n, *mention) for version in written for n, mention in enumerate(_found(version))]
     db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", found)
 
 
-def _forget(db: Database, versions: Sequence[Version]) -> None:
+def _forget(db: sql.Database, versions: Sequence[Version]) -> None:
     db.execute("DELETE FROM mentions WHERE item IN carray(?)", (sql.each(version.id for version in versions),))
 
 

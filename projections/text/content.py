@@ -87,7 +87,7 @@ def describe(event: ItemEvent) -> tuple[Kind, Details]:
 def variant(event: ItemEvent, details: Details) -> int:
     """What besides the text tells two versions apart. Paths of attachments do not: they differ in each export."""
     if isinstance(event, MessageSeen):
-        return sum(1 + (attachment.path is not None) for attachment in event.attachments) if event.attachments else 0
+        return sum(1 if file.path is None else 2 for file in event.attachments) if event.attachments else 0
     return refs.key(msgspec.json.encode(details).decode())
 
 

@@ -22,12 +22,8 @@ index indices indexes|analysis analyses|criterion criteria
 подарок подарка подарку подарком подарке подарки подарков|ошибка ошибок|поездка поездок|заметка заметок
 настройка настроек|ссылка ссылок|покупка покупок|сделка сделок|заявка заявок
 """
-BASE_FORMS = {
-    form: forms[0]
-    for entry in _IRREGULAR.strip().replace("\n", "|").split("|")
-    for forms in [entry.split()]
-    for form in forms[1:]
-}
+_FAMILIES = [entry.split() for entry in _IRREGULAR.strip().replace("\n", "|").split("|")]
+BASE_FORMS = {form: base for base, *others in _FAMILIES for form in others}
 
 STOP_WORDS = frozenset(
     """

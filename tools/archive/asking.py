@@ -4,6 +4,7 @@ import http.client
 import ipaddress
 import os
 import re
+from contextlib import closing
 from typing import Annotated
 from urllib.parse import urljoin, urlsplit, urlunsplit
 
@@ -12,7 +13,7 @@ import msgspec
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.search.answers import Answer
-from lorelog.tools.copies import transcripts
+from lorelog.tools.copies.transcripts import one_line, quoted
 from lorelog.tools.home.config import Endpoint
 
 _INSTRUCTIONS = (
@@ -58,22 +59,19 @@ def _post(url: str, body: bytes, key: str, *, allow_remote: bool) -> bytes:
         headers = {"Content-Type": "application/json"}
         if key and address[:2] == first[:2]:
             headers["Authorization"] = f"Bearer {key}"
-        connection = kind(address.hostname, address.port, timeout=300)
         try:
-            connection.request("POST", urlunsplit(("", "", address.path, address.query, "")), body, headers)
-            response = connection.getresponse()
-            if response.status in (301, 302, 303, 307, 308):
-                url = urljoin(url, response.getheader("Location", ""))
-            elif response.status == 200:
-                return response.read(_MOST_BYTES)
-            else:
-                status = f"{response.status} {response.reason}"
-                raise LorelogError(f"The endpoint answered {status}. Check [ask] in config.toml.")
+            with closing(kind(address.hostname, address.port, timeout=300)) as connection:
+                connection.request("POST", urlunsplit(("", "", address.path, address.query, "")), body, headers)
+                response = connection.getresponse()
+                if response.status == 200:
+                    return response.read(_MOST_BYTES)
         except (OSError, http.client.HTTPException) as error:
             step = "Check that the model's server is running."
             raise LorelogError(f"{address.netloc} did not answer ({error}). {step}") from None
-        finally:
-            connection.close()
+        if response.status not in (301, 302, 303, 307, 308):
+            status = f"{response.status} {response.reason}"
+            raise LorelogError(f"The endpoint answered {status}. Check [ask] in config.toml.")
+        url = urljoin(url, response.getheader("Location", ""))
     raise LorelogError("The endpoint keeps redirecting. Put its final address under [ask] in config.toml.")
 
 
@@ -83,9 +81,8 @@ def answered(found: Answer, endpoint: Endpoint, *, allow_remote: bool) -> Answer
     if not found.passages:
         return found
     material = "\n\n".join(
-        f"[{passage.ref}] {transcripts.one_line(passage.author)}, "
-        f"{passage.ts:%Y-%m-%d}\n{transcripts.quoted(secrets.mask(passage.text))}"
-        for passage in found.passages
+        f"[{one.ref}] {one_line(one.author)}, {one.ts:%Y-%m-%d}\n{quoted(secrets.mask(one.text))}"
+        for one in found.passages
     )
     messages = [
         {"role": "system", "content": _INSTRUCTIONS},
@@ -93,9 +90,8 @@ def answered(found: Answer, endpoint: Endpoint, *, allow_remote: bool) -> Answer
     ]
     request = {"model": endpoint.model or "default", "messages": messages, "temperature": 0, "max_tokens": 800}
     url = endpoint.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    reply = _post(
-        url, msgspec.json.encode(request), os.environ.get(endpoint.api_key_env, ""), allow_remote=allow_remote
-    )
+    key = os.environ.get(endpoint.api_key_env, "")
+    reply = _post(url, msgspec.json.encode(request), key, allow_remote=allow_remote)
     try:
         text = msgspec.json.decode(reply, type=_Reply).choices[0].message.content
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -25,6 +25,7 @@ from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
 
 PROJECTIONS = (*fingerprints.QUERIES, "vectors", "history", "graph", "entries", "words")
+AsJson = dict[str, Any]
 _SHOWN_IN_TRASH = {"type", "ref", "ts", "path", "moved_from", *Event.__struct_fields__}
 
 
@@ -64,12 +65,10 @@ class Audit:
     def verify(self) -> Verdict:
         return verify(self._store.log)
 
-    def events(
-        self, *, ref: str | None = None, kind: str | None = None, limit: int | None = 50
-    ) -> Sequence[dict[str, Any]]:
+    def events(self, *, ref: str | None = None, kind: str | None = None, limit: int | None = 50) -> Sequence[AsJson]:
         """The latest events, oldest first. What is in the trash is listed without its text."""
 
-        def listed(view: View) -> list[dict[str, Any]]:
+        def listed(view: View) -> list[AsJson]:
             name = ref
             if ref:
                 with suppress(NotFound):  # a trashed or erased item still has its story

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -11,12 +11,10 @@ import msgspec
 
 from lorelog.eventlog import files, locks, segments
 from lorelog.eventlog.errors import BadRequest, LorelogError
-from lorelog.eventlog.segments import Segment
 from lorelog.eventlog.verify import Verdict, verify
 from lorelog.eventlog.writer import Log
 from lorelog.projections.queries.filters import Filters
 from lorelog.tools.copies import backup, encryption, snapshot, sync
-from lorelog.tools.copies.encryption import Key
 from lorelog.tools.copies.snapshot import Manifest
 from lorelog.tools.copies.sync import Exchange
 from lorelog.tools.erasure import scrub
@@ -36,8 +34,8 @@ class Repair(Verdict):
     batches_restored: int = 0
 
 
-def _key(path: PathLike | None) -> Key | None:
-    return Key(path) if path else None
+def _key(path: PathLike | None) -> encryption.Key | None:
+    return encryption.Key(path) if path else None
 
 
 class Copies:
@@ -53,8 +51,8 @@ class Copies:
         """One file, read back and checked before it takes its name. An earlier backup is replaced; no other file is."""
         target, secret = absolute(path), _key(key)
         if target.exists():
-            with target.open("rb") as file:
-                start = file.read(300)
+            with target.open("rb") as earlier:
+                start = earlier.read(300)
             if start and not start.startswith((encryption.MAGIC, b"log/", b"config.toml\0", b"manifest.json\0")):
                 raise LorelogError(f"{target} exists and is not a lorelog backup. Choose another name.")
         self._store.read(lambda view: None)  # finishes an interrupted erasure first
@@ -62,20 +60,17 @@ class Copies:
         if not verdict.ok:
             step = f"See `lorelog log verify`; `cp -r {self._home.log}` keeps it as it is."
             raise LorelogError(f"The log is damaged, so no backup replaced a good one. {step}")
-        with self._no_rewrites(), files.replacing(target) as file:
+        with ExitStack() as stack:
+            # A rewritten batch and the event that records it must be in the same backup.
+            with suppress(OSError):  # in a home that cannot be written, nothing is rewritten
+                stack.enter_context(locks.hold(self._home.lock("scrub")))
+            file = stack.enter_context(files.replacing(target))
             backup.write(self._home, file, secret)
             logs = (data for name, data in backup.members(file, secret) if name.startswith("log/"))
             events = sum(batch.seal.count for data in logs for batch in segments.batches(data))
             if events < verdict.events:
                 raise LorelogError("The backup did not read back whole. Check the disk, and try again.")
         return Backup(str(target), events, secret is not None)
-
-    def _no_rewrites(self) -> AbstractContextManager[object]:
-        """A rewritten batch and the event that records it must be in the same backup."""
-        stack = ExitStack()
-        with suppress(OSError):  # in a home that cannot be written, nothing is rewritten
-            stack.enter_context(locks.hold(self._home.lock("scrub")))
-        return stack
 
     def restore(self, path: PathLike, key: PathLike | None = None) -> Verdict:
         home = self._home
@@ -102,7 +97,7 @@ class Copies:
         self._store.db()
         return verdict
 
-    def _segments_in(self, source: Path, key: Key | None) -> Iterator[tuple[Segment, bytes]]:
+    def _segments_in(self, source: Path, key: encryption.Key | None) -> Iterator[tuple[segments.Segment, bytes]]:
         if source.is_dir():
             for segment, copies in sync.copies_in(source / "log" if (source / "log").is_dir() else source).items():
                 yield from ((segment, sync.read_copy(file, key)) for file in copies)
@@ -110,7 +105,8 @@ class Copies:
         with source.open("rb") as file:
             for name, data in backup.members(file, key, strict=False):
                 if name.startswith("log/"):
-                    yield Segment(name[4:12], int(name[13:19])), data
+                    _, device, file_name = name.split("/")
+                    yield segments.Segment(device, int(file_name.partition(".")[0])), data
 
     def repair(self, source: PathLike, key: PathLike | None = None) -> Repair:
         """Take missing and damaged batches from a backup, another home, a copy of `log/` or a sync folder."""

@@ -10,8 +10,6 @@ from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Event, ItemRestored, ItemsErased, SecretsErased
 from lorelog.projections.index import follower
 from lorelog.projections.queries import chats, erasing, history
-from lorelog.projections.queries.erasing import FoundSecret, Plan
-from lorelog.projections.queries.history import Trashed
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures
 from lorelog.tools.copies import sync
@@ -38,8 +36,8 @@ class Erasure(msgspec.Struct):
     out_of_reach: list[str] = []
 
 
-def _plan(view: View, names: Sequence[str]) -> Plan:
-    plan, sources = Plan(view), registry.sources()
+def _plan(view: View, names: Sequence[str]) -> erasing.Plan:
+    plan, sources = erasing.Plan(view), registry.sources()
     sources += [alias for adapter in registry.adapters() for alias in adapter.aliases]
     for name in names:
         if not name.startswith("source:") and name not in sources:
@@ -58,7 +56,7 @@ class Forgetting:
         self._store = store
         self._meaning = meaning
 
-    def trash(self) -> Sequence[Trashed]:
+    def trash(self) -> Sequence[history.Trashed]:
         return self._store.read(history.trash)
 
     def restore(self, ref: str) -> None:
@@ -93,7 +91,7 @@ class Forgetting:
         preview.exports = list(map(str, exports.holding(self._store, exports.would_erase(plan.keys, plan.groups))))
         return preview
 
-    def secrets(self) -> Sequence[FoundSecret]:
+    def secrets(self) -> Sequence[erasing.FoundSecret]:
         return self._store.read(erasing.find_secrets)
 
     def erase_secrets(self, ids: Sequence[str] = ()) -> Erasure:

@@ -15,7 +15,6 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections.queries import chats
 from lorelog.tools.home import config
-from lorelog.tools.home.config import Config
 from lorelog.tools.home.layout import absolute
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed
@@ -62,10 +61,11 @@ class Sources:
     def found(self) -> dict[str, Sequence[str]]:
         """Where each source that is switched on has been found. This changes nothing, not even a new home."""
         settings = self._store.config
-        places = self._places(settings)
-        return {name: paths for name, paths in places.items() if paths and settings.source(name).enabled}
+        return {
+            name: paths for name, paths in self._places(settings).items() if paths and settings.source(name).enabled
+        }
 
-    def _places(self, settings: Config) -> dict[str, Sequence[str]]:
+    def _places(self, settings: config.Config) -> dict[str, Sequence[str]]:
         found: dict[str, Sequence[str]] = {
             source: [str(place.root) for place in adapter.places() if place.root.is_dir()]
             for adapter in registry.adapters()

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from lorelog.tools.home.layout import Home
@@ -16,19 +17,17 @@ FOLLOWED_AFTER_MOVE = 600.0
 def _is_being_written(path: Path) -> bool:
     """Only Linux tells. Elsewhere a copy counts as done when it stops growing."""
     for link in Path("/proc").glob("[0-9]*/fd/*") if sys.platform == "linux" else ():
-        try:
+        with suppress(OSError):
             if os.readlink(link).startswith(str(path)) and os.lstat(link).st_mode & 0o200:
                 return True
-        except OSError:
-            continue
     return False
 
 
 class Arrivals:
     def __init__(self, home: Home) -> None:
         self.home = home
-        # How each entry looked, since when, and whether it was tried like that.
-        self._waiting: dict[Path, tuple[object, float, bool]] = {}
+        # For each entry and how it looks: since when, and whether it was tried like that.
+        self._waiting: dict[tuple[Path, object], tuple[float, bool]] = {}
         self._moved: dict[Path, tuple[object, float, Path]] = {}
 
     def _take_back_grown(self, now: float) -> None:
@@ -46,14 +45,14 @@ class Arrivals:
         before, self._waiting, found = self._waiting, {}, []
         for path in inbox.entries(self.home):
             stamp = inbox.stamp(path)
-            _, since, tried = before[path] if path in before and before[path][0] == stamp else (stamp, now, False)
+            since, tried = before.get((path, stamp), (now, False))
             if now - since >= (FAILS_AFTER if tried else SETTLES_IN):
                 if _is_being_written(path):
                     since = now
                 else:
                     found.append((path, tried))
                     tried = True
-            self._waiting[path] = stamp, since, tried
+            self._waiting[path, stamp] = since, tried
         return found
 
     def note_moved(self, origin: Path, target: Path) -> None:

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import threading
 import time
-from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
@@ -49,11 +47,10 @@ def log_to_file(store: Store) -> None:
 class Watcher:
     """A `guest` watcher runs only while an MCP server does, and leaves IMAP and sync to the real one."""
 
-    def __init__(self, store: Store, stop: threading.Event, *, poll: bool = False, guest: bool = False) -> None:
+    def __init__(self, store: Store, *, poll: bool = False, guest: bool = False) -> None:
         self.store = store
-        self.stop = stop
         self.poll = poll
-        self.guest = guest
+        self.guest = self._host_waits = guest
         self._inbox = Arrivals(store.home)
         self._roots: dict[str, set[str]] = {}
         self._files: dict[str, tuple[str, object]] = {}
@@ -108,7 +105,7 @@ class Watcher:
 
     def _wait_for_changes(self) -> None:
         try:
-            changes = self._notifier.watch(150, 50, TICK_MS, self.stop)
+            changes = self._notifier.watch(150, 50, TICK_MS, None)
         except (OSError, RuntimeError):  # a watched folder went away
             self._listen()
             return
@@ -175,14 +172,20 @@ class Watcher:
         if self._every("embed", EMBED_EVERY):
             self._embed()
 
-    def run(self, caught_up: Callable[[], object] = bool) -> None:
-        while not self.stop.is_set():
+    def _tell_host(self) -> None:
+        """The MCP server that started a guest waits for one line from it."""
+        if self._host_waits:
+            self._host_waits = False
+            print("caught up", flush=True)
+
+    def run(self) -> None:
+        while True:
             try:
                 self._step()
-                caught_up()
+                self._tell_host()
                 self._wait_for_changes()
             except Exception as error:  # capture must outlive a full disk, a broken config and our own faults
                 log.error("%s", error, exc_info=not isinstance(error, LorelogError | OSError))
-                caught_up()
+                self._tell_host()
                 self._due.add(_EVERYTHING)
-                self.stop.wait(5)
+                time.sleep(5)

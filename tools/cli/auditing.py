@@ -80,15 +80,14 @@ def rebuild(projection: str | None, check: bool) -> None:
     emit(found, done if found.ok else [*found.differences, "`lorelog rebuild` mends this."], failed=not found.ok)
 
 
-def _csv(rows: Iterable[Iterable[object]]) -> str:
-    def as_text(cell: object) -> object:
-        """A spreadsheet would run a text that starts like a formula."""
-        if isinstance(cell, str):
-            return safe(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
-        return cell
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a text that starts like a formula."""
+    return safe(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
 
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
+    text, cells = io.StringIO(), ([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue().removesuffix("\n")
 
 

@@ -66,18 +66,14 @@ def show(ref: str, **given: Any) -> None:
 def overview(as_of: str | None) -> None:
     """Show what the archive holds, and whether capture is running."""
     found = archive().overview(as_of=as_of)
-
-    def lines() -> Iterator[str]:
-        yield found.capture.summary + "\n"
-        rows = [(one.source, f"{one.items:,}", one.chats or None, local(one.last_ts)) for one in found.sources]
-        empty = "The archive is empty. Run `lorelog import`, or try `lorelog demo`."
-        yield from table(("source", "items", "chats", "latest"), rows, empty)
-        if found.chats:
-            yield from ["", *views.chats(found.chats)]
-        if found.proposals:
-            yield f"\n{plural(found.proposals, 'proposal')} to review: `lorelog proposals list`."
-
-    emit(found, lines())
+    rows = [(one.source, f"{one.items:,}", one.chats or None, local(one.last_ts)) for one in found.sources]
+    empty = "The archive is empty. Run `lorelog import`, or try `lorelog demo`."
+    lines = [found.capture.summary + "\n", *table(("source", "items", "chats", "latest"), rows, empty)]
+    if found.chats:
+        lines += ["", *views.chats(found.chats)]
+    if found.proposals:
+        lines.append(f"\n{plural(found.proposals, 'proposal')} to review: `lorelog proposals list`.")
+    emit(found, lines)
 
 
 @commands.command()

@@ -4,9 +4,8 @@ import logging
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import click
 
@@ -36,7 +35,7 @@ def watch(poll: bool, guest: bool) -> None:
         def emit(self, record: logging.LogRecord) -> None:
             warn(record.getMessage())
 
-    store, stop = Archive(archive().store.home.path).store, threading.Event()
+    store = Archive(archive().store.home.path).store
     with locks.hold(store.home.lock("guest" if guest else "watch"), wait=0.2 if guest else 2) as taken:
         if not taken:
             raise LorelogError("A watcher is already running for this home. `lorelog status` shows it.")
@@ -47,16 +46,9 @@ def watch(poll: bool, guest: bool) -> None:
         else:
             watcher.log.addHandler(ToTerminal())
             watcher.log.info("watching; exports dropped into %s are imported too", store.home.inbox)
-        told = threading.Event()
-
-        def caught_up() -> None:
-            if guest and not told.is_set():
-                told.set()
-                click.echo("caught up")
-
         poll = poll or bool(os.environ.get("WATCHFILES_FORCE_POLLING"))
         with suppress(KeyboardInterrupt):
-            watcher.Watcher(store, stop, poll=poll, guest=guest).run(caught_up)
+            watcher.Watcher(store, poll=poll, guest=guest).run()
 
 
 @commands.group()
@@ -108,23 +100,20 @@ def _model_lines(found: ModelStatus) -> Iterator[str]:
 def status() -> None:
     """Show the health of capture, the log and the vectors."""
     found = archive().status()
-
-    def lines() -> Iterator[str]:
-        yield found.capture.summary
-        counts = f"{plural(found.items, 'item')}, {plural(found.events or 0, 'event')}"
-        yield f"{line(found.home)}: {counts}; the newest item is from {local(found.newest_item)}."
-        if found.importing:
-            yield "An import is under way."
-        if found.inbox or found.failed:
-            yield f"Inbox: {found.inbox} waiting, {found.failed} failed."
-        if found.damaged_places:
-            yield "The log is damaged. See `lorelog log verify`."
-        if found.unknown_events:
-            yield f"{found.unknown_events:,} events are from a newer lorelog, and are skipped."
-        if found.model:
-            yield from _model_lines(found.model)
-
-    emit(found, lines())
+    counts = f"{plural(found.items, 'item')}, {plural(found.events or 0, 'event')}"
+    held = f"{line(found.home)}: {counts}; the newest item is from {local(found.newest_item)}."
+    lines = [found.capture.summary, held]
+    if found.importing:
+        lines.append("An import is under way.")
+    if found.inbox or found.failed:
+        lines.append(f"Inbox: {found.inbox} waiting, {found.failed} failed.")
+    if found.damaged_places:
+        lines.append("The log is damaged. See `lorelog log verify`.")
+    if found.unknown_events:
+        lines.append(f"{found.unknown_events:,} events are from a newer lorelog, and are skipped.")
+    if found.model:
+        lines += _model_lines(found.model)
+    emit(found, lines)
 
 
 @commands.command()
@@ -137,10 +126,10 @@ def doctor(query: tuple[str, ...]) -> None:
       lorelog doctor launch budget
     """
     found = archive().doctor(" ".join(query))
-    marks = {True: click.style("ok ", fg="green"), False: click.style("fix", fg="yellow")}
     lines = []
     for one in found:
-        lines.append(f"{marks[one.ok]}  {line(one.text)}")
+        mark = click.style("ok ", fg="green") if one.ok else click.style("fix", fg="yellow")
+        lines.append(f"{mark}  {line(one.text)}")
         if one.command:
             lines.append(f"     $ {line(one.command)}")
     emit({"findings": found}, lines)
@@ -151,13 +140,10 @@ def doctor(query: tuple[str, ...]) -> None:
 def mcp(client: str | None) -> None:
     """Serve the archive to an MCP client over stdio. `setup` registers this."""
     home = archive().store.home
-    guest = guests.Guest(home)  # catches up while the SDK loads
-    try:
+    with closing(guests.Guest(home)) as guest:  # catches up while the SDK loads
         from lorelog.tools.mcp import server
 
         server.serve(home, client, guest)
-    finally:
-        guest.close()
 
 
 @commands.command()

@@ -1,7 +1,7 @@
 """The first run."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -102,10 +102,7 @@ def demo() -> None:
     with Archive(opened.store.home.path, client="demo-agent") as agent:
         agent.entries.propose(*invented.PROPOSAL)
     found, start = opened.search(invented.QUERY), f"lorelog --home {line(opened.store.home.path)}"
-
-    def lines() -> Iterator[str]:
-        yield bold(f'$ {start} search "{invented.QUERY}"') + "\n"
-        yield from views.results(found)
-        yield f"Try next:\n  {start} search отпуск\n  {start} proposals list\n  {start} web"
-
-    emit({"home": str(opened.store.home.path), "query": invented.QUERY, "results": found.results}, lines())
+    typed = bold(f'$ {start} search "{invented.QUERY}"') + "\n"
+    advice = f"Try next:\n  {start} search отпуск\n  {start} proposals list\n  {start} web"
+    result = {"home": str(opened.store.home.path), "query": invented.QUERY, "results": found.results}
+    emit(result, [typed, *views.results(found), advice])

@@ -15,7 +15,6 @@ import msgspec
 from lorelog.eventlog import files, segments
 from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.copies import encryption
-from lorelog.tools.copies.encryption import Key
 from lorelog.tools.home.layout import Home
 
 _MEMBER = re.compile(r"log/[a-z2-7]{8}/\d{6}\.jsonl\.zst|config\.toml")
@@ -44,7 +43,7 @@ def _write_tar(home: Home, target: BinaryIO) -> None:
         add("manifest.json", msgspec.json.encode(Manifest(1, hashes)))
 
 
-def write(home: Home, target: BinaryIO, key: Key | None) -> None:
+def write(home: Home, target: BinaryIO, key: encryption.Key | None) -> None:
     if key is None:
         _write_tar(home, target)
         return
@@ -55,7 +54,7 @@ def write(home: Home, target: BinaryIO, key: Key | None) -> None:
 
 
 @contextmanager
-def _opened(source: BinaryIO, key: Key | None) -> Iterator[tarfile.TarFile]:
+def _opened(source: BinaryIO, key: encryption.Key | None) -> Iterator[tarfile.TarFile]:
     with ExitStack() as stack:
         source.seek(0)
         if source.read(len(encryption.MAGIC)) == encryption.MAGIC:
@@ -71,7 +70,7 @@ def _opened(source: BinaryIO, key: Key | None) -> Iterator[tarfile.TarFile]:
             raise LorelogError("The file is not a whole lorelog backup. Use another copy.") from None
 
 
-def members(source: BinaryIO, key: Key | None, *, strict: bool = True) -> Iterator[tuple[str, bytes]]:
+def members(source: BinaryIO, key: encryption.Key | None, *, strict: bool = True) -> Iterator[tuple[str, bytes]]:
     """Name and content of each file. Without `strict`, damaged ones are given too: their sound batches still count."""
     with _opened(source, key) as tar:
 
@@ -89,7 +88,7 @@ def members(source: BinaryIO, key: Key | None, *, strict: bool = True) -> Iterat
                 yield name, data
 
 
-def unpack(path: Path, key: Key | None, folder: Path) -> None:
+def unpack(path: Path, key: encryption.Key | None, folder: Path) -> None:
     with path.open("rb") as source:
         for name, data in members(source, key):
             files.replace(folder / name, data)

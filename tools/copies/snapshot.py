@@ -66,16 +66,11 @@ def write(home: Home, view: View, filters: Filters, target: Path, format: str) -
     positions = follower.positions_at(view.db, view.clock)
     given = {name: str(value) for name, value in filters.items() if value}
     manifest, part = Manifest(format, sum(positions.values()), positions, given), Slice(view, home.log, filters)
-
-    def with_hashes(hashes: dict[str, str]) -> str:
-        manifest.sha256 = hashes
-        return msgspec.json.encode(manifest).decode()
-
     with tempfile.TemporaryDirectory(dir=files.make_folder(target.parent), prefix=f".{target.name}.") as beside:
         draft = Path(beside) / "snapshot"
         if format == "sqlite":
             files.touch(draft)
-            write_sqlite(part, _TABLES, draft, with_hashes)
+            manifest.sha256 = write_sqlite(part, _TABLES, draft, msgspec.structs.asdict(manifest))
         else:
             _folder(home, part, draft, manifest)
             if target.is_dir():

@@ -59,6 +59,11 @@ def take(store: Store, segment: Segment, theirs: bytes) -> int | None:
     return None if merged.forked else merged.gained
 
 
+def _stamp(path: Path) -> str:
+    stat = path.stat() if path.exists() else None
+    return f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ino}" if stat else "-"
+
+
 class _Sync:
     def __init__(self, store: Store, folder: Path, key: Key | None) -> None:
         self.store = store
@@ -75,22 +80,16 @@ class _Sync:
     def _target(self, segment: Segment) -> Path:
         return self.folder / (f"{segment.name}.age" if self.key else segment.name)
 
-    def _stamp(self, path: Path) -> str:
-        stat = path.stat() if path.exists() else None
-        return f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ino}" if stat else "-"
-
-    def _state(self, segment: Segment) -> tuple[str, str]:
-        return self._stamp(self.store.home.log / segment.name), self._stamp(self._target(segment))
-
     def _is_settled(self, segment: Segment) -> bool:
-        has_one_copy = self.copies.get(segment) == [self._target(segment)]
-        return has_one_copy and self.settled.get(segment.name) == " ".join(self._state(segment))
+        own, target = self.store.home.log / segment.name, self._target(segment)
+        has_one_copy = self.copies.get(segment) == [target]
+        return has_one_copy and self.settled.get(segment.name) == f"{_stamp(own)} {_stamp(target)}"
 
     def pull(self) -> dict[Segment, str]:
         """Returns how each file in the folder looked before it was read."""
         seen = {}
         for segment, copies in self.copies.items():
-            seen[segment] = self._state(segment)[1]
+            seen[segment] = _stamp(self._target(segment))
             for file in () if self._is_settled(segment) else copies:
                 gained = take(self.store, segment, read_copy(file, self.key))
                 self.report.received += gained or 0
@@ -100,21 +99,21 @@ class _Sync:
         return seen
 
     def push(self, segment: Segment, seen: str) -> None:
-        target, (ours_stamp, _) = self._target(segment), self._state(segment)
-        ours = b"".join(batch.pack() for batch in segments.batches((self.store.home.log / segment.name).read_bytes()))
+        own, target = self.store.home.log / segment.name, self._target(segment)
+        ours_stamp, ours = _stamp(own), b"".join(batch.pack() for batch in segments.batches(own.read_bytes()))
         theirs = read_copy(target, self.key) if target.exists() else b""
         merged = merge(b"".join(batch.pack() for batch in segments.batches(theirs)), ours, take_erasures=True)
         extra = [file for file in self.copies.get(segment, ()) if file != target]
         if merged.forked or any(merge(ours, read_copy(file, self.key)).forked for file in extra):
             return
-        is_as_pulled = self._state(segment)[1] == seen
+        is_as_pulled = _stamp(target) == seen
         if merged.gained:
             files.replace(target, self.key.encrypt(merged.data) if self.key else merged.data)
             self.report.sent += merged.gained
         for file in extra:  # merged by now, and they may hold erased text
             file.unlink(missing_ok=True)
         if is_as_pulled:
-            self.settled[segment.name] = f"{ours_stamp} {self._state(segment)[1] if merged.gained else seen}"
+            self.settled[segment.name] = f"{ours_stamp} {_stamp(target) if merged.gained else seen}"
 
     def run(self) -> Exchange:
         seen = self.pull()

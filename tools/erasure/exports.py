@@ -17,7 +17,6 @@ from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import ContactSeen, Event, MessageSeen, NoteEdited
 from lorelog.projections import sql
 from lorelog.projections.queries.holdings import Holdings
-from lorelog.projections.sql import Database
 from lorelog.projections.tables import erasures
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.store import Store
@@ -36,7 +35,7 @@ def would_erase(keys: Collection[int], groups: Collection[int]) -> IsErased:
     return test
 
 
-def was_erased(db: Database) -> IsErased:
+def was_erased(db: sql.Database) -> IsErased:
     barrier, fingerprints = erasures.Barrier(db, ()), erasures.secrets(db)
 
     def test(event: Event) -> bool:

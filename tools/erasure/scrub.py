@@ -7,12 +7,10 @@ from contextlib import suppress
 
 from lorelog.eventlog import erasure, files, locks, refs, segments
 from lorelog.eventlog.events import ItemsErased
-from lorelog.eventlog.segments import Segment
 from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries import history
 from lorelog.projections.search.meaning import state
-from lorelog.projections.sql import Database
 from lorelog.projections.tables import erasures
 from lorelog.tools.erasure import exports, progress
 from lorelog.tools.home.store import HomeNotWritable, Store
@@ -41,9 +39,9 @@ def finish(store: Store) -> list[str]:
         return _scrub(store)
 
 
-def _rewrite_log(store: Store, db: Database, *, everywhere: bool) -> None:
+def _rewrite_log(store: Store, db: sql.Database, *, everywhere: bool) -> None:
     doomed = erasures.doomed(db)
-    positions: dict[Segment | None, set[int]] = defaultdict(set)
+    positions: dict[segments.Segment | None, set[int]] = defaultdict(set)
     for event in doomed:
         in_segment = positions[follower.segment_of(db, event.device, event.position)]
         if event.whole:

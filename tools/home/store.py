@@ -17,7 +17,6 @@ from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.index.live import Index
 from lorelog.projections.queries.view import NOW, View
-from lorelog.projections.sql import Database
 from lorelog.projections.text import moments
 from lorelog.tools.home import config
 from lorelog.tools.home.config import Config
@@ -35,7 +34,7 @@ def no_progress(job: str) -> AbstractContextManager[Callable[[int, int], None]]:
 
 
 class HomeNotWritable(LorelogError):
-    pass
+    """The disk is full or read-only."""
 
 
 class Store:
@@ -48,7 +47,7 @@ class Store:
         self.log = Log(home.log, home.state)
         self.index = Index(home.index, home.log, home.state)
         # Runs before each answer, and returns the index to answer from.
-        self.upkeep: Callable[[Database], Database] = lambda db: db
+        self.upkeep: Callable[[sql.Database], sql.Database] = lambda db: db
 
     @property
     def config(self) -> Config:
@@ -78,7 +77,7 @@ class Store:
             finally:
                 self.index.progress = None
 
-    def db(self) -> Database:
+    def db(self) -> sql.Database:
         """The index, with everything that the log holds."""
         with self.writing(), self.indexing():
             if self.index.is_temporary:
@@ -102,7 +101,7 @@ class Store:
             raise BadRequest("The text is not valid Unicode. Check the encoding of your terminal.") from None
         self.db()
 
-    def clock(self, db: Database, as_of: AsOf) -> int:
+    def clock(self, db: sql.Database, as_of: AsOf) -> int:
         if as_of is None or as_of == "":
             return NOW
         own = device.recorded(self.home.state)[0]

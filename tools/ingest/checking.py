@@ -11,24 +11,9 @@ import msgspec
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents
-from lorelog.eventlog import refs
+from lorelog.eventlog import events, refs
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import (
-    Attachment,
-    ChatHidden,
-    ChatSeen,
-    ContactSeen,
-    Event,
-    FileMoved,
-    ItemDeleted,
-    ItemRestored,
-    ItemsErased,
-    MessageSeen,
-    NoteEdited,
-    decoder,
-    encoder,
-    with_texts,
-)
+from lorelog.eventlog.events import Attachment, ChatSeen, Description, Event, MessageSeen, NoteEdited
 from lorelog.projections.queries.holdings import Arrivals
 from lorelog.projections.queries.view import View
 from lorelog.projections.text import words
@@ -40,11 +25,12 @@ def well_formed(event: Event, original: Original) -> tuple[Event, int] | None:
     """The event as the log will give it back, and its size. What could not be read back must never be written."""
     try:
         try:
-            line = encoder.encode(event)
+            line = events.encoder.encode(event)
         except UnicodeEncodeError:
             original.problem("invalid UTF-8 or a lone surrogate became U+FFFD; the rest of the text was kept")
-            line = encoder.encode(with_texts(msgspec.to_builtins(event), partial(re.sub, "[\ud800-\udfff]", "\ufffd")))
-        return decoder.decode(line), len(line)
+            mended = events.with_texts(msgspec.to_builtins(event), partial(re.sub, "[\ud800-\udfff]", "\ufffd"))
+            line = events.encoder.encode(mended)
+        return events.decoder.decode(line), len(line)
     except msgspec.ValidationError as error:
         original.refuse(str(error))
         return None
@@ -78,9 +64,9 @@ class Screen:
             if isinstance(event, ChatSeen):
                 self._learn(event)
         new: list[Event] = []
-        descriptions: dict[ChatSeen | ContactSeen, int] = {}
+        descriptions: dict[Description, int] = {}
         for key, event in zip(held.keys, held.events, strict=True):
-            if isinstance(event, ChatSeen | ContactSeen):
+            if isinstance(event, Description):
                 descriptions[event] = key
             elif self._is_excluded(view, event) or held.is_erased(key, event):
                 if isinstance(event, MessageSeen | NoteEdited):
@@ -124,25 +110,25 @@ class Screen:
             new.append(event)
         if key in held.trashed:
             held.trashed.remove(key)
-            new.append(ItemRestored(ref=event.ref))
+            new.append(events.ItemRestored(ref=event.ref))
             outcome = "restored"
         self.report.count(outcome, refs.source(event.ref))
         return new
 
     def _other(self, held: Arrivals, key: int, event: Event) -> list[Event]:
-        if isinstance(event, ItemDeleted):
+        if isinstance(event, events.ItemDeleted):
             policy = self.config.policy(refs.source(event.ref))
             if policy == "keep" or key in held.trashed or not held.has(key):
                 return []
             self.report.deleted += 1
-            return [event] if policy == "trash" else [event, ItemsErased(items=(key,))]
-        if isinstance(event, ChatHidden) and held.was_ever_hidden(key):
+            return [event] if policy == "trash" else [event, events.ItemsErased(items=(key,))]
+        if isinstance(event, events.ChatHidden) and held.was_ever_hidden(key):
             return []  # the user's own choice stands
-        if isinstance(event, FileMoved):
+        if isinstance(event, events.FileMoved):
             self.report.moved += 1
         elif isinstance(event, NoteEdited):
             self.report.count("changed" if held.has(key) else "added", refs.DOCUMENT_SOURCE)
-        elif isinstance(event, ItemRestored):
+        elif isinstance(event, events.ItemRestored):
             self.report.restored += 1
         return [event]
 
@@ -156,7 +142,7 @@ class Screen:
         return attachment
 
 
-def _after_erasure(description: ChatSeen | ContactSeen, new: list[Event]) -> ChatSeen | ContactSeen:
+def _after_erasure(description: Description, new: list[Event]) -> Description:
     """An erased chat gets its title back only with a message from after the erasure."""
     messages = (event for event in new if isinstance(event, MessageSeen))
     later = [message.ts for message in messages if refs.chat_of(message.ref) == description.ref]

@@ -28,8 +28,9 @@ class Intake:
 
     def take(self, event: Event, original: Original) -> None:
         if found := checking.well_formed(event, original):
-            self._events.append(found[0])
-            self._bytes += found[1]
+            event, size = found
+            self._events.append(event)
+            self._bytes += size
             if len(self._events) >= RUN_EVENTS or self._bytes >= RUN_BYTES:
                 self.commit()
 

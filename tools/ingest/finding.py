@@ -108,7 +108,7 @@ class Finder:
         yield from self._sessions(only)
         if self._wants("notes", only):
             for folder_id, folder in self.config.folders.items():
-                yield self._notes(folder_id, Path(folder.path).expanduser())
+                yield self._notes(folder_id, Path(folder.path).expanduser(), AS_IT_IS)
         if self._wants("mail", only):
             yield from (Found(path, Path(path).expanduser(), read_maildir) for path in self.config.maildirs)
         if self._wants("mail", None) and (only is None or "imap" in only):
@@ -192,14 +192,10 @@ class Finder:
         if not (has_exports or contents.problems or opened):
             yield Problem(shown(root), None, "nothing here is in a format that lorelog reads", fatal=True)
 
-    def _notes(
-        self, folder_id: str, path: Path, naming: Naming = AS_IT_IS, claimed: Sequence[Path] = ()
-    ) -> Found | Problem:
+    def _notes(self, folder_id: str, path: Path, naming: Naming, claimed: Sequence[Path] = ()) -> Found | Problem:
         if not path.is_dir() and not self.options.allow_deletions:
-            cause = (
-                "the folder is not there, so nothing was deleted. If it moved, "
-                f"run `lorelog folders attach {folder_id} NEW_PATH`; if it is gone, import with --allow-deletions"
-            )
+            step = f"run `lorelog folders attach {folder_id} NEW_PATH`; if it is gone, import with --allow-deletions"
+            cause = f"the folder is not there, so nothing was deleted. If it moved, {step}"
             return Problem(str(path), None, cause, fatal=True)
         ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
         folder = notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export)

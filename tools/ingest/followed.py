@@ -8,7 +8,6 @@ from pathlib import Path
 from lorelog.adapters.notes.folder import folder_id
 from lorelog.eventlog import refs
 from lorelog.tools.home import config
-from lorelog.tools.home.config import Config
 from lorelog.tools.home.layout import Home
 
 
@@ -16,16 +15,16 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
-def folder_at(settings: Config, path: Path) -> str | None:
+def folder_at(settings: config.Config, path: Path) -> str | None:
     return next((name for name, folder in settings.folders.items() if _real(folder.path) == _real(path)), None)
 
 
-def _enclosing(settings: Config, path: Path) -> str | None:
+def _enclosing(settings: config.Config, path: Path) -> str | None:
     found = [name for name, folder in settings.folders.items() if _real(path).is_relative_to(_real(folder.path))]
     return max(found, key=lambda name: (len(settings.folders[name].path), name), default=None)
 
 
-def folder_holding(settings: Config, file: Path) -> tuple[str, str]:
+def folder_holding(settings: config.Config, file: Path) -> tuple[str, str]:
     """The folder that a single note belongs to, and its path in there."""
     if name := _enclosing(settings, file):
         return name, _real(file).relative_to(_real(settings.folders[name].path)).as_posix()

@@ -90,15 +90,16 @@ class _Walk:
             for pattern in self._claims.get(folder, ())
         )
 
-    def fail(self, path: object, cause: str) -> None:
-        self.contents.problems.append(Problem(str(path), None, cause, fatal=True))
+    def cannot_list(self, error: OSError) -> None:
+        cause = f"the folder cannot be read ({error.strerror})"
+        self.contents.problems.append(Problem(str(error.filename), None, cause, fatal=True))
 
     def look_at(self, path: Path) -> None:
         is_part = self.is_claimed(path) and path.suffix != ".jsonl" and path.name != "ui_messages.json"
         try:
             adapter = None if is_part or _NEVER_EXPORTS.search(path.name) else recognise(path, self.source)
         except (OSError, Unreadable) as error:
-            self.fail(path, cause_of(error))
+            self.contents.problems.append(Problem(str(path), None, cause_of(error), fatal=True))
             return
         if adapter is None:
             self.others.append(path)
@@ -123,9 +124,7 @@ class _Walk:
 def in_folder(root: Path, source: str | None, leave_out: Path) -> Contents:
     walk, homes = _Walk(source), {name for adapter in registry.adapters() for name in adapter.hidden_folders}
     contents = walk.contents
-    for folder, subfolders, names in os.walk(
-        root, onerror=lambda error: walk.fail(error.filename, f"the folder cannot be read ({error.strerror})")
-    ):
+    for folder, subfolders, names in os.walk(root, onerror=walk.cannot_list):
         here = Path(folder)
         if is_maildir(here):
             contents.maildirs.append(here)

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from lorelog.adapters.original import Original
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import ItemDeleted
+from lorelog.eventlog.events import Event, ItemDeleted
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest.positions import Positions
 
 
-def read(
-    store: Store, positions: Positions, held: list[int], paths: list[str], original: Original
-) -> Iterator[ItemDeleted]:
+def read(store: Store, positions: Positions, held: list[int], paths: list[str], original: Original) -> Iterator[Event]:
     """`held` are the keys of the files that were read before, and `paths` the files that are there now."""
     original.known()  # commits what those files hold
     present = set(map(refs.key, paths))

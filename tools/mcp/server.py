@@ -46,28 +46,26 @@ def _described(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema(), annotations=hints)
 
 
-def serve(home: Home, client: str | None, guest: Guest) -> None:
+async def _serve(home: Home, client: str | None, guest: Guest) -> None:
     archives: dict[str, Archive] = {}
+    one_at_a_time = anyio.CapacityLimiter(1)
 
-    async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
+    async def listing(context: Any, parameters: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(map(_described, TOOLS.values())))
 
-    async def run() -> None:
-        one_at_a_time = anyio.CapacityLimiter(1)
+    async def call(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
+        introduced = context.session.client_params
+        own_name = re.sub(r"[^\w .@/-]", "", introduced.client_info.name if introduced else "")[:60]
+        name = client or own_name or "unknown"
+        if name not in archives:
+            archives[name] = Archive(home.path, client=name)
+        asked = archives[name], guest, parameters.name, parameters.arguments or {}
+        return await anyio.to_thread.run_sync(_answer, *asked, limiter=one_at_a_time)
 
-        async def call_tool(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
-            introduced = context.session.client_params
-            own_name = re.sub(r"[^\w .@/-]", "", introduced.client_info.name if introduced else "")[:60]
-            name = client or own_name or "unknown"
-            if name not in archives:
-                archives[name] = Archive(home.path, client=name)
-            call = archives[name], guest, parameters.name, parameters.arguments or {}
-            return await anyio.to_thread.run_sync(_answer, *call, limiter=one_at_a_time)
+    server = Server("lorelog", version=__version__, instructions=INSTRUCTIONS, on_list_tools=listing, on_call_tool=call)
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
 
-        server = Server(
-            "lorelog", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
-        )
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
 
-    anyio.run(run)
+def serve(home: Home, client: str | None, guest: Guest) -> None:
+    anyio.run(_serve, home, client, guest)

@@ -95,9 +95,7 @@ def register(home: Home, only: str | None = None, *, remove: bool = False, write
     candidates = [client for client in known() if only in (None, client.name)]
     found = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
     changes = []
-    if only and not found:
-        found = candidates[:1]
-    for client in found:
+    for client in candidates[:1] if only and not found else found:
         program, *arguments = service.command(home, "mcp", "--client", client.name)
         entry: dict[str, Any] = {"command": program, "args": arguments}
         if moved := service.carried_environment():

@@ -1,6 +1,7 @@
 """A small invented history in real formats, for a newcomer who has none to import."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 
 import msgspec
@@ -15,21 +16,16 @@ from lorelog.tools.home.store import Store
 QUERY = "why did we decide on Postgres?"
 PROPOSAL = ("fact", "The launch is on the 14th.", ["msg:telegram/1/77/1"], ["Kai Sample"])
 _SESSION = "5b1f0c3e-7a52-4d0e-9c11-2f6d8a4e9b70"
-_TURNS = (
-    ("user", "Bookings get lost when two people reserve the same slot. Should we stay on SQLite?"),
-    (
-        "assistant",
-        "The race is in `reserve_slot` in src/booking.py: it reads, then writes.\n\nWith several servers "
-        "writing, I would move to **Postgres** and let an exclusion constraint refuse the "
-        "overlap:\n\n```sql\nEXCLUDE USING gist (room WITH =, during WITH &&)\n```",
-    ),
-    ("user", "Agreed. We decided on Postgres because of the exclusion constraint. Write the migration."),
-    (
-        "assistant",
-        "The migration is in migrations/0007_postgres.sql. Still to do: "
-        "copy last year's bookings and switch the backups over.",
-    ),
-)
+# The user and the assistant speak in turn.
+_TURNS = [
+    "Bookings get lost when two people reserve the same slot. Should we stay on SQLite?",
+    """The race is in `reserve_slot` in src/booking.py: it reads, then writes.\n
+With several servers writing, I would move to **Postgres** and let an exclusion constraint refuse the overlap:\n
+```sql\nEXCLUDE USING gist (room WITH =, during WITH &&)\n```""",
+    "Agreed. We decided on Postgres because of the exclusion constraint. Write the migration.",
+    "The migration is in migrations/0007_postgres.sql. Still to do: "
+    "copy last year's bookings and switch the backups over.",
+]
 _CHAT = (
     (9, 2, "Kai Sample", "The launch moves to the 14th. The printer needs another week for the posters."),
     (9, 1, "You", "Fine by me. Does the Postgres move fit in before that?"),
@@ -38,10 +34,8 @@ _CHAT = (
     (4, 2, "Kai Sample", "Enjoy! I will send the budget to the venue on Friday."),
 )
 _NOTES = {
-    "Launch plan.md": (
-        "---\ntags: [launch]\n---\n# Launch plan\n\n## Date\n\nThe 14th, agreed with [[Kai Sample]].\n\n## "
-        "Before it\n\n- Move bookings to Postgres, see [[Database]]\n- Posters\n"
-    ),
+    "Launch plan.md": "---\ntags: [launch]\n---\n# Launch plan\n\n## Date\n\nThe 14th, agreed with [[Kai Sample]].\n\n"
+    "## Before it\n\n- Move bookings to Postgres, see [[Database]]\n- Posters\n",
     "Database.md": "# Database\n\nPostgres 17, one primary, nightly backups. #launch\n",
 }
 
@@ -49,7 +43,7 @@ _NOTES = {
 def _write_originals(folder: Path) -> None:
     now = datetime.now(UTC)
     records: list[object] = [{"type": "ai-title", "aiTitle": "Double bookings"}]
-    for n, (role, text) in enumerate(_TURNS):
+    for n, (role, text) in enumerate(zip(cycle(["user", "assistant"]), _TURNS)):
         when = (now - timedelta(days=1, minutes=30 - 3 * n)).isoformat()
         about = {"uuid": f"demo-{n}", "sessionId": _SESSION, "cwd": "/projects/bookings", "timestamp": when}
         records.append({"type": role, **about, "message": {"role": role, "content": text}})

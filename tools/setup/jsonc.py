@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 _TOKEN = re.compile(r'(?s)\s+|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)')
 
 
@@ -33,10 +34,10 @@ def _members(tokens: list[re.Match[str]], opening: int) -> dict[str, _Member]:
     members, at = {}, opening + 1
     while tokens[at][1] != "}":
         last, depth = at + 2, 0
-        while depth := depth + (tokens[last][1] in "{[") - (tokens[last][1] in "}]"):
+        while depth := depth + _NESTING.get(tokens[last][1], 0):
             last += 1
         members[json.loads(tokens[at][1])] = _Member(at, at + 2, last)
-        at = last + 1 + (tokens[last + 1][1] == ",")
+        at = last + 2 if tokens[last + 1][1] == "," else last + 1
     return members
 
 

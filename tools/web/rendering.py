@@ -86,8 +86,7 @@ def runs(messages: Sequence[Message]) -> list[tuple[bool, list[Message]]]:
 
 def side_by_side(old: str, new: str) -> Iterator[tuple[str, str | None, str | None]]:
     before, after = old.splitlines(), new.splitlines()
-    groups = list(difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(_UNCHANGED_LINES))
-    for number, group in enumerate(groups):
+    for number, group in enumerate(difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(_UNCHANGED_LINES)):
         if number:
             yield "gap", "…", "…"
         for change, first, last, new_first, new_last in group:

@@ -264,9 +264,8 @@ def recognises(sample: Sample) -> bool:
     if sample.has_keys("personal_information|frequent_contacts") or sample.has_keys("chats|left_chats", "list"):
         return True
     kinds = r'"type"\s*:\s*"(?:personal_chat|bot_chat|saved_messages|(?:private|public)_(?:group|supergroup|channel))"'
-    return sample.has_keys("messages") and (
-        bool(re.search(kinds, sample.head)) or sample.has_keys("date", "from_id|actor_id")
-    )
+    is_chat = bool(re.search(kinds, sample.head)) or sample.has_keys("date", "from_id|actor_id")
+    return is_chat and sample.has_keys("messages")
 
 
 ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, belongs=accounts.BELONGS)
