@@ -25,6 +25,7 @@ _COMMANDS = (
     ("Keep", "copying", "backup restore sync key"),
     ("Forget", "forgetting", "trash erase secrets"),
 )
+_HOME_HELP = "The archive's folder. Default: LORELOG_HOME, or ~/.lorelog."
 _HEADINGS = {name: heading for heading, _, names in _COMMANDS for name in names.split()}
 _MODULES = {name: module for _, module, names in _COMMANDS for name in names.split()}
 
@@ -64,7 +65,7 @@ class _Lorelog(click.Group):
 
 
 @click.group(cls=_Lorelog, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.option("--home", metavar="DIR", type=click.Path(), help="The archive. Default: LORELOG_HOME, or ~/.lorelog.")
+@click.option("--home", metavar="DIR", type=click.Path(), help=_HOME_HELP)
 @click.version_option(package_name="lorelog")
 def lorelog(home: str | None) -> None:
     """Your AI sessions, chats, mail and notes: kept word for word, and searchable by you and your agents.
