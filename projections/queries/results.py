@@ -38,19 +38,24 @@ class Result(msgspec.Struct, kw_only=True):
     heading: str | None = None
     path: str | None = None
     matches: int = 1
-    more_matches: bool = False
+    more_matches: bool = False  # never true, as counts are exact; released programs read it
     found_by: list[str] = []
     partial: bool = False
     attachments: list[File] = []
+    # Only on request: the score, and what each feature adds to it.
+    score: float | msgspec.UnsetType = msgspec.UNSET
+    features: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
 
 
 class Results(msgspec.Struct, omit_defaults=True):
     results: list[Result]
     notice: str | None = None
+    # If the list was cut: the offset that goes on with it.
+    next_offset: int | None = None
 
 
 def matches_in(found: Result) -> str:
-    return f"{found.matches}{'+' if found.more_matches else ''} matches" if found.matches > 1 else ""
+    return f"{found.matches:,} matches" if found.matches > 1 else ""
 
 
 def files(item: Item) -> list[File]:

@@ -9,11 +9,10 @@ from lorelog.projections.queries.filters import FILTERS, Filters
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import items
-from lorelog.projections.tables.word_index import facet
 from lorelog.projections.text import moments
 from lorelog.projections.text.content import IS_PROPOSAL, IS_SEARCHED
 
-_MOST_FACETS = 200
+_FEW = 200
 
 
 def _source(view: View, name: str) -> str:
@@ -40,15 +39,19 @@ class Selection:
         self.hidden = set() if shows_hidden else self._ids([ref for ref, _, _ in view.marks("hidden")])
         self.first_id = items.first_id(sql.milliseconds(self.since)) if self.since else 0
         self.last_id = items.first_id(sql.milliseconds(self.until)) + (1 << items.DAY_SHIFT) if self.until else 2**62
-        self.on_items = self._item_conditions()
-        conditions = [view.visible, *self.on_items]
+        self.outdated = list(map(refs.key, superseded(view)))
+        narrowing = self._item_conditions()
+        self.counts_items = bool(narrowing) or self.senders is not None
         if self.chats is not None:
-            conditions.append(f"+i.chat IN {sql.listed(self.chats)}")
+            narrowing.append(f"+i.chat IN {sql.listed(self.chats)}")
         if self.hidden:
-            conditions.append(f"i.chat NOT IN {sql.listed(self.hidden)}")
-        if outdated := superseded(view):
-            conditions.append(f"i.key NOT IN {sql.listed(map(refs.key, outdated))}")
-        self.condition = " AND ".join(conditions)
+            narrowing.append(f"i.chat NOT IN {sql.listed(self.hidden)}")
+        if self.outdated:
+            narrowing.append(f"i.key NOT IN {sql.listed(self.outdated)}")
+        # What passes, whoever said it: the talk around a person's words is still their context.
+        self.context = self.condition = " AND ".join([view.visible, *narrowing])
+        if self.senders is not None:
+            self.condition += f" AND +i.sender IN {sql.listed(self.senders)}"
 
     def _ids(self, chat_refs: list[str]) -> set[int]:
         query = "SELECT id FROM chats WHERE ref IN (SELECT value FROM json_each(?))"
@@ -75,8 +78,6 @@ class Selection:
 
     def _item_conditions(self) -> list[str]:
         conditions = []
-        if self.senders is not None:
-            conditions.append(f"+i.sender IN {sql.listed(self.senders)}")
         if tag := self.filters.get("tag"):
             conditions.append(self.view.tagged([tag]))
         if self.since:
@@ -94,22 +95,10 @@ class Selection:
     def is_empty(self) -> bool:
         return self.chats == set() or self.senders == set()
 
-    @property
-    def facets(self) -> str:
-        """What to add to an FTS5 query, so that it skips most of what the condition would refuse."""
-        filters, groups = self.filters, []
-        if (filters.get("chat") or filters.get("project")) and self.chats and len(self.chats) <= _MOST_FACETS:
-            groups.append([facet("c", chat) for chat in self.chats])
-        elif self.source:
-            groups.append([facet("o", self.source)])
-        if filters.get("person") and self.senders and len(self.senders) <= _MOST_FACETS:
-            groups.append([facet("s", sender) for sender in self.senders])
-        return "".join(" AND (" + " OR ".join(f'"{token}"' for token in group) + ")" for group in groups)
-
     def tallies(self) -> list[chats.Tally]:
         """As `chats.tallies`, counting only what passes."""
         condition = f"{self.condition} AND i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
-        found = chats.tallies(self.view, condition if self.on_items else None)
+        found = chats.tallies(self.view, condition if self.counts_items else None)
         return [one for one in found if one.id not in self.hidden and (self.chats is None or one.id in self.chats)]
 
     def latest(self, limit: int, offset: int = 0, *, tools: bool = False) -> list[Item]:
@@ -118,7 +107,7 @@ class Selection:
         passes = f"NOT {IS_PROPOSAL} AND {self.condition}" if tools else f"{IS_SEARCHED} AND {self.condition}"
         order = f"ORDER BY i.ts DESC, i.seq DESC, i.key DESC LIMIT {wanted:d}"
         name, few = ("sender", self.senders) if self.filters.get("person") else ("chat", self.chats)
-        if few is not None and len(few) <= _MOST_FACETS:
+        if few is not None and len(few) <= _FEW:
             query = f"SELECT id FROM items i WHERE i.{name} = ? AND {passes} {order}"
             narrowed = "i.id IN " + sql.listed(item for one in few for item in sql.column(db, query, one))
         else:

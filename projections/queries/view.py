@@ -76,6 +76,7 @@ class Item(msgspec.Struct):
     edited: int
     device: str
     position: int
+    place: int
 
     @property
     def is_message(self) -> bool:
@@ -89,7 +90,7 @@ class Item(msgspec.Struct):
 
 _ITEMS = """
     SELECT i.id, b.name, c.ref, c.source, i.kind, s.role, s.name, s.contact, b.text, b.details,
-        i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position
+        i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position, i.body
     FROM items i CROSS JOIN bodies b ON b.id = i.body CROSS JOIN chats c ON c.id = i.chat
     LEFT JOIN senders s ON s.id = i.sender"""
 
@@ -143,13 +144,17 @@ class View:
         return f"{self.held('i')} AND i.key NOT IN {sql.listed(trashed)}"
 
     @cached_property
+    def in_scope(self) -> str:
+        """SQL over `i.chat`: the reader may see this chat, tags aside."""
+        if not self.scope.is_limited:
+            return "1"
+        found = sql.rows(self.db, "SELECT id, ref, source FROM chats")
+        return f"+i.chat IN {sql.listed(chat for chat, ref, source in found if self.scope.has_chat(ref, source))}"
+
+    @cached_property
     def visible(self) -> str:
         """SQL over `items i`: this version is current, and the reader may see it."""
-        conditions = [self._in_time]
-        if self.scope.is_limited:
-            found = sql.rows(self.db, "SELECT id, ref, source FROM chats")
-            chats = [chat for chat, ref, source in found if self.scope.has_chat(ref, source)]
-            conditions.append(f"+i.chat IN {sql.listed(chats)}")
+        conditions = [self._in_time, self.in_scope] if self.scope.is_limited else [self._in_time]
         if self.scope.tags is not None:
             # Judged by today's tags: taking a tag off must close the past too.
             tagged = self.unlimited().tagged(self.scope.tags)
@@ -194,6 +199,9 @@ class View:
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Item]:
         return {item.id: item for item in self.items("i.id IN carray(?)", sql.each(ids))}
+
+    def by_place(self, places: Iterable[int]) -> dict[int, Item]:
+        return {item.place: item for item in self.items("i.body IN carray(?)", sql.each(places))}
 
     def item(self, ref: str) -> Item | None:
         return next(iter(self.items("i.key = ?", refs.key(ref))), None)

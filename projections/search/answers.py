@@ -1,6 +1,7 @@
 """Gathering the exact quotes that answer a question, within a budget."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -27,7 +28,7 @@ class Answer(msgspec.Struct):
 
 def answering(view: View, question: str, results: Sequence[Result], budget: int) -> list[Passage]:
     """The best matches first, each with the turn before and after it."""
-    parsed, taken = query.parse(question), dict[str, Passage]()
+    parsed, taken = query.parse(question, datetime.now(UTC)), dict[str, Passage]()
     longest = min(_LONGEST, max(budget // 3, excerpts.LENGTH))
     for result in results:
         if (item := view.item(result.ref)) is None:

@@ -1,211 +1,184 @@
-"""Finding the items that hold the words, and how rare each word is."""
+"""Where the words of a query stand, in all of the selection: nothing here is sampled or cut short."""
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
-import apsw
 import msgspec
 
 from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
+from lorelog.projections.search import corpus
+from lorelog.projections.search.corpus import Postings, size
 from lorelog.projections.search.query import Query, Term
-from lorelog.projections.tables.items import DAY_SHIFT, SHELF_SHIFT
+from lorelog.projections.tables import items
+from lorelog.projections.tables.sittings import SLOT_BITS, SLOTS, Layout
+from lorelog.projections.tables.word_index import FAINT, REPEATED, SPEAKER
 from lorelog.projections.text import content, words
-from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN, IS_WRITTEN
 
-# A search ranks this many of the newest matches, and the rest of the last one's day.
-WINDOW = 2000
-_SAMPLE = 500
-_COUNTED_EXACTLY = 50_000
-QUOTED_WEIGHT = 0.05
-HIT_COLUMNS = f"i.id, i.kind, i.chat, i.sender, i.ts, i.seq, i.key, i.length, i.asks, iif({IS_WRITTEN}, i.key, i.chat)"
+# A word is a name if someone so called speaks at least this often for each time that it is said.
+_SPEAKS_PER_MENTION = 0.25
+# How many words may stand between two of the query, and how much together they then are.
+_NEARNESS = ((1, 1.0), (8, 0.5))
 
 
-class Hit(msgspec.Struct, gc=False):
-    id: int
-    kind: int
-    chat: int
-    sender: int
-    ts: int
-    seq: int
-    key: int
-    length: int
-    asks: bool
-    conversation: int  # a document or an entry is one of its own
-    counts: tuple[float, ...] = ()
-    score: float = 0.0
-    full: bool = False
-    by_words: bool = True
-    by_meaning: bool = False
-    passage: int | None = None
+class Word(msgspec.Struct):
+    term: Term
+    rarity: float
+    held: Postings
+    repeated: Postings
+    faint: Postings
+    # What those who are called so have said, if the word is a name.
+    speaks: Postings
 
 
-class Matcher:
+class Matches:
     def __init__(self, selection: Selection, query: Query, *, tools: bool) -> None:
         self.selection = selection
         self.db = selection.view.db
         self.query = query
-        self.tables = ("words", "tool_words") if tools else ("words",)
-        self.was_cut = False
-        self._frequencies: dict[Term, float] = {}
+        self.tools = tools
+        self.corpus = corpus.of(selection, tools=tools)
+        self.typed = query.text
+        self.corrections: dict[str, str] = {}
+        self._postings: dict[str, Postings] = {}
 
-    @cached_property
-    def total(self) -> int:
-        view = self.selection.view
-        stored = int(sql.value(self.db, "SELECT total(items) FROM shelves"))
-        if view.is_plain or stored > _COUNTED_EXACTLY:
-            return stored
-        return int(sql.value(self.db, f"SELECT count(*) FROM items i WHERE {IS_SEARCHED} AND {view.visible}"))
+    def corrected(self, query: Query, corrections: dict[str, str]) -> "Matches":
+        meant = Matches(self.selection, query, tools=self.tools)
+        meant.typed, meant.corrections, meant._postings = self.typed, corrections, self._postings
+        return meant
 
-    def frequency(self, term: Term) -> float:
-        """How many items hold a term. For a common one this is worked out from its share of the newest items."""
-        if term not in self._frequencies:
-            view = self.selection.view
-            matches = f"""
-                FROM words w CROSS JOIN items i ON i.id = w.rowid
-                WHERE words MATCH ?1 AND w.rowid >= ?2 AND {view.visible}"""
-            # Today nearly every row is visible, so the word index alone can tell where the sample ends.
-            sampled = "FROM words w WHERE words MATCH ?1 AND w.rowid >= ?2" if view.is_plain else matches
-            query = f"SELECT w.rowid {sampled} ORDER BY w.rowid DESC LIMIT 1 OFFSET {_SAMPLE}"
-            day = (sql.value(self.db, query, term.expression, 0) or 0) >> DAY_SHIFT << DAY_SHIFT
-            count = sql.value(self.db, f"SELECT count(*) {matches}", term.expression, day)
-            if day:
-                newer = sql.value(self.db, "SELECT total(items) FROM shelves WHERE id >= ?", day >> SHELF_SHIFT)
-                count = max(count, 1) * max(1.0, self.total / max(newer, 1))
-            self._frequencies[term] = count
-        return self._frequencies[term]
-
-    def rarity(self, term: Term) -> float:
-        count = min(self.frequency(term), self.total)
-        return math.log(1 + (self.total - count + 0.5) / (count + 0.5))
-
-    def full(self, *, window: int = WINDOW, newest: bool = True, skip_chats: Sequence[int] = ()) -> list[Hit]:
-        """The items with every word. Their counts follow `query.terms`."""
-        terms = self.query.terms
-        ordered = [term for group in self.query.groups for term in group]
-        needed = [[terms.index(term) for term in group] for group in self.query.groups]
-        hits = self._scan(self.query.expression, ordered, terms, needed, window, newest, skip_chats)
-        for hit in hits:
-            hit.full = True
-        return hits
-
-    def partial(self, days: tuple[int, int] | None = None) -> list[Hit]:
-        """Items with some of the words, led by the rarest. Their counts follow `query.loose`."""
-        terms = list(self.query.loose)
-        present = sorted((term for term in terms if self.frequency(term) or len(self.tables) > 1), key=self.frequency)
-        if not present:
-            return []
-        leading, budget = list[Term](), WINDOW // 2
-        for term in present:
-            budget -= round(self.frequency(term))
-            if budget >= 0 or not leading:
-                leading.append(term)
-        any_of, everything = " OR ".join(term.expression for term in present), [list(range(len(terms)))]
-        if len(leading) == len(present):
-            return self._scan(any_of, present, terms, everything, WINDOW // 2)
-        led = f"({any_of}) AND ({' OR '.join(term.expression for term in leading)})"
-        hits = self._scan(led, present, terms, everything, WINDOW // 2)
-        # The rare words may be beside the point, so look for the items with all the others too.
-        others = " AND ".join(term.expression for term in present[len(leading) :][:3])
-        hits += self._scan(f"({any_of}) AND {others}", present, terms, everything, WINDOW // 8)
-        if days:
-            hits += self._scan(any_of, present, terms, everything, WINDOW // 4, span=days)
-        return list({hit.id: hit for hit in hits}.values())
-
-    def _scan(
-        self,
-        expression: str,
-        ordered: list[Term],
-        terms: list[Term],
-        needed: list[list[int]],
-        window: int,
-        newest: bool = True,
-        skip_chats: Sequence[int] = (),
-        span: tuple[int, int] = (0, 2**62),
-    ) -> list[Hit]:
-        """Run an expression whose first phrases are those of `ordered`."""
-        selection = self.selection
-        tallies = _Tallies(ordered, terms)
-        expression = f"({expression}){selection.facets}"
-        if self.query.excluded:
-            expression = f"({expression}) NOT ({self.query.exclusion})"
-        patterns = [(n, re.compile(term.pattern)) for n, term in enumerate(terms) if term.pattern]
-        skipped = f"AND NOT ({IS_SPOKEN} AND i.chat IN {sql.listed(skip_chats)})" if skip_chats else ""
-        hits: list[Hit] = []
-        for table in self.tables:
-            query = f"""
-                SELECT {HIT_COLUMNS}, visit({table}, ?) FROM {table} w CROSS JOIN items i ON i.id = w.rowid
-                WHERE {table} MATCH ? AND w.rowid BETWEEN ? AND ? AND {selection.condition} {skipped}
-                ORDER BY w.rowid {"DESC" if newest else "ASC"}"""
-            ids = max(selection.first_id, span[0]), min(selection.last_id, span[1])
-            cursor = self.db.execute(query, (apsw.pyobject(tallies.of_row), expression, *ids))
-            room, day = window, -1
-            for found in cursor:
-                hit = Hit(*found)
-                if room <= 0 and hit.id >> DAY_SHIFT != day:
-                    self.was_cut = True
-                    break
-                hit.counts = tallies.by_term[found[-1]]
-                if not patterns or self._holds_exactly(hit, patterns, needed):
-                    hits.append(hit)
-                    room, day = room - 1, hit.id >> DAY_SHIFT
-            cursor.close()
-        return hits
-
-    def _holds_exactly(self, hit: Hit, patterns: list[tuple[int, re.Pattern[str]]], needed: list[list[int]]) -> bool:
-        """The index knows only stems, so quotes and identifiers are checked against the text."""
-        if not any(hit.counts[n] for n, _ in patterns):
-            return True
-        query = "SELECT text, details FROM bodies WHERE id = (SELECT body FROM items WHERE id = ?)"
-        packed, details = sql.row(self.db, query, hit.id)
-        text = "\n".join([content.unpack_text(packed), *content.extras(content.unpack_details(details))])
-        lowered, counts = text.lower(), list(hit.counts)
-        for n, pattern in patterns:
-            if counts[n] and not pattern.search(lowered) and (text.isascii() or not pattern.search(words.fold(text))):
-                counts[n] = 0
-        hit.counts = tuple(counts)
-        return all(any(counts[n] for n in group) for group in needed)
-
-    @cached_property
-    def allowed(self) -> str:
-        """SQL over `items i`, for items that were found in another way than by their own words."""
-        if not self.query.excluded:
-            return self.selection.condition
-        unwanted = sql.column(self.db, "SELECT rowid FROM words WHERE words MATCH ?", self.query.exclusion)
-        return f"{self.selection.condition} AND i.id NOT IN {sql.listed(unwanted)}"
-
-    def count_in(self, first_day: int, last_day: int, most: int) -> int:
-        selection = self.selection
+    def is_anywhere(self, expression: str) -> bool:
+        """In anything that the reader may see, whatever the filters."""
         query = f"""
-            SELECT count(*) FROM (
-                SELECT 1 FROM words w CROSS JOIN items i ON i.id = w.rowid
-                WHERE words MATCH ? AND w.rowid >= ? AND w.rowid < ? AND {selection.condition} LIMIT ?)"""
-        expression = f"({self.query.expression}){selection.facets}"
-        if self.query.excluded:
-            expression = f"({expression}) NOT ({self.query.exclusion})"
-        return int(sql.value(self.db, query, expression, first_day << DAY_SHIFT, (last_day + 1) << DAY_SHIFT, most))
+            SELECT 1 FROM words CROSS JOIN items i ON i.body = words.rowid
+            WHERE words MATCH ? AND {self.selection.view.visible} LIMIT 1"""
+        return bool(sql.value(self.db, query, expression))
 
+    def postings(self, expression: str) -> Postings:
+        if expression not in self._postings:
+            self._postings[expression] = self.corpus.postings(self.db, expression) if expression else {}
+        return self._postings[expression]
 
-class _Tallies:
-    """Counts each term in a matching row. FTS5's own bm25() would first walk every match of every word."""
+    def layout(self, sitting: int) -> Layout:
+        return self.corpus.layout(self.db, sitting)
 
-    def __init__(self, ordered: list[Term], terms: list[Term]) -> None:
-        self._owners = [terms.index(term) for term in ordered for _ in term.phrases]
-        self._phrases = range(len(self._owners))
-        self._size = len(terms)
-        self._numbers: dict[tuple[float, ...], int] = {}
-        self.by_term: list[tuple[float, ...]] = []
+    def word(self, term: Term) -> Word:
+        held, faint = self.postings(term.signed()), self.postings(term.signed(FAINT))
+        count = min(size(held) + size(faint), self.corpus.items)
+        rarity = math.log(1 + (self.corpus.items - count + 0.5) / (count + 0.5))
+        is_word = len(term.stems) == 1 and not term.prefix
+        repeated = self.postings(term.signed(REPEATED)) if held and is_word else {}
+        may_be_name = is_word and (term.text[0].isupper() or self.query.text[1:].islower())
+        speaks = self.postings(term.signed(SPEAKER)) if may_be_name else {}
+        return Word(term, rarity, held, repeated, faint, speaks if size(speaks) >= _SPEAKS_PER_MENTION * count else {})
 
-    def of_row(self, api: apsw.FTS5ExtensionApi) -> int:
-        places = map(api.phrase_locations, self._phrases)
-        found = tuple([len(own) or (QUOTED_WEIGHT if quoted else 0) for own, quoted in places])
-        number = self._numbers.get(found)
-        if number is None:
-            counts = [0.0] * self._size
-            for owner, count in zip(self._owners, found, strict=True):
-                counts[owner] = max(counts[owner], count)
-            number = self._numbers[found] = len(self.by_term)
-            self.by_term.append(tuple(counts))
-        return number
+    @cached_property
+    def words(self) -> list[Word]:
+        return [self.word(term) for term in self.query.loose or self.query.terms]
+
+    @cached_property
+    def excluded(self) -> set[int]:
+        return {place for places in self.postings(self.query.exclusion).values() for place in places}
+
+    def said_by_those_wanted(self, postings: Postings) -> Postings:
+        senders = self.selection.senders
+        if senders is None:
+            return postings
+        found = {}
+        for sitting, places in postings.items():
+            layout = self.layout(sitting)
+            if kept := [place for place in places if layout.senders[layout.positions[place % SLOTS]] in senders]:
+                found[sitting] = kept
+        return found
+
+    @cached_property
+    def full(self) -> Postings:
+        """The places that have every word."""
+        found = self.said_by_those_wanted(self.postings(self.query.expression))
+        for group in self.query.groups:
+            if found and any(term.pattern for term in group):
+                found = self._as_typed(found, group)
+        return found
+
+    def full_among(self, places: Iterable[int]) -> set[int]:
+        return {place for place in places if place in self.full.get(place >> SLOT_BITS, ())}
+
+    def _as_typed(self, found: Postings, group: tuple[Term, ...]) -> Postings:
+        """The index knows only stems, so quotes and identifiers are checked against the text."""
+        others = self.postings(" OR ".join(term.expression for term in group if not term.pattern))
+        sound = {place for places in others.values() for place in places}
+        pattern = re.compile("|".join(term.pattern for term in group if term.pattern))
+        doubtful = (place for places in found.values() for place in places if place not in sound)
+        query = "SELECT id, text, details FROM bodies WHERE id IN carray(?)"
+        for place, packed, details in sql.rows(self.db, query, sql.each(doubtful)):
+            text = "\n".join([content.unpack_text(packed), *content.extras(content.unpack_details(details))])
+            if pattern.search(text.lower()) or (not text.isascii() and pattern.search(words.fold(text))):
+                sound.add(place)
+        kept = {sitting: [place for place in places if place in sound] for sitting, places in found.items()}
+        return {sitting: places for sitting, places in kept.items() if places}
+
+    @cached_property
+    def first(self) -> Postings:
+        """What comes before all else: for keywords what has them all, and for a sentence that very sentence."""
+        if not self.query.is_question:
+            return self.full
+        if self.query.text.rstrip().endswith(("?", "？")) or any(term.prefix for term in self.query.terms):
+            return {}
+        said = self.postings(f'"{" ".join(self.query.stems)}"')
+        kept = {sitting: sorted(self.full_among(places)) for sitting, places in said.items()}
+        return {sitting: places for sitting, places in kept.items() if places}
+
+    @cached_property
+    def together(self) -> dict[int, float]:
+        """For keywords: how near each is to the next, from 0 to 1. An identifier is together where it is whole."""
+        groups = [] if self.query.is_question else self.query.groups
+        phrases = [f'"{" ".join(term.stems)}"' for term, *others in groups if not others and not term.prefix]
+        tests = [
+            [(f"NEAR({one} {other}, {apart})", share) for apart, share in _NEARNESS] for one, other in pairwise(phrases)
+        ]
+        compounds = (term for group in groups for term in group if len(term.phrases[-1]) > len(term.stems))
+        tests += [[(f'"{term.stems[0]}"', 1.0)] for term in compounds if not term.prefix]
+        found: Counter[int] = Counter()
+        for degrees in tests:
+            best = {
+                place: share / len(tests)
+                for expression, share in reversed(degrees)
+                for places in self.postings(expression).values()
+                for place in places
+            }
+            found.update(best)
+        return dict(found)
+
+    @cached_property
+    def in_period(self) -> Postings:
+        """The sittings of the period that the query names. Only on its first and last day are their places listed."""
+        span = self.query.period.span() if self.query.period else None
+        if span is None:
+            return {}
+        start, end = map(sql.milliseconds, span)
+        edges = {items.first_id(start) >> items.DAY_SHIFT, items.first_id(end - 1) >> items.DAY_SHIFT}
+        sittings = self.corpus.sittings
+        found: Postings = {one.id: [] for one in sittings.values() if min(edges) < one.day < max(edges)}
+        query = f"""
+            SELECT body FROM items i WHERE id >= ?1 AND id < ?1 + {1 << items.DAY_SHIFT} AND ts >= ? AND ts < ?
+                AND body IS NOT NULL AND NOT {content.IS_PROPOSAL} AND {self.selection.context} ORDER BY ts, seq, key"""
+        for day in edges:
+            for place in sql.column(self.db, query, day << items.DAY_SHIFT, start, end):
+                if place >> SLOT_BITS in sittings:
+                    found.setdefault(place >> SLOT_BITS, []).append(place)
+        return found
+
+    def count_in(self, conversation: int) -> int:
+        """The full matches in a conversation or, if it has none, the partial ones."""
+        own = [number for number, sitting in self.corpus.sittings.items() if sitting.conversation == conversation]
+        if count := sum(len(self.full.get(sitting, ())) for sitting in own):
+            return count
+        lists = [postings for word in self.words for postings in (word.held, word.faint)]
+        some = {
+            sitting: list({place for one in lists for place in one.get(sitting, ())} - self.excluded) for sitting in own
+        }
+        return size(self.said_by_those_wanted(some))

@@ -1,204 +1,279 @@
-"""Scores. Each is a share of the best that the query allows, so that words and meaning can be added up."""
+"""The best hits, exactly: a sitting or a turn is passed over only when a bound shows that it cannot be among them."""
 
-import heapq
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
+import msgspec
+
 from lorelog.projections import sql
-from lorelog.projections.queries import chats
-from lorelog.projections.search import dates
-from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
-from lorelog.projections.search.query import Term
-from lorelog.projections.tables import items
+from lorelog.projections.search.corpus import Sitting
+from lorelog.projections.search.features import (
+    CARRIES,
+    CHARACTERS_PER_TURN,
+    FAINTNESS,
+    LENGTH_NORM,
+    NAME_RARITY,
+    PRESENT_FROM,
+    REPEATS,
+    SITTING_TURNS,
+    WEIGHTS,
+    Features,
+)
+from lorelog.projections.search.matching import Matches
+from lorelog.projections.tables.sittings import ASKS, BY_ASSISTANT, SIZES, SLOT_BITS, SLOTS
 from lorelog.projections.text import words
-from lorelog.projections.text.content import IS_SPOKEN, Kind
 
-K1, B = 1.0, 0.6
-RECENCY_BOOST = 0.3
-
-SEEDS = 50
-# What a word counts for when it stands one, two or three turns away.
-FROM_EARLIER = (0.65, 0.45, 0.2)
-FROM_LATER = (0.45, 0.35, 0.15)
-# A long message says what it is about, and leans less on its neighbours.
-SELF_CONTAINED_WORDS = 60
-ECHO = 0.1
-SPEAKER_BOOST = 0.6
-NAME_WEIGHT = 0.15
-DATE_BOOST = 1.0
-DATE_BONUS = 0.1
-TITLE_WEIGHT = 0.3
-# Whoever asks a question wants its answer: not a turn that asks too, but rather the one after it.
-ASKING_WEIGHT = 0.85
-ANSWERING_WEIGHT = 1.1
-SITTING_BOOST = 0.3
-LENGTH_POWER = 0.15
-SAME_SITTING_MS = 6 * 3_600_000
+DAY_MS = 86_400_000
+_OWN_WORDS = r"\b(?:i|my|me|mine|я|мо[йяеию]\w*|меня|мне)\b"
+_OTHERS_WORDS = r"\b(?:you|ты|вы|how (?:do|can|could|should) i|как мне|(?:tell|told|show\w*|gave|give) me)\b"
+# Lets a bound that equals a score, but for rounding, pass.
+_ROUNDING = 1e-9
 
 
-def order(hit: Hit) -> tuple[float, int, int, int]:
-    """Best first. Ties never depend on the order of import."""
-    return -hit.score, -hit.ts, -hit.seq, hit.key
+def _saturation(count: float) -> list[float]:
+    return [2 * count / (count + 1 - LENGTH_NORM + LENGTH_NORM * size) for size in SIZES]
 
 
-def _average_length(hits: Sequence[Hit]) -> float:
-    return sum(hit.length for hit in hits) / len(hits) if hits else 1.0
+_ONCE, _REPEATED = _saturation(1), _saturation(REPEATS)
+_FAINT = [FAINTNESS * strength for strength in _ONCE]
+_LOG_SIZES = list(map(math.log, SIZES))
 
 
-def _saturated(hit: Hit, average: float) -> list[float]:
-    damping = K1 * (1 - B + B * hit.length / average)
-    return [count * (K1 + 1) / (count + damping) if count else 0.0 for count in hit.counts]
+class Hit(msgspec.Struct, gc=False):
+    place: int
+    sitting: Sitting
+    position: int
+    features: Features
+    score: float
+    by_words: bool = True
+    by_meaning: bool = False
+    passage: int = 0
+
+    def order(self) -> tuple[float, int, int, int, int]:
+        """Best first. Ties never depend on the order of import."""
+        return -self.score, -self.sitting.day, self.sitting.conversation, self.sitting.id >> 30, -self.position
 
 
-def _shares(weights: Iterable[float]) -> list[float]:
-    found = list(weights)
-    total = sum(found) or 1.0
-    return [weight / total for weight in found]
+class Best:
+    """The best `count` hits so far; if `grouped`, one for each conversation."""
+
+    def __init__(self, count: int, *, grouped: bool) -> None:
+        self.count = count
+        self.grouped = grouped
+        self.floor = -math.inf
+        self._found: dict[int, Hit] = {}
+
+    def floor_in(self, sitting: Sitting) -> float:
+        held = self._found.get(sitting.conversation) if self.grouped else None
+        return (max(self.floor, held.score) if held else self.floor) - _ROUNDING
+
+    def add(self, hit: Hit) -> None:
+        key = hit.sitting.conversation if self.grouped else hit.place
+        if key not in self._found or hit.order() < self._found[key].order():
+            self._found[key] = hit
+            if len(self._found) >= self.count + (0 if self.floor == -math.inf else self.count // 8):
+                self._found = dict(sorted(self._found.items(), key=lambda entry: entry[1].order())[: self.count])
+                self.floor = min(kept.score for kept in self._found.values())
+
+    def hits(self) -> list[Hit]:
+        return sorted(self._found.values(), key=Hit.order)[: self.count]
 
 
-def bm25(hits: Sequence[Hit], weights: list[float]) -> None:
-    average = _average_length(hits)
-    known: dict[tuple[tuple[float, ...], int], float] = {}
-    for hit in hits:
-        shape = hit.counts, hit.length
-        if shape not in known:
-            known[shape] = sum(map(float.__mul__, weights, _saturated(hit, average)))
-        hit.score = known[shape]
+class Ranker:
+    def __init__(self, matches: Matches, now_ms: int, half_life_days: float) -> None:
+        self.matches = matches
+        self.query = query = matches.query
+        self._today, self._half_life = now_ms // DAY_MS, half_life_days
+        self.names = [word for word in matches.words if word.speaks]
+        rarities = [word.rarity * NAME_RARITY if word.speaks else word.rarity for word in matches.words]
+        self._sitting_scores: dict[int, float] = defaultdict(float)
+        # The most that a turn's own words can score in each sitting.
+        self._ceilings: dict[int, float] = defaultdict(float)
+        self._score_sittings(rarities)
+        self._unit = max(self._sitting_scores.values(), default=1.0)
+        self.weights = [rarity / self._unit for rarity in rarities]
+        self.carries = CARRIES if len(rarities) > 1 else {}
+        asked = words.fold(query.text)
+        self.wants_own_words = bool(re.search(_OWN_WORDS, asked)) and not re.search(_OTHERS_WORDS, asked)
+        self._together = {place >> SLOT_BITS for place in matches.together}
 
-
-def score_full(matcher: Matcher, hits: Sequence[Hit]) -> None:
-    terms = matcher.query.terms
-    if hits:
-        bm25(hits, _shares(map(matcher.rarity, terms)) if len(terms) > 1 else [1.0])
-
-
-def boost_recent(hits: Iterable[Hit], now_ms: int, half_life_days: float) -> None:
-    """Bounded, so that a much better old match still wins."""
-    if half_life_days > 0:
-        half_life = half_life_days * 86_400_000
-        for hit in hits:
-            hit.score *= 1 + RECENCY_BOOST * 0.5 ** (max(now_ms - hit.ts, 0) / half_life)
-
-
-def boost_sittings(hits: Sequence[Hit]) -> None:
-    """The day of a chat that holds the best match is the likeliest to hold the rest of the answer."""
-    best: dict[tuple[int, int], float] = {}
-    for hit in hits:
-        sitting = hit.conversation, hit.id >> items.DAY_SHIFT
-        best[sitting] = max(hit.score, best.get(sitting, 0.0))
-    top = max(best.values(), default=0.0) or 1.0
-    for hit in hits:
-        hit.score *= 1 + SITTING_BOOST * best[hit.conversation, hit.id >> items.DAY_SHIFT] / top
-
-
-class Context:
-    """What a conversation adds to the words of a message: its neighbours, speaker, title and date."""
-
-    def __init__(self, matcher: Matcher) -> None:
-        self.matcher = matcher
-        self.terms = matcher.query.loose
-        self.is_question = matcher.query.is_question
-        self.period = dates.named_in(matcher.query.text)
-        self._names: set[int] = set()
-        self._titled: dict[int, set[int]] = {}
-
-    def days(self) -> tuple[int, int] | None:
-        span = self.period.milliseconds() if self.period else None
-        return (items.first_id(span[0]), items.first_id(span[1]) + (1 << items.DAY_SHIFT)) if span else None
-
-    def _terms_in(self, text: str) -> set[int]:
-        stems = set(words.tokens(text).split())
-        return {n for n, term in enumerate(self.terms) if term.stems and stems.issuperset(term.stems)}
+    def _score_sittings(self, rarities: list[float]) -> None:
+        sittings, scores, ceilings = self.matches.corpus.sittings, self._sitting_scores, self._ceilings
+        for word, rarity in zip(self.matches.words, rarities, strict=True):
+            counts: dict[int, float] = {sitting: FAINTNESS * len(places) for sitting, places in word.faint.items()}
+            for sitting, places in word.held.items():
+                counts[sitting] = counts.get(sitting, 0) + len(places) + len(word.repeated.get(sitting, ()))
+            for number, count in counts.items():
+                turns = sittings[number].items + sittings[number].length / CHARACTERS_PER_TURN
+                damping = 0.25 + 0.75 * turns / SITTING_TURNS if turns > SITTING_TURNS else 1.0
+                scores[number] += rarity * 2 * count / (count + damping)
+                ceilings[number] += rarity * (_REPEATED[0] if number in word.repeated else _ONCE[0])
 
     @cached_property
-    def _named(self) -> dict[int, set[int]]:
-        """The senders whose name has a word of the query, each with the numbers of those words."""
-        starts = [f" {term.stems[0][:-1] or term.stems[0]}" for term in self.terms if term.stems]
-        has_start = " OR ".join(["0", *["instr(' ' || name_key, ?)"] * len(starts)])
-        found = sql.rows(
-            self.matcher.db, f"SELECT id, name FROM senders WHERE contact != '' AND ({has_start})", *starts
+    def _titles(self) -> dict[int, float]:
+        """By chat. Most titles are ruled out by their letters alone."""
+        view, found = self.matches.selection.view, dict[int, float]()
+        terms = [(word.term.stems, weight) for word, weight in zip(self.matches.words, self.weights, strict=True)]
+        terms = [(stems, weight) for stems, weight in terms if stems]
+        if not terms:
+            return found
+        starts = re.compile("|".join(re.escape(stems[0][:-1] or stems[0]) for stems, _ in terms))
+        query = f"""
+            SELECT c.id, m.value FROM marks m JOIN chats c ON c.ref = m.subject
+            WHERE topic = 'title' AND {view.held("m")}"""
+        for chat, title in sql.rows(view.db, query):
+            if starts.search(words.fold(title)):
+                tokens = set(words.tokens(title).split())
+                found[chat] = sum(weight for stems, weight in terms if tokens.issuperset(stems))
+        return found
+
+    def of_sitting(self, sitting: Sitting) -> Features:
+        period, present = self.query.period, 0.0
+        for name in self.names:
+            if len(name.speaks.get(sitting.id, ())) > PRESENT_FROM * sitting.items:
+                present += 1 / len(self.names)
+        return Features(
+            sitting=self._sitting_scores.get(sitting.id, 0.0) / self._unit,
+            title=self._titles.get(sitting.chat, 0.0),
+            named_present=present,
+            date_named=period.closeness(sitting.day * DAY_MS + DAY_MS // 2)
+            if period and not period.is_relative
+            else 0.0,
+            in_period=float(sitting.id in self.matches.in_period) if period and period.is_relative else 0.0,
+            recent=0.5 ** (max(self._today - sitting.day, 0) / self._half_life) if self._half_life else 0.0,
         )
-        return {sender: terms for sender, name in found if (terms := self._terms_in(name))}
 
-    def _in_title(self, hit: Hit) -> set[int]:
-        if hit.chat not in self._titled:
-            view = self.matcher.selection.view
-            ref = sql.value(view.db, "SELECT ref FROM chats WHERE id = ?", hit.chat)
-            self._titled[hit.chat] = self._terms_in(chats.title(view, ref)) if hit.kind == Kind.text else set()
-        return self._titled[hit.chat]
+    @cached_property
+    def _most_for_shape(self) -> float:
+        """The most that the length and kind of a turn can add."""
+        if not self.query.is_question:
+            return 0.0
+        assistant = WEIGHTS.assistant_for_own_words if self.wants_own_words else WEIGHTS.assistant_otherwise
+        gains = abs(WEIGHTS.length) * _LOG_SIZES[-1], WEIGHTS.asks, WEIGHTS.answers, assistant
+        return sum(gain for gain in gains if gain > 0)
 
-    def standing(self, hit: Hit) -> float:
-        """How well the speaker, the date and the kind of turn fit the question, as a factor."""
-        closeness = self.period.closeness(hit.ts) if self.period else 0.0
-        asking = ASKING_WEIGHT if hit.asks and self.is_question else 1.0
-        speaker = 1 + SPEAKER_BOOST if hit.sender in self._named else 1.0
-        return speaker * (1 + DATE_BOOST * closeness) * asking
+    def most_besides_words(self, sitting: Sitting, shared: Features) -> float:
+        """The most that a turn of this sitting scores without its words, and without having them all."""
+        most = shared.score + self._most_for_shape
+        if any(sitting.id in name.speaks for name in self.names):
+            most += WEIGHTS.speaker_named
+        return most + WEIGHTS.together if sitting.id in self._together else most
 
-    def names(self) -> set[str]:
-        """The words of the query that name a speaker."""
-        return {self.terms[n].text for n in self._names}
+    def best(self, count: int, *, grouped: bool) -> list[Hit]:
+        matches, best, bounds = self.matches, Best(count, grouped=grouped), []
+        for number in self._sitting_scores.keys() | matches.first.keys() if self.query.loose else matches.full:
+            sitting = matches.corpus.sittings[number]
+            shared = self.of_sitting(sitting)
+            besides = self.most_besides_words(sitting, shared)
+            bound = besides + (WEIGHTS.own_words + WEIGHTS.words_nearby) * self._ceilings[number] / self._unit
+            bounds.append((bound + WEIGHTS.has_all if number in matches.first else bound, number, shared, besides))
+        for bound, number, shared, besides in sorted(bounds, reverse=True):
+            sitting = matches.corpus.sittings[number]
+            if bound < best.floor - _ROUNDING:
+                break
+            if bound >= best.floor_in(sitting):
+                turns = Turns(self, sitting, shared)
+                for most, position in turns.promising(best.floor_in(sitting) - besides):
+                    if most + besides < best.floor_in(sitting):
+                        break
+                    best.add(turns.hit(position))
+        return best.hits()
 
-    def _weight(self, n: int, term: Term, names: set[int]) -> float:
-        return self.matcher.rarity(term) * (NAME_WEIGHT if n in names else 1.0)
+    def hits_at(self, places: Iterable[int]) -> list[Hit]:
+        """For those of the places that may be shown, whatever words they have."""
+        opened: dict[int, Turns] = {}
+        found = []
+        for place in places:
+            if sitting := self.matches.corpus.sittings.get(place >> SLOT_BITS):
+                if sitting.id not in opened:
+                    opened[sitting.id] = Turns(self, sitting, self.of_sitting(sitting))
+                turns = opened[sitting.id]
+                if turns.may_be_shown(position := turns.layout.positions[place % SLOTS]):
+                    found.append(turns.hit(position))
+        return found
 
-    def score(self, hits: list[Hit], wanted: int) -> list[Hit]:
-        """Score partial matches. For a question, the turns around the best ones join them."""
-        names = self._names = {n for sender in {hit.sender for hit in hits} for n in self._named.get(sender, ())}
-        weights = _shares(self._weight(n, term, names) for n, term in enumerate(self.terms))
-        bm25(hits, weights)
-        for hit in hits:
-            hit.score *= self.standing(hit)
-        seeds = heapq.nsmallest(max(SEEDS, min(wanted, 200)), hits, order)
-        known, average = {hit.id: hit for hit in hits}, _average_length(hits)
-        scored: dict[int, Hit] = {}
-        for seed in seeds:
-            run = self._run(seed, known)
-            strengths = [_saturated(hit, average) for hit in run]
-            centre = run.index(seed)
-            for place in range(max(centre - 2, 0), min(centre + 3, len(run))):
-                hit = run[place]
-                if hit.id not in scored and (hit.id in known or self.is_question):
-                    hit.score = self._in_context(hit, place, strengths, weights, names, average)
-                    hit.score *= ANSWERING_WEIGHT if self.is_question and place and run[place - 1].asks else 1.0
-                    scored[hit.id] = hit
-        return [*scored.values(), *(hit for hit in hits if hit.id not in scored)]
 
-    def _in_context(
-        self, hit: Hit, place: int, strengths: list[list[float]], weights: list[float], names: set[int], average: float
-    ) -> float:
-        near = [(share, strengths[place - step]) for step, share in enumerate(FROM_EARLIER, 1) if place >= step]
-        near += [
-            (share, strengths[place + step])
-            for step, share in enumerate(FROM_LATER, 1)
-            if place + step < len(strengths)
-        ]
-        leaning = min(1.0, SELF_CONTAINED_WORDS / hit.length)
-        titled, total = self._in_title(hit) - names, 0.0
-        for n, weight in enumerate(weights):
-            heard = [leaning * share * found[n] for share, found in near if found and found[n]]
-            if found := strengths[place]:
-                heard.append(found[n])
-            if n in titled:
-                heard.append(TITLE_WEIGHT)
-            if heard:
-                total += weight * (max(heard) * (1 - ECHO) + ECHO * sum(heard))
-        if self.period:
-            total += DATE_BONUS * self.period.closeness(hit.ts)
-        return float(total * self.standing(hit) * min(hit.length / average, 2.0) ** LENGTH_POWER)
+class Turns:
+    """One sitting, opened."""
 
-    def _run(self, seed: Hit, known: dict[int, Hit]) -> list[Hit]:
-        """The seed among the turns before and after it."""
-        if seed.kind != Kind.text:
-            return [seed]
+    def __init__(self, ranker: Ranker, sitting: Sitting, shared: Features) -> None:
+        self.ranker = ranker
+        self.sitting = sitting
+        self.shared = shared
+        self.layout = layout = ranker.matches.layout(sitting.id)
+        positions, sizes, number = layout.positions, layout.sizes, sitting.id
+        # For each word that is here its strength by position, and the sum of them.
+        self._strengths: list[dict[int, float]] = []
+        self.own: dict[int, float] = defaultdict(float)
+        for word, weight in zip(ranker.matches.words, ranker.weights, strict=True):
+            if number in word.held or number in word.faint:
+                found = {}
+                for postings, by_size in (word.faint, _FAINT), (word.held, _ONCE), (word.repeated, _REPEATED):
+                    for place in postings.get(number, ()):
+                        position = positions[place % SLOTS]
+                        found[position] = weight * by_size[sizes[position]]
+                for position, strength in found.items():
+                    self.own[position] += strength
+                self._strengths.append(found)
+        self._first = {positions[place % SLOTS] for place in ranker.matches.first.get(number, ())}
 
-        def side(sign: str, way: str) -> list[Hit]:
-            query = f"""
-                SELECT {HIT_COLUMNS} FROM items i INDEXED BY items_by_chat
-                WHERE i.chat = ?1 AND i.ts BETWEEN ?5 AND ?6 AND (i.ts, i.seq, i.key) {sign} (?2, ?3, ?4)
-                    AND {IS_SPOKEN} AND {self.matcher.allowed}
-                ORDER BY i.ts {way}, i.seq {way}, i.key {way} LIMIT 5"""
-            span = sorted((seed.ts, seed.ts + SAME_SITTING_MS * (1 if sign == ">" else -1)))
-            found = sql.rows(self.matcher.db, query, seed.chat, seed.ts, seed.seq, seed.key, *span)
-            return [known.get(row[0]) or Hit(*row) for row in found]
+    @cached_property
+    def _spoken_by_named(self) -> set[int]:
+        return {place for name in self.ranker.names for place in name.speaks.get(self.sitting.id, ())}
 
-        return [*reversed(side("<", "DESC")), seed, *side(">", "ASC")]
+    def place(self, position: int) -> int:
+        return self.sitting.id * SLOTS + self.layout.slots[position]
+
+    def promising(self, needed: float) -> list[tuple[float, int]]:
+        """The positions whose words could score what is needed, each with the most that they could. Best first."""
+        own, carries, query = self.own, self.ranker.carries, self.ranker.query
+        alone = WEIGHTS.own_words + WEIGHTS.words_nearby
+        # A turn can reach it only if it, or one that carries to it, has this much of its own.
+        least = needed / (alone + WEIGHTS.words_nearby * sum(carries.values()))
+        strong = [position for position, strength in own.items() if strength >= least] if query.loose else []
+        positions = {*self._first, *strong, *(position + step for position in strong for step in carries)}
+        found = []
+        for position in positions if query.is_question else positions & (own.keys() | self._first):
+            most = alone * own.get(position, 0.0) + (WEIGHTS.has_all if position in self._first else 0.0)
+            for step, share in carries.items():
+                most += WEIGHTS.words_nearby * share * own.get(position - step, 0.0)
+            if most >= needed and self.may_be_shown(position):
+                found.append((most, position))
+        return sorted(found, reverse=True)
+
+    def may_be_shown(self, position: int) -> bool:
+        matches = self.ranker.matches
+        if not 0 <= position < len(self.layout.slots) or self.place(position) in matches.excluded:
+            return False
+        return matches.selection.senders is None or self.layout.senders[position] in matches.selection.senders
+
+    def hit(self, position: int) -> Hit:
+        ranker, layout, place, nearby = self.ranker, self.layout, self.place(position), 0.0
+        for found in self._strengths:
+            best = found.get(position, 0.0)
+            for step, share in ranker.carries.items():
+                if position - step in found:
+                    best = max(best, share * found[position - step])
+            nearby += best
+        features = self.shared._replace(
+            own_words=self.own.get(position, 0.0),
+            words_nearby=nearby,
+            speaker_named=float(place in self._spoken_by_named),
+            has_all=float(position in self._first),
+            together=ranker.matches.together.get(place, 0.0),
+        )
+        if ranker.query.is_question:
+            by_assistant = 1.0 if layout.flags[position] & BY_ASSISTANT else 0.0
+            features = features._replace(
+                length=_LOG_SIZES[layout.sizes[position]],
+                asks=1.0 if layout.flags[position] & ASKS else 0.0,
+                answers=1.0 if position and layout.flags[position - 1] & ASKS else 0.0,
+                assistant_for_own_words=by_assistant if ranker.wants_own_words else 0.0,
+                assistant_otherwise=0.0 if ranker.wants_own_words else by_assistant,
+            )
+        return Hit(
+            place, self.sitting, position, features, features.score, by_words=nearby > 0 or position in self._first
+        )

@@ -20,7 +20,7 @@ def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
         if spans and len(lowered) == len(text):
             yield from ((start, end, term.text) for start, end in spans)
         else:
-            stems.update(term.stems, term.other_stems, [words.stem(term.prefix)] if term.prefix else [])
+            stems.update(term.stems, *(phrase for phrase in term.phrases if len(phrase) == 1))
     if not stems:
         return
     wanted = {chunk for chunk in set(text.split()) if not stems.isdisjoint(words.chunk_tokens(chunk).split())}

@@ -13,18 +13,17 @@ from lorelog.projections.text.content import Details, Kind
 
 
 class Version(msgspec.Struct, gc=False):
-    """One event about a message, document or entry. `id`, `chat` and `sender` are rows of the tables of `items`."""
+    """One event about a message, document or entry. `id` is its row in `items`; see `sittings` for `place`."""
 
     id: int
+    place: int
     ref: str
     kind: Kind
     source: str
-    chat: int
-    sender: int
+    # The name of the contact who said it, if a contact did.
+    speaker: str
     text: str
     details: Details
-    # The tokens of its own words, and of those that it quotes.
-    tokens: tuple[str, str]
 
 
 class Projection(msgspec.Struct, frozen=True, kw_only=True):

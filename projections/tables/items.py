@@ -14,11 +14,11 @@ from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, P
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection, Version, declared, marks
+from lorelog.projections.tables.sittings import Places
 from lorelog.projections.text import content, words
-from lorelog.projections.text.content import IS_SEARCHED, Details, Kind
+from lorelog.projections.text.content import IS_SEARCHED, Kind
 
-# An id starts with the day of the item, so the word index is in order of time: date filters are ranges of ids, and a
-# search can stop early. A shelf is a run of ids within a day.
+# An id starts with the day of the item, so date filters are ranges of ids. A shelf is a run of ids within a day.
 DAY_SHIFT = 24
 SHELF_SHIFT = 10
 ENTRIES = "lorelog:entries"
@@ -40,6 +40,8 @@ CREATE INDEX items_by_key ON items(key);
 CREATE INDEX items_by_chat ON items(chat, ts, seq);
 CREATE INDEX items_by_sender ON items(sender, ts);
 CREATE INDEX items_by_origin ON items(origin) WHERE origin IS NOT NULL;
+CREATE UNIQUE INDEX items_by_place ON items(body);
+CREATE INDEX items_replaced ON items(body) WHERE until IS NOT NULL;
 CREATE TABLE bodies(id INTEGER PRIMARY KEY, name TEXT, text ANY, details BLOB) STRICT;
 CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
 """
@@ -67,15 +69,15 @@ def ref_of(kind: Kind, chat: str, name: str) -> str:
     return refs.message_prefix(chat) + name if kind.is_message else name
 
 
-def _tokens(source: str, text: str, details: Details) -> tuple[str, str]:
-    own, quoted = content.own_and_quoted(source, text, details)
-    return words.tokens(own), words.tokens(quoted)
-
-
 def container(event: ItemEvent) -> str:
     if isinstance(event, MessageSeen):
         return refs.chat_of(event.ref)
     return f"folder:{event.folder}" if isinstance(event, NoteEdited) else ENTRIES
+
+
+def stamp(db: Database) -> object:
+    """Changes whenever an item does."""
+    return sql.row(db, "SELECT total(changes), generation FROM shelves, state")
 
 
 def has(db: Database, key: int) -> bool:
@@ -100,6 +102,7 @@ class _Row(NamedTuple):
     kind: int
     chat: int
     sender: int
+    body: int
 
 
 class Change:
@@ -108,8 +111,9 @@ class Change:
     def __init__(self, db: Database, replay: Replay) -> None:
         self.db = db
         self.replay = replay
-        self._chats: dict[str, tuple[int, str]] = {}
+        self._chats: dict[str, tuple[int, str, int]] = {}
         self._senders: dict[tuple[int, str, str, str], int] = {}
+        self._places = Places(db)
         self._next_ids: dict[int, int] = {}
         self._counts: dict[str, Counter[int]] = {name: Counter() for name in ("shelf", "chat", "sender")}
 
@@ -124,26 +128,27 @@ class Change:
             self.settle(key)
 
     def _insert(self, events: Iterable[tuple[int, ItemEvent]]) -> None:
-        body = sql.value(self.db, "SELECT coalesce(max(id), 0) FROM bodies")
         items, bodies, versions, pack_text = [], [], [], content.text_packer()
         for key, event in events:
             kind, details = content.describe(event)
-            chat, source = self._chat(container(event))
+            chat, source, conversation = self._chat(container(event))
             ts = sql.milliseconds(event.ts)
-            item, body = self._new_id(ts), body + 1
-            name, seq, sender, origin = event.ref, 0, 0, None
+            item = self._new_id(ts)
+            place = self._places.new(conversation if kind.is_message else key, item >> DAY_SHIFT, chat, kind)
+            name, seq, sender, origin, speaker = event.ref, 0, 0, None, ""
             if isinstance(event, MessageSeen):
                 name, seq, sender = event.ref.rpartition("/")[2], event.seq, self._sender(chat, event)
                 origin = refs.key(event.origin) if event.origin else None
-            tokens = _tokens(source, event.text, details)
-            versions.append(Version(item, event.ref, kind, source, chat, sender, event.text, details, tokens))
-            bodies.append((body, name, pack_text(event.text), content.pack_details(details)))
-            shape = tokens[0].count(" ") + 1, event.text.endswith(("?", "？"))
+                speaker = event.author if event.sender else ""
+            versions.append(Version(item, place, event.ref, kind, source, speaker, event.text, details))
+            bodies.append((place, name, pack_text(event.text), content.pack_details(details)))
+            own, _ = content.own_and_quoted(source, event.text, details)
+            shape = len(own), event.text.rstrip().endswith(("?", "？"))
             wording = refs.key(event.text), content.variant(event, details), edit_rank(event)
-            where = origin, event.device, event.position, body
+            where = origin, event.device, event.position, place
             items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *wording, *where))
             self._count(item, kind, chat, sender, 1)
-        self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", bodies)
+        self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", sorted(bodies))
         self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
         for projection in declared().values():
             if projection.add and versions:
@@ -158,12 +163,11 @@ class Change:
         self._next_ids[day] = item + 1
         return item
 
-    def _chat(self, ref: str) -> tuple[int, str]:
+    def _chat(self, ref: str) -> tuple[int, str, int]:
         if ref not in self._chats:
-            source = refs.source(ref)
-            chat = ref, refs.key(ref), source
+            chat = ref, refs.key(ref), refs.source(ref)
             self.db.execute("INSERT OR IGNORE INTO chats(ref, key, source) VALUES (?,?,?)", chat)
-            self._chats[ref] = sql.value(self.db, "SELECT id FROM chats WHERE ref = ?", ref), source
+            self._chats[ref] = sql.row(self.db, "SELECT id, source, key FROM chats WHERE ref = ?", ref)
         return self._chats[ref]
 
     def _sender(self, chat: int, event: MessageSeen) -> int:
@@ -197,6 +201,7 @@ class Change:
         for row, until in zip(rows, _spans(rows), strict=True):
             if until != row.until:
                 self.db.execute("UPDATE items SET until = ? WHERE id = ?", (until, row.id))
+                self._places.touch(row.body)
                 self._count(row.id, Kind(row.kind), row.chat, row.sender, (until is None) - (row.until is None))
 
     def _restore(self, key: int) -> None:
@@ -207,15 +212,18 @@ class Change:
 
     def _drop_text(self, ids: Collection[int]) -> None:
         query = """
-            SELECT i.id, i.until, i.kind, i.chat, i.sender, c.ref, c.source, b.name, b.text, b.details
-            FROM items i JOIN bodies b ON b.id = i.body JOIN chats c ON c.id = i.chat WHERE i.id IN carray(?)"""
+            SELECT i.id, i.body, i.until, i.kind, i.chat, i.sender, c.ref, c.source,
+                iif(s.contact != '', s.name, ''), b.name, b.text, b.details
+            FROM items i JOIN bodies b ON b.id = i.body JOIN chats c ON c.id = i.chat
+            LEFT JOIN senders s ON s.id = i.sender WHERE i.id IN carray(?) ORDER BY i.body"""
         rows = sql.rows(self.db, query, sql.each(ids))
         while run := list(islice(rows, _FORGOTTEN_AT_ONCE)):
             versions = []
-            for item, until, number, chat, sender, chat_ref, source, name, packed, rest in run:
+            for item, place, until, number, chat, sender, chat_ref, source, speaker, name, packed, rest in run:
                 kind, text, details = Kind(number), content.unpack_text(packed), content.unpack_details(rest)
-                ref, tokens = ref_of(kind, chat_ref, name), _tokens(source, text, details)
-                versions.append(Version(item, ref, kind, source, chat, sender, text, details, tokens))
+                ref = ref_of(kind, chat_ref, name)
+                versions.append(Version(item, place, ref, kind, source, speaker, text, details))
+                self._places.touch(place)
                 self._count(item, kind, chat, sender, -1 if until is None else 0)
             for projection in declared().values():
                 if projection.forget:
@@ -239,6 +247,7 @@ class Change:
         self._senders.clear()
 
     def finish(self) -> None:
+        self._places.finish()
         query = """
             INSERT INTO shelves VALUES (?1, ?2, 1)
             ON CONFLICT DO UPDATE SET items = items + ?2, changes = changes + 1"""

@@ -31,6 +31,10 @@ def checked(limit: int, offset: int = 0) -> int:
     return limit
 
 
+def _now_ms(view: View) -> int:
+    return time.time_ns() // 10**6 if view.clock == NOW else view.clock // 1000
+
+
 class Reader:
     def __init__(
         self, home: PathLike | None = None, *, progress: Progress = no_progress, client: str | None = None
@@ -71,6 +75,7 @@ class Reader:
         full: bool = False,
         tools: bool = False,
         by: By = "both",
+        explain: bool = False,
         as_of: AsOf = None,
         **where: Unpack[Filters],
     ) -> Results:
@@ -79,8 +84,8 @@ class Reader:
             raise LorelogError(f"No model is installed. {HOW_TO_ADD}")
 
         def find(view: View) -> Results:
-            now_ms = time.time_ns() // 10**6 if view.clock == NOW else view.clock // 1000
-            options = search.Options(now_ms, half_life, checked(limit, offset), offset, sort, group, full, tools, by)
+            page = checked(limit, offset), offset
+            options = search.Options(_now_ms(view), half_life, *page, sort, group, full, tools, by, explain)
             try:
                 vectors = None if by == "words" else self.model.vectors()
                 if by == "meaning" and vectors is None:
@@ -96,8 +101,12 @@ class Reader:
             found.notice = f"{found.notice} {HOW_TO_ADD}"
         return found
 
-    def histogram(self, query: str, *, as_of: AsOf = None, **where: Unpack[Filters]) -> list[tuple[int, int, int]]:
-        return self.store.read(lambda view: search.histogram(Selection(view, where), query), as_of)
+    def histogram(
+        self, query: str, *, tools: bool = False, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> list[tuple[int, int, int]]:
+        return self.store.read(
+            lambda view: search.histogram(Selection(view, where), query, _now_ms(view), tools=tools), as_of
+        )
 
     def recent(
         self,
@@ -110,8 +119,9 @@ class Reader:
         **where: Unpack[Filters],
     ) -> Results:
         def latest(view: View) -> Results:
-            if found := Selection(view, where).latest(checked(limit, offset), offset, tools=tools):
-                return Results([results.of_item(view, item, full=full) for item in found])
+            if found := Selection(view, where).latest(checked(limit, offset) + 1, offset, tools=tools):
+                shown = [results.of_item(view, item, full=full) for item in found[:limit]]
+                return Results(shown, next_offset=offset + limit if len(found) > limit else None)
             return Results([], "Nothing matched. That proves only that the archive holds nothing under these filters.")
 
         return self.store.read(latest, as_of)

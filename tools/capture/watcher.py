@@ -10,7 +10,7 @@ from typing import Any
 from lorelog.adapters import registry
 from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.search.meaning import state
+from lorelog.projections.tables import items
 from lorelog.tools.capture import service
 from lorelog.tools.capture.arrivals import Arrivals
 from lorelog.tools.copies import sync
@@ -155,7 +155,7 @@ class Watcher:
         """In a process of its own, at low priority: the model's memory is given back when it is done."""
         if (self._embedder and self._embedder.poll() is None) or not Meaning(self.store).is_installed:
             return
-        if (stamp := (state.stamp(self.store.db()), self.store.home.model.stat().st_ino)) != self._embedded:
+        if (stamp := (items.stamp(self.store.db()), self.store.home.model.stat().st_ino)) != self._embedded:
             self._embedded = stamp
             command = service.command(self.store.home, "model", "embed", "--background")
             self._embedder = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)

@@ -52,6 +52,9 @@ def limit(default: int, *, short: bool = True) -> Callable[[F], F]:
     return click.option(*names, type=bounds, default=default, show_default=True, help="At most this many.")
 
 
+offset = click.option("--offset", type=click.IntRange(0), default=0, help="Go on after this many.")
+
+
 def filters(*only: str) -> Callable[[F], F]:
     """An option for each filter, or for those named; and --as-of."""
 

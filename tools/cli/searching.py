@@ -18,10 +18,12 @@ commands = click.Group()
 @click.option("--sort", type=click.Choice(get_args(Sort)), default="relevance", help="The order.")
 @click.option("--half-life-days", type=click.FloatRange(0), help="How fast the boost for recent items fades; 0: off.")
 @options.limit(10, short=False)
+@options.offset
 @click.option("--no-group", is_flag=True, help="Every hit, not the best of each chat.")
 @click.option("--full", is_flag=True, help="The whole text of each hit.")
 @options.tools
 @click.option("--by", type=click.Choice(get_args(By)), default="both", help="Meaning needs `lorelog model install`.")
+@click.option("--explain", is_flag=True, help="What each feature of a hit adds to its score.")
 @options.as_json
 def search(query: tuple[str, ...], no_group: bool, **given: Any) -> None:
     """Search everything, by words or with a whole question.
@@ -42,6 +44,7 @@ def search(query: tuple[str, ...], no_group: bool, **given: Any) -> None:
 @commands.command()
 @options.filters()
 @options.limit(20)
+@options.offset
 @click.option("--full", is_flag=True, help="The whole text of each item.")
 @options.tools
 @options.as_json

@@ -43,6 +43,9 @@ def result(found: Result) -> Iterator[str]:
     if text := safe(found.text) if isinstance(found.text, str) else _highlighted(found).strip():
         yield indented(text)
     yield from _files(found.attachments)
+    if isinstance(found.features, dict):
+        parts = " ".join(f"{part:+.2f} {name}" for name, part in found.features.items())
+        yield dim(f"  score {found.score:.2f} = {parts}")
     yield f"  {ref(found.ref)}\n"
 
 
@@ -51,6 +54,8 @@ def results(found: Results) -> Iterator[str]:
         yield f"{safe(found.notice)}\n" if found.results else safe(found.notice)
     for one in found.results:
         yield from result(one)
+    if found.next_offset:
+        yield dim(f"More follow. To go on, add --offset {found.next_offset}.")
 
 
 def message(shown: Message, *, is_main: bool = False) -> Iterator[str]:

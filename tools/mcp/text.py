@@ -63,8 +63,10 @@ def results(found: Results) -> Iterator[str]:
     if found.results:
         yield MARK
     if found.notice:
-        yield found.notice
+        yield found.notice.replace("--tools", "include_tools=true").replace("--archived", "archived=true")
     yield from (row for one in found.results for row in result(one))
+    if found.next_offset:
+        yield f"\n[More follow. To go on, repeat the call with offset={found.next_offset}.]"
 
 
 def sources(tallies: Iterable[SourceTally]) -> list[str]:

@@ -61,11 +61,14 @@ def memex_search(
     sort: Sort = "relevance",
     include_tools: bool = False,
     as_of: str | None = None,
+    offset: int = 0,
 ) -> Lines:
     """Search all AI sessions, chats, mail and notes, in any word form, in English and Russian. Finds file names too.
     For a timeline, sort by date with group_by_conversation false. For a quote from March, add since and until."""
     search = partial(archive.search, limit=limit, sort=sort, half_life_days=half_life_days, as_of=as_of, **where)
-    return text.results(search(query, full=expand_match, group=group_by_conversation, tools=include_tools))
+    return text.results(
+        search(query, offset=offset, full=expand_match, group=group_by_conversation, tools=include_tools)
+    )
 
 
 @_tool
@@ -84,14 +87,16 @@ def memex_list_conversations(archive: Archive, where: Filters, limit: int = 20, 
 
 @_tool
 def memex_recent(
-    archive: Archive, where: Filters, limit: int = 20, expand_match: bool = False, as_of: str | None = None
+    archive: Archive,
+    where: Filters,
+    limit: int = 20,
+    expand_match: bool = False,
+    as_of: str | None = None,
+    offset: int = 0,
 ) -> Lines:
     """The latest messages, newest first, without a query: what was said yesterday, the last month of one chat, or
     where a project stopped."""
-    found = archive.recent(limit=limit, full=expand_match, as_of=as_of, **where)
-    yield from text.results(found)
-    if len(found.results) == limit:
-        yield f"\n[There may be older ones: call again with until={when(found.results[-1].ts)}.]"
+    return text.results(archive.recent(limit=limit, offset=offset, full=expand_match, as_of=as_of, **where))
 
 
 @_tool

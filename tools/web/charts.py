@@ -39,7 +39,7 @@ def _date(day: int) -> date:
     return date(1970, 1, 1) + timedelta(min(day, 2_900_000))
 
 
-def histogram(counts: Sequence[tuple[int, int, int]], most: int) -> Chart | None:
+def histogram(counts: Sequence[tuple[int, int, int]]) -> Chart | None:
     tallest = max((count for *_, count in counts), default=0)
     if not tallest:
         return None
@@ -48,7 +48,7 @@ def histogram(counts: Sequence[tuple[int, int, int]], most: int) -> Chart | None
         if count:
             since, until = _date(first).isoformat(), _date(last).isoformat()
             days = since if first == last else f"{since} to {until}"
-            label = f"{days}: {count}+" if count >= most else f"{days}: {count}"
+            label = f"{days}: {count:,}"
             bars.append(Bar(place, 0, max(100 * count / tallest, 6), label, since=since, until=until))
     return Chart(len(counts), bars, _date(counts[0][0]), _date(counts[-1][1]))
 

@@ -17,7 +17,6 @@ from starlette.staticfiles import StaticFiles
 from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
-from lorelog.projections import search as searching
 from lorelog.projections.queries.filters import FILTERS
 from lorelog.projections.queries.pages import ChatPage, ItemPage
 from lorelog.projections.queries.people import Profile
@@ -82,7 +81,7 @@ def search(visit: Visit) -> Response:
         sort: Any = visit.given.get("sort") if visit.given.get("sort") in ("date_asc", "date_desc") else "relevance"
         group = "all" not in visit.given and "chat" not in visit.given
         found = archive.search(query, limit=PAGE // 2, offset=offset, sort=sort, group=group, tools=tools, **where)
-        chart = charts.histogram(archive.histogram(query, **where), searching.HISTOGRAM_MOST)
+        chart = charts.histogram(archive.histogram(query, tools=tools, **where))
     else:
         found = archive.recent(limit=PAGE // 2, offset=offset, tools=tools, **where)
     template = "results" if "part" in visit.given else "search"

@@ -5,21 +5,21 @@ import heapq
 import msgspec
 
 from lorelog.projections import sql
-from lorelog.projections.search import ranking
-from lorelog.projections.search.matching import HIT_COLUMNS, Hit, Matcher
+from lorelog.projections.search.features import Features
+from lorelog.projections.search.matching import Matches
 from lorelog.projections.search.meaning import store
 from lorelog.projections.search.meaning.model import Matrix, normalised
 from lorelog.projections.search.meaning.store import Vectors
+from lorelog.projections.search.ranking import Best, Hit, Ranker
 from lorelog.projections.text import words
 from lorelog.projections.text.word_forms import STOP_WORDS
 
 SHORTLIST = 200
-BY_WORDS = 150
+BY_WORDS = 60
 # The full model is slow, so one query gives it this many tokens of the best candidates that it has not seen yet.
 QUERY_TOKENS = 320
 CHEAP_WEIGHT = 0.2
 FULL_WEIGHT = 0.8
-FULL_MATCH_BONUS = 0.3
 # Below these cosines, a text is not about the same thing.
 RELATED = 0.3
 RELATED_BY_CHEAP = 0.45
@@ -50,27 +50,26 @@ def _cosines(vectors: Vectors, found: Matrix, asked: Matrix) -> list[tuple[float
     return list(zip((found @ asked).tolist(), centred.tolist(), strict=True))
 
 
-def _makes_sense(vectors: Vectors, matcher: Matcher) -> bool:
+def _makes_sense(vectors: Vectors, matches: Matches) -> bool:
     """The model places any string somewhere. A real word is in the archive, or in few pieces of its vocabulary."""
-    terms = [term for term in matcher.query.terms if not term.is_stop] or matcher.query.terms
+    terms = [term for term in matches.query.terms if not term.is_stop] or matches.query.terms
     texts = [term.text.lower() for term in terms]
     real = [
-        bool(matcher.frequency(term))
+        bool(matches.postings(term.signed()))
         or len(text) >= _LETTERS_PER_TOKEN * len(tokens) + (0.5 if len(tokens) > 2 else 0)
         or len(term.stems) == len(words.split(text)) == len(text)  # a script without spaces
         or text in STOP_WORDS
         for term, text, tokens in zip(terms, texts, vectors.model.tokenize(texts), strict=True)
     ]
-    return sum(real) * 2 >= len(real) + 1 or (matcher.query.is_question and any(real))
+    return sum(real) * 2 >= len(real) + 1 or (matches.query.is_question and any(real))
 
 
-def _query_vectors(vectors: Vectors, matcher: Matcher, names: set[str]) -> tuple[Matrix, Matrix]:
-    terms = [term for term in matcher.query.loose or matcher.query.terms if len(term.stems) == 1 or not term.pattern]
-    terms = terms or matcher.query.terms
-    excluded = {f"-{term.text}" for term in matcher.query.excluded}
-    whole = " ".join(piece for piece in matcher.query.text.split() if piece not in excluded)
-    *pieces, question = vectors.model.tokenize([*(term.text for term in terms), whole])
-    rarities = [matcher.rarity(term) * (ranking.NAME_WEIGHT if term.text in names else 1) for term in terms]
+def _query_vectors(vectors: Vectors, ranker: Ranker) -> tuple[Matrix, Matrix]:
+    query = ranker.query
+    excluded = {f"-{term.text}" for term in query.excluded}
+    whole = " ".join(piece for piece in query.text.split() if piece not in excluded)
+    *pieces, question = vectors.model.tokenize([*(word.term.text for word in ranker.matches.words), whole])
+    rarities = ranker.weights
     tokens = [token for piece in pieces for token in piece]
     vectors.recall_tokens([tokens])  # new ones stay in memory: a query leaves no trace
     emphasis = [rarity for rarity, piece in zip(rarities, pieces, strict=True) for _ in piece]
@@ -97,11 +96,11 @@ def _compare(
     ]
 
 
-def _refine(vectors: Vectors, matcher: Matcher, best: list[_Likeness], full: Matrix) -> None:
+def _refine(vectors: Vectors, matches: Matches, best: list[_Likeness], full: Matrix) -> None:
     chosen, tokens, budget = [], [], QUERY_TOKENS
     for likeness in best:
         if likeness.full is None and budget > 0:
-            text = store.text_of(matcher.db, likeness.item)[likeness.start : likeness.end]
+            text = store.text_of(matches.db, likeness.item)[likeness.start : likeness.end]
             tokens += vectors.model.tokenize([text])
             chosen.append(likeness)
             budget -= len(tokens[-1]) + 2
@@ -109,34 +108,40 @@ def _refine(vectors: Vectors, matcher: Matcher, best: list[_Likeness], full: Mat
         likeness.full = cosines
 
 
-def join(vectors: Vectors, context: ranking.Context, hits: list[Hit], wanted: int, *, alone: bool) -> list[Hit]:
-    """One list from words and meaning; with `alone`, from meaning only."""
-    matcher = context.matcher
-    makes_sense = _makes_sense(vectors, matcher)
-    if not makes_sense and (alone or not hits):
+def best(vectors: Vectors, ranker: Ranker, count: int, *, grouped: bool, alone: bool) -> list[Hit]:
+    """By words and meaning; with `alone`, by meaning only. The same hits are compared whatever the count."""
+    matches = ranker.matches
+    by_words = ranker.best(max(count, BY_WORDS), grouped=grouped)
+    makes_sense = _makes_sense(vectors, matches)
+    if not makes_sense and (alone or not by_words):
         return []
-    cheap, full = _query_vectors(vectors, matcher, context.names())
-    near = vectors.nearest(matcher.selection, cheap, full, max(SHORTLIST, wanted * 2)) if makes_sense else {}
-    known = {hit.id: hit for hit in hits}
-    ids = {*near.values(), *(hit.id for hit in heapq.nsmallest(max(BY_WORDS, wanted), hits, ranking.order))}
-    query = f"SELECT i.digest, {HIT_COLUMNS} FROM items i WHERE i.id IN carray(?) AND {matcher.allowed}"
-    rows = list(sql.rows(matcher.db, query, sql.each(ids)))
-    candidates = {row[1]: known.get(row[1]) or msgspec.structs.replace(Hit(*row[1:]), by_words=False) for row in rows}
-    likenesses = _compare(vectors, {row[1]: row[0] for row in rows}, near, cheap, full)
+    cheap, full = _query_vectors(vectors, ranker)
+    near = vectors.nearest(matches.selection, cheap, full, SHORTLIST) if makes_sense else {}
+    query = f"""
+        SELECT id, body, digest FROM items i WHERE id IN carray(?) AND {matches.selection.condition}
+        UNION SELECT id, body, digest FROM items WHERE body IN carray(?)"""
+    rows = list(
+        sql.rows(matches.db, query, sql.each(near.values()), sql.each(hit.place for hit in by_words[:BY_WORDS]))
+    )
+    by_place = {hit.place: hit for hit in ranker.hits_at(place for _, place, _ in rows)}
+    candidates = {item: by_place[place] for item, place, _ in rows if place in by_place}
+    likenesses = _compare(vectors, {item: digest for item, _, digest in rows if item in candidates}, near, cheap, full)
     if alone:
         for hit in candidates.values():
-            hit.score, hit.by_words = 0.0, False
+            hit.features, hit.score, hit.by_words = Features(), 0.0, False
+    unknown = sum(not word.held and not word.faint for word in matches.words) / len(matches.words)
 
-    def promise(likeness: _Likeness) -> tuple[float, int]:
-        return -candidates[likeness.item].score - likeness.score, candidates[likeness.item].key
+    def with_meaning(likeness: _Likeness) -> Features:
+        meaning = max(likeness.score, 0.0)
+        return candidates[likeness.item].features._replace(meaning=meaning, meaning_of_unknown_words=meaning * unknown)
 
-    _refine(vectors, matcher, sorted(likenesses, key=promise)[:30], full)
-    best = {likeness.item: likeness for likeness in sorted(likenesses, key=lambda found: found.score)}
-    for item, likeness in best.items():
-        hit = candidates[item]
-        hit.score += max(likeness.score, 0) * context.standing(hit)
-        hit.by_meaning, hit.passage = likeness.is_related, likeness.start
-    found = [hit for hit in (candidates if alone else known | candidates).values() if hit.by_words or hit.by_meaning]
-    for hit in found:
-        hit.score += FULL_MATCH_BONUS if hit.full and not alone else 0.0
-    return found
+    _refine(vectors, matches, heapq.nlargest(30, likenesses, key=lambda found: with_meaning(found).score), full)
+    for likeness in sorted(likenesses, key=lambda found: found.score):
+        hit = candidates[likeness.item]
+        hit.features = with_meaning(likeness)
+        hit.score, hit.by_meaning, hit.passage = hit.features.score, likeness.is_related, likeness.start
+    found = Best(count, grouped=grouped)
+    for hit in (({} if alone else {hit.place: hit for hit in by_words}) | by_place).values():
+        if hit.by_meaning or (hit.by_words and (hit.features.has_all or ranker.query.loose)):
+            found.add(hit)
+    return found.hits()

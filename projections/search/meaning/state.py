@@ -72,11 +72,6 @@ def stale(items: Database, vectors: Database) -> list[int]:
     )
 
 
-def stamp(items: Database) -> object:
-    """Changes whenever there may be something new to embed."""
-    return sql.row(items, "SELECT total(changes), generation FROM shelves, state")
-
-
 def next_run(items: Database, waiting: list[int]) -> list[int]:
     """Take a few seconds' worth of shelves off the front of `waiting`."""
     sizes = dict(sql.rows(items, "SELECT id, items FROM shelves WHERE id IN carray(?)", sql.each(waiting[:500])))

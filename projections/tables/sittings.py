@@ -1,0 +1,147 @@
+"""Sittings: one day of one conversation. Search ranks sittings first, and then the turns of the best ones.
+
+Each version has a place: the id of its sitting, and below that a slot. The place is its row in `bodies` and in the
+word index, so the matches of a word come out grouped by sitting. A document or an entry is a conversation of its own.
+"""
+
+import math
+from array import array
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from lorelog.projections import sql
+from lorelog.projections.sql import Database
+from lorelog.projections.tables import Projection
+from lorelog.projections.text.content import IS_PROPOSAL, Kind
+
+SLOT_BITS = 16
+SLOTS = 1 << SLOT_BITS
+# The ids of sittings that are searched only on request start here, so that other searches stop before them.
+TOOL_WORK = 1 << 30
+ASKS, BY_ASSISTANT = 1, 2
+# A size is how long a text is beside the others of its sitting and role: 0 to 48 stand for an eighth to eight times.
+SIZES = [2 ** (step / 8) for step in range(-24, 25)]
+# What a text is measured against where it has few others beside it, in characters.
+_USUAL_TURN, _USUAL_WRITING = 400, 1500
+
+_OF_SITTINGS = f"FROM carray(?) s CROSS JOIN items i ON i.body BETWEEN value * {SLOTS} AND (value + 1) * {SLOTS} - 1"
+_TABLES = """
+CREATE TABLE sittings(
+    id INTEGER PRIMARY KEY, conversation INT, day INT, chat INT, items INT, length INT, slots INT,
+    first_since INT, last_change INT, layout BLOB);
+CREATE INDEX sittings_by_conversation ON sittings(conversation, day);
+"""
+PROJECTION = Projection(tables=_TABLES, contents={"sittings": "SELECT conversation, day, items, length FROM sittings"})
+
+
+class Layout(msgspec.Struct, gc=False):
+    """The turns in order. `positions` is by slot, and the others by position."""
+
+    positions: Sequence[int]
+    slots: Sequence[int]
+    senders: Sequence[int]
+    sizes: bytes
+    flags: bytes
+    length: int = 0
+
+    def pack(self) -> bytes:
+        numbers = array("H", self.positions), array("H", self.slots), array("I", self.senders)
+        return msgspec.msgpack.encode([*(column.tobytes() for column in numbers), self.sizes, self.flags])
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Layout":
+        try:
+            positions, slots, senders, sizes, flags = msgspec.msgpack.decode(packed, type=list[bytes])
+        except ValueError:
+            raise sql.DAMAGE[0]("a stored layout is damaged") from None
+        return cls(array("H", positions), array("H", slots), array("I", senders), sizes, flags)
+
+
+class _Turn(NamedTuple):
+    place: int
+    sender: int
+    length: int
+    asks: int
+    kind: int
+
+
+def _layout(turns: list[_Turn], assistants: Collection[int]) -> Layout:
+    places, senders, lengths, asking, kinds = zip(*turns, strict=True)
+    slots = [place % SLOTS for place in places]
+    positions = [0] * (max(slots) + 1)
+    for position, slot in enumerate(slots):
+        positions[slot] = position
+    roles = [BY_ASSISTANT if sender in assistants else 0 for sender in senders]
+    usual = {0: _USUAL_WRITING if kinds[0] == Kind.document else _USUAL_TURN, BY_ASSISTANT: _USUAL_WRITING}
+    # Each mean leaves the text itself out, and counts the usual length in its place.
+    totals, counts = usual.copy(), dict.fromkeys(usual, 0)
+    for role, length in zip(roles, lengths, strict=True):
+        totals[role] += length
+        counts[role] += 1
+    ratios = (
+        (length + 1) * counts[role] / (totals[role] - length) for role, length in zip(roles, lengths, strict=True)
+    )
+    sizes = bytes(min(max(round(8 * math.log2(ratio)) + 24, 0), 48) for ratio in ratios)
+    return Layout(positions, slots, senders, sizes, bytes(map(int.__or__, roles, asking)), sum(lengths))
+
+
+def lay_out(db: Database, sittings: Collection[int], condition: str) -> Iterator[tuple[int, Layout]]:
+    """Each of the sittings that has items which meet a condition on `items i`, with only those in it."""
+    assistants = set(sql.column(db, "SELECT id FROM senders WHERE role = 'assistant'"))
+    query = f"""
+        SELECT i.body, i.sender, i.length, i.asks, i.kind {_OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
+        ORDER BY s.value, i.ts, i.seq, i.key"""
+    turns = map(_Turn._make, sql.rows(db, query, sql.each(sittings)))
+    for sitting, own in groupby(turns, lambda turn: turn.place >> SLOT_BITS):
+        yield sitting, _layout(list(own), assistants)
+
+
+class Places:
+    """Gives out places within one transaction, and lays out anew the sittings that changed."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._next: dict[tuple[int, int, bool], int] = {}
+        self._changed: set[int] = set()
+
+    def new(self, conversation: int, day: int, chat: int, kind: Kind) -> int:
+        sitting = conversation, day, kind.is_searched
+        place = self._next.get(sitting, 0)
+        if place % SLOTS == 0:  # none yet, or a full one, which a second sitting of that day continues
+            place = self._first_free(*sitting, chat=chat, after=place >> SLOT_BITS)
+            self._changed.add(place >> SLOT_BITS)
+        self._next[sitting] = place + 1
+        return place
+
+    def _first_free(self, conversation: int, day: int, is_searched: bool, *, chat: int, after: int) -> int:
+        low, high = (1, TOOL_WORK - 1) if is_searched else (TOOL_WORK, 2 * TOOL_WORK)
+        query = (
+            "SELECT id, slots FROM sittings WHERE conversation = ? AND day = ? AND +id BETWEEN ? AND ? AND slots < ?"
+        )
+        if found := sql.row(self.db, query, conversation, day, max(low, after), high, SLOTS):
+            return int(found[0] * SLOTS + found[1])
+        sitting: int = sql.value(self.db, "SELECT max(id) + 1 FROM sittings WHERE id BETWEEN ? AND ?", low, high) or low
+        self.db.execute("INSERT INTO sittings VALUES (?,?,?,?,0,0,0,0,0,NULL)", (sitting, conversation, day, chat))
+        return sitting * SLOTS
+
+    def touch(self, place: int) -> None:
+        self._changed.add(place >> SLOT_BITS)
+
+    def finish(self) -> None:
+        db, changed = self.db, sql.each(self._changed)
+        query = f"""
+            SELECT max(i.body) % {SLOTS} + 1, min(i.since), max(max(i.since, coalesce(i.until, 0))), s.value
+            {_OF_SITTINGS} GROUP BY s.value"""
+        spans = list(sql.rows(db, query, changed))
+        emptied = self._changed - {sitting for *_, sitting in spans}
+        db.execute("DELETE FROM sittings WHERE id IN carray(?)", (sql.each(emptied),))
+        query = "UPDATE sittings SET (slots, first_since, last_change, items, length) = (?,?,?,0,0) WHERE id = ?"
+        db.executemany(query, spans)
+        layouts = lay_out(db, self._changed, "i.until IS NULL")
+        rows = [(len(layout.slots), layout.length, layout.pack(), sitting) for sitting, layout in layouts]
+        db.executemany("UPDATE sittings SET (items, length, layout) = (?,?,?) WHERE id = ?", rows)
+        self._next.clear()
+        self._changed.clear()
