@@ -16,7 +16,7 @@ class Filter(msgspec.Struct, frozen=True):
 
 
 _SOURCES = "Such as claude-code, cursor, codex, chatgpt, telegram, mail, notes"
-_TIMES = "2026-03-14, 2026-03, yesterday, 3d, 2w, 6m"
+_TIMES = "2026-03-14, 2026-03, yesterday, friday, last week, 3d, 2w, 6m"
 _UNTIL = "As since; that day or month is included"
 
 

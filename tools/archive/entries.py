@@ -1,9 +1,8 @@
 """Writing entries and tags, proposing, and deciding on proposals."""
 
 import os
-import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -61,10 +60,7 @@ def _words(text: str) -> str:
 
 
 def _due(when: str | None) -> str:
-    if ahead := re.fullmatch(r"\+?(\d{1,4})([dw])", "1d" if when == "tomorrow" else when or ""):
-        return (date.today() + timedelta(int(ahead[1]) * (7 if ahead[2] == "w" else 1))).isoformat()
-    moment = moments.parse(when, end=True)
-    return moment.astimezone().date().isoformat() if moment else ""
+    return moments.deadline(when).isoformat() if when else ""
 
 
 def _as_event(item: Item, **changes: Any) -> EntryWritten:

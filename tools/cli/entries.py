@@ -11,7 +11,7 @@ from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, table
 
 _STATUSES = click.Choice(["proposed", "accepted", "rejected", "all"])
-_due = click.option("--due", metavar="DATE", help="A date, tomorrow, 3d or 2w from now.")
+_due = click.option("--due", metavar="DATE", help="A date, tomorrow, friday, next week, or 3d or 2w from now.")
 _supersedes = click.option("--supersedes", metavar="REF", help="The older memory or fact that this replaces.")
 _member = click.option("--member", "members", multiple=True, metavar="WHO", help="A person, by name or ref.")
 _remove_member = click.option("--remove-member", "remove_members", multiple=True, metavar="WHO", help="Take one out.")
