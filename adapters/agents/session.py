@@ -30,6 +30,10 @@ _OWN_COMMAND = re.compile(
 )
 # Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
 QUOTED_MARK = "[lorelog: quoted material"
+_REJECTION = re.compile(
+    r"(?s)The user doesn't want to proceed with this tool use\..{0,300}?(?:reason for the rejection|the user said):"
+    r"\s*(.*?)(?:\n\nNote: The user's next message may contain.*)?$"
+)
 _MEDIA = ("image", "imageUrl", "document")
 
 
@@ -212,6 +216,12 @@ class Session:
                 case kind if kind not in (*_MEDIA, "redacted_thinking", "fallback", "token_budget"):
                     self.original.skip(f"block {kind}")
         yield from self.say(role, "", files)
+        # Last, so that the other texts of the turn keep their refs.
+        for block in blocks:
+            if block.name == "ExitPlanMode":
+                yield from self.part("assistant", "text", plain(records.at(block.input, "plan")))
+            elif block.type == "tool_result" and (reason := _REJECTION.match(plain(block.content))):
+                yield from self.say("user", reason[1])
 
     def message(self, role: object, message: object) -> Iterator[MessageSeen]:
         if isinstance(message, dict) and "content" in message:
