@@ -1,5 +1,6 @@
 """The sittings that a search may look at, and the places of a word in them."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,9 +12,10 @@ from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import NOW
+from lorelog.projections.search.features import CHARACTERS_PER_TURN, SITTING_TURNS, USUAL_SITTING_LENGTH
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import items, sittings
-from lorelog.projections.tables.sittings import SLOT_BITS, SLOTS, TOOL_WORK, Layout
+from lorelog.projections.tables.sittings import PADDING, SLOT_BITS, SLOTS, TOOL_WORK, Layout
 
 # The places that match, in order, for each sitting that has any.
 Postings = dict[int, list[int]]
@@ -31,6 +33,14 @@ class Sitting(msgspec.Struct, gc=False):
     length: int
     slots: int
     last_change: int
+    # For BM25: how many times a word must be here to count for half of all that it can.
+    damping: float = 1.0
+    log_length: float = 0.0
+
+    def weigh(self) -> None:
+        turns = self.items + self.length / CHARACTERS_PER_TURN
+        self.damping = max(0.25 + 0.75 * turns / SITTING_TURNS, 1.0)
+        self.log_length = math.log1p(self.length / USUAL_SITTING_LENGTH)
 
 
 def size(postings: Postings) -> int:
@@ -44,7 +54,7 @@ class Corpus:
         view = selection.view
         days = selection.first_id >> items.DAY_SHIFT, (selection.last_id - 1) >> items.DAY_SHIFT
         query = f"""
-            SELECT {", ".join(Sitting.__struct_fields__)} FROM sittings i
+            SELECT id, conversation, day, chat, items, length, slots, last_change FROM sittings i
             WHERE id < ? AND first_since <= ? AND day BETWEEN ? AND ?
                 AND {"1" if selection.chats is None else f"chat IN {sql.listed(selection.chats)}"}
                 AND chat NOT IN {sql.listed(selection.hidden)} AND {view.in_scope}"""
@@ -58,7 +68,10 @@ class Corpus:
             self._absent[place >> SLOT_BITS].add(place)
         self._lay_out_anew(selection, set(self._different(selection, days)) & self.sittings.keys())
         self.sittings = {number: sitting for number, sitting in self.sittings.items() if sitting.items}
+        for sitting in self.sittings.values():
+            sitting.weigh()
         self.items = sum(sitting.items for sitting in self.sittings.values())
+        self.length = sum(sitting.length for sitting in self.sittings.values()) + PADDING * self.items
         self._ranges = _ranges(sorted(self.sittings))
 
     def _different(self, selection: Selection, days: tuple[int, int]) -> Iterator[int]:

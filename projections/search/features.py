@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 
 class Features(NamedTuple):
-    # BM25 of the hit's own words, and with each word counted at its best among the turns around it.
+    # How unlikely its words are in a text of its length, and that with each word at its best among the turns around.
     own_words: float = 0.0
     words_nearby: float = 0.0
-    # Of the whole sitting, beside the best one: BM25 of its words, and the share of them in its chat's title.
+    # Of the whole sitting: BM25 beside the best one, the log of its length, and the share of the words in the title.
     sitting: float = 0.0
+    sitting_length: float = 0.0
     title: float = 0.0
     # Someone whom the query names said it, and those named take part in the sitting.
     speaker_named: float = 0.0
@@ -17,9 +18,8 @@ class Features(NamedTuple):
     date_named: float = 0.0
     in_period: float = 0.0
     recent: float = 0.0
-    # For a question: the log of its length beside the turns around it, whether it asks, and whether it follows asking.
-    length: float = 0.0
-    asks: float = 0.0
+    # For a question: it opens its sitting, and it follows a turn that asks.
+    opens: float = 0.0
     answers: float = 0.0
     # For a question, an assistant said it: when the asker wants their own words, and when they do not.
     assistant_for_own_words: float = 0.0
@@ -43,20 +43,20 @@ class Features(NamedTuple):
 
 # tests/benchmarks/fit.py fits these, but for those in SET_BY_HAND, which are rules or which no questions can tell.
 WEIGHTS = Features(
-    own_words=5.7,
-    words_nearby=4.9,
-    sitting=4.0,
+    own_words=1.3,
+    words_nearby=4.1,
+    sitting=4.2,
+    sitting_length=-1.4,
     title=1.5,
-    speaker_named=3.3,
-    named_present=3.9,
-    date_named=3.1,
+    speaker_named=2.7,
+    named_present=1.9,
+    date_named=3.4,
     in_period=8.0,
-    recent=1.5,
-    length=0.5,
-    asks=0.0,
-    answers=0.4,
-    assistant_for_own_words=-3.0,
-    assistant_otherwise=-1.0,
+    recent=1.0,
+    opens=0.6,
+    answers=0.5,
+    assistant_for_own_words=-2.7,
+    assistant_otherwise=0.5,
     has_all=100.0,
     together=8.0,
     meaning=6.0,
@@ -64,13 +64,16 @@ WEIGHTS = Features(
 )
 SET_BY_HAND = ("title", "in_period", "recent", "has_all", "together")
 
-# BM25's usual b, with k1 = 1. A repeated word counts as this many, and a faint one as this share of one.
-LENGTH_NORM, REPEATS, FAINTNESS = 0.6, 2.5, 0.25
+# A word that a text repeats counts as this many, and a faint one as this share of one.
+REPEATS, FAINTNESS = 2.5, 0.25
+# A longer text than this that repeats a word is taken to repeat it in step with its length.
+REPEATS_WITHIN = 4000
 # What a word counts for in the turns after it (positive) and before it.
-CARRIES = {1: 0.7, 2: 0.5, -1: 0.4, -2: 0.4}
+CARRIES = {1: 0.7, 2: 0.5, -1: 0.4}
 # A name says who spoke more than what was said.
 NAME_RARITY = 0.15
 # A sitting of more turns than this has its words counted for less. So many characters count as one more turn.
 SITTING_TURNS, CHARACTERS_PER_TURN = 30, 2000
+USUAL_SITTING_LENGTH = 4000
 # Whoever says this share of a sitting takes part in it.
 PRESENT_FROM = 0.1

@@ -28,6 +28,8 @@ _NEARNESS = ((1, 1.0), (8, 0.5))
 class Word(msgspec.Struct):
     term: Term
     rarity: float
+    # How many characters of the selection there are to each time that it is said.
+    spacing: float
     held: Postings
     repeated: Postings
     faint: Postings
@@ -74,7 +76,9 @@ class Matches:
         repeated = self.postings(term.signed(REPEATED)) if held and is_word else {}
         may_be_name = is_word and (term.text[0].isupper() or self.query.text[1:].islower())
         speaks = self.postings(term.signed(SPEAKER)) if may_be_name else {}
-        return Word(term, rarity, held, repeated, faint, speaks if size(speaks) >= _SPEAKS_PER_MENTION * count else {})
+        spacing = self.corpus.length / max(count + size(repeated), 1)
+        is_name = size(speaks) >= _SPEAKS_PER_MENTION * count
+        return Word(term, rarity, spacing, held, repeated, faint, speaks if is_name else {})
 
     @cached_property
     def words(self) -> list[Word]:
@@ -98,11 +102,25 @@ class Matches:
     @cached_property
     def full(self) -> Postings:
         """The places that have every word."""
+        if self.query.is_question and not self._may_have_all():
+            return {}
         found = self.said_by_those_wanted(self.postings(self.query.expression))
         for group in self.query.groups:
             if found and any(term.pattern for term in group):
                 found = self._as_typed(found, group)
         return found
+
+    def _may_have_all(self) -> bool:
+        """Seldom so for a question, and this spares reading the places of its small words."""
+        needed = [word for word in self.words if (word.term,) in self.query.groups]
+        needed.sort(key=lambda word: -word.rarity)
+        for sitting in needed[0].held.keys() | needed[0].faint.keys() if needed else ():
+            places = {*needed[0].held.get(sitting, ()), *needed[0].faint.get(sitting, ())}
+            for word in needed[1:]:
+                places = places and places.intersection(word.held.get(sitting, []) + word.faint.get(sitting, []))
+            if places:
+                return True
+        return not needed
 
     def full_among(self, places: Iterable[int]) -> set[int]:
         return {place for place in places if place in self.full.get(place >> SLOT_BITS, ())}
@@ -128,7 +146,7 @@ class Matches:
             return self.full
         if self.query.text.rstrip().endswith(("?", "？")) or any(term.prefix for term in self.query.terms):
             return {}
-        said = self.postings(f'"{" ".join(self.query.stems)}"')
+        said = self.postings(f'"{" ".join(self.query.stems)}"') if self.full else {}
         kept = {sitting: sorted(self.full_among(places)) for sitting, places in said.items()}
         return {sitting: places for sitting, places in kept.items() if places}
 

@@ -48,7 +48,7 @@ def _sentences(matches: Matches, *, has_hits: bool, shows_full: bool, closest: i
     if not query.groups:
         yield f"Nothing matched {searched}: the query has no word to look for."
     elif not shows_full and not matches.full:
-        elsewhere = list(_elsewhere(matches))
+        elsewhere = [] if has_hits and query.is_question else list(_elsewhere(matches))
         if has_hits:
             yield f"Nothing has every word of {searched}. These are the closest matches."
         elif elsewhere:

@@ -12,13 +12,11 @@ from lorelog.projections import sql
 from lorelog.projections.search.corpus import Sitting
 from lorelog.projections.search.features import (
     CARRIES,
-    CHARACTERS_PER_TURN,
     FAINTNESS,
-    LENGTH_NORM,
     NAME_RARITY,
     PRESENT_FROM,
     REPEATS,
-    SITTING_TURNS,
+    REPEATS_WITHIN,
     WEIGHTS,
     Features,
 )
@@ -33,13 +31,9 @@ _OTHERS_WORDS = r"\b(?:you|ты|вы|how (?:do|can|could|should) i|как мне
 _ROUNDING = 1e-9
 
 
-def _saturation(count: float) -> list[float]:
-    return [2 * count / (count + 1 - LENGTH_NORM + LENGTH_NORM * size) for size in SIZES]
-
-
-_ONCE, _REPEATED = _saturation(1), _saturation(REPEATS)
-_FAINT = [FAINTNESS * strength for strength in _ONCE]
-_LOG_SIZES = list(map(math.log, SIZES))
+# How often a word is taken to be said in each character of a text, by the text's size.
+_ONCE = [1 / length for length in SIZES]
+_REPEATED = [REPEATS / min(length, REPEATS_WITHIN) for length in SIZES]
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -88,36 +82,41 @@ class Ranker:
         self.query = query = matches.query
         self._today, self._half_life = now_ms // DAY_MS, half_life_days
         self.names = [word for word in matches.words if word.speaks]
-        rarities = [word.rarity * NAME_RARITY if word.speaks else word.rarity for word in matches.words]
+        shares = [NAME_RARITY if word.speaks else 1.0 for word in matches.words]
+        self.rarities = [share * word.rarity for share, word in zip(shares, matches.words, strict=True)]
+        # The words of a long query count for more in all than those of a short one, and each for less.
+        said = (rarity for rarity, word in zip(self.rarities, matches.words, strict=True) if word.held or word.faint)
+        self._all_rarity = sum(said) or 1.0
+        self.weights = [share / math.sqrt(10 * self._all_rarity) for share in shares]
         self._sitting_scores: dict[int, float] = defaultdict(float)
         # The most that a turn's own words can score in each sitting.
         self._ceilings: dict[int, float] = defaultdict(float)
-        self._score_sittings(rarities)
-        self._unit = max(self._sitting_scores.values(), default=1.0)
-        self.weights = [rarity / self._unit for rarity in rarities]
-        self.carries = CARRIES if len(rarities) > 1 else {}
+        self._score_sittings()
+        self._best_sitting = max(self._sitting_scores.values(), default=1.0)
+        self.carries = CARRIES if len(shares) > 1 else {}
         asked = words.fold(query.text)
         self.wants_own_words = bool(re.search(_OWN_WORDS, asked)) and not re.search(_OTHERS_WORDS, asked)
-        self._together = {place >> SLOT_BITS for place in matches.together}
 
-    def _score_sittings(self, rarities: list[float]) -> None:
+    def _score_sittings(self) -> None:
         sittings, scores, ceilings = self.matches.corpus.sittings, self._sitting_scores, self._ceilings
-        for word, rarity in zip(self.matches.words, rarities, strict=True):
-            counts: dict[int, float] = {sitting: FAINTNESS * len(places) for sitting, places in word.faint.items()}
-            for sitting, places in word.held.items():
-                counts[sitting] = counts.get(sitting, 0) + len(places) + len(word.repeated.get(sitting, ()))
-            for number, count in counts.items():
-                turns = sittings[number].items + sittings[number].length / CHARACTERS_PER_TURN
-                damping = 0.25 + 0.75 * turns / SITTING_TURNS if turns > SITTING_TURNS else 1.0
-                scores[number] += rarity * 2 * count / (count + damping)
-                ceilings[number] += rarity * (_REPEATED[0] if number in word.repeated else _ONCE[0])
+        for word, rarity, weight in zip(self.matches.words, self.rarities, self.weights, strict=True):
+            counts: dict[int, float] = {sitting: len(places) for sitting, places in word.held.items()}
+            for sitting, places in word.faint.items():
+                counts[sitting] = counts.get(sitting, 0) + FAINTNESS * len(places)
+            once, repeated = (weight * math.log1p(word.spacing * by_size[0]) for by_size in (_ONCE, _REPEATED))
+            for sitting, places in word.repeated.items():
+                counts[sitting] += len(places)
+                ceilings[sitting] += repeated - once
+            for sitting, count in counts.items():
+                scores[sitting] += rarity * count / (count + sittings[sitting].damping)
+                ceilings[sitting] += once
 
     @cached_property
     def _titles(self) -> dict[int, float]:
         """By chat. Most titles are ruled out by their letters alone."""
         view, found = self.matches.selection.view, dict[int, float]()
-        terms = [(word.term.stems, weight) for word, weight in zip(self.matches.words, self.weights, strict=True)]
-        terms = [(stems, weight) for stems, weight in terms if stems]
+        terms = [(word.term.stems, rarity) for word, rarity in zip(self.matches.words, self.rarities, strict=True)]
+        terms = [(stems, rarity / sum(self.rarities)) for stems, rarity in terms if stems]
         if not terms:
             return found
         starts = re.compile("|".join(re.escape(stems[0][:-1] or stems[0]) for stems, _ in terms))
@@ -127,7 +126,7 @@ class Ranker:
         for chat, title in sql.rows(view.db, query):
             if starts.search(words.fold(title)):
                 tokens = set(words.tokens(title).split())
-                found[chat] = sum(weight for stems, weight in terms if tokens.issuperset(stems))
+                found[chat] = sum(share for stems, share in terms if tokens.issuperset(stems))
         return found
 
     def of_sitting(self, sitting: Sitting) -> Features:
@@ -136,7 +135,8 @@ class Ranker:
             if len(name.speaks.get(sitting.id, ())) > PRESENT_FROM * sitting.items:
                 present += 1 / len(self.names)
         return Features(
-            sitting=self._sitting_scores.get(sitting.id, 0.0) / self._unit,
+            sitting=self._sitting_scores.get(sitting.id, 0.0) / self._best_sitting,
+            sitting_length=sitting.log_length,
             title=self._titles.get(sitting.chat, 0.0),
             named_present=present,
             date_named=period.closeness(sitting.day * DAY_MS + DAY_MS // 2)
@@ -147,38 +147,62 @@ class Ranker:
         )
 
     @cached_property
-    def _most_for_shape(self) -> float:
-        """The most that the length and kind of a turn can add."""
-        if not self.query.is_question:
-            return 0.0
+    def _most_for_kind(self) -> float:
+        """The most that a turn's place and speaker's role can add."""
         assistant = WEIGHTS.assistant_for_own_words if self.wants_own_words else WEIGHTS.assistant_otherwise
-        gains = abs(WEIGHTS.length) * _LOG_SIZES[-1], WEIGHTS.asks, WEIGHTS.answers, assistant
-        return sum(gain for gain in gains if gain > 0)
+        return max(WEIGHTS.opens, WEIGHTS.answers, 0) + max(assistant, 0) if self.query.is_question else 0.0
 
-    def most_besides_words(self, sitting: Sitting, shared: Features) -> float:
-        """The most that a turn of this sitting scores without its words, and without having them all."""
-        most = shared.score + self._most_for_shape
-        if any(sitting.id in name.speaks for name in self.names):
-            most += WEIGHTS.speaker_named
-        return most + WEIGHTS.together if sitting.id in self._together else most
+    @cached_property
+    def _most_for_turns(self) -> dict[int, float]:
+        """The most that a turn's speaker and its words' nearness can add, in the sittings where they can."""
+        found = dict.fromkeys((number for name in self.names for number in name.speaks), WEIGHTS.speaker_named)
+        for number in {place >> SLOT_BITS for place in self.matches.together}:
+            found[number] = found.get(number, 0.0) + WEIGHTS.together
+        return found
+
+    def _bounds(self) -> list[tuple[float, int]]:
+        """The most that a turn of each sitting can score, best first. It is loose, as it is worked out for them all."""
+        matches, sittings, ceilings = self.matches, self.matches.corpus.sittings, self._ceilings
+        numbers = self._sitting_scores.keys() | matches.first.keys() if self.query.loose else matches.full
+        period = WEIGHTS.in_period if self.query.period and self.query.period.is_relative else WEIGHTS.date_named
+        anywhere = self._most_for_kind + WEIGHTS.recent + (period if self.query.period else 0.0)
+        extra = defaultdict(float, self._most_for_turns)
+        for number in {number for name in self.names for number in name.speaks}:
+            extra[number] += WEIGHTS.named_present
+        for number in matches.first:
+            extra[number] += WEIGHTS.has_all
+        scores, titles, of_best = self._sitting_scores, self._titles, WEIGHTS.sitting / self._best_sitting
+        for_words, for_length, for_title = (
+            WEIGHTS.own_words + WEIGHTS.words_nearby,
+            WEIGHTS.sitting_length,
+            WEIGHTS.title,
+        )
+        found = []
+        for number in numbers:
+            sitting = sittings[number]
+            shared = (
+                of_best * scores[number] + for_length * sitting.log_length + for_title * titles.get(sitting.chat, 0)
+            )
+            found.append((shared + for_words * ceilings[number] + anywhere + extra.get(number, 0.0), number))
+        return sorted(found, reverse=True)
 
     def best(self, count: int, *, grouped: bool) -> list[Hit]:
-        matches, best, bounds = self.matches, Best(count, grouped=grouped), []
-        for number in self._sitting_scores.keys() | matches.first.keys() if self.query.loose else matches.full:
-            sitting = matches.corpus.sittings[number]
-            shared = self.of_sitting(sitting)
-            besides = self.most_besides_words(sitting, shared)
-            bound = besides + (WEIGHTS.own_words + WEIGHTS.words_nearby) * self._ceilings[number] / self._unit
-            bounds.append((bound + WEIGHTS.has_all if number in matches.first else bound, number, shared, besides))
-        for bound, number, shared, besides in sorted(bounds, reverse=True):
-            sitting = matches.corpus.sittings[number]
+        best = Best(count, grouped=grouped)
+        for bound, number in self._bounds():
             if bound < best.floor - _ROUNDING:
                 break
-            if bound >= best.floor_in(sitting):
-                turns = Turns(self, sitting, shared)
-                for most, position in turns.promising(best.floor_in(sitting) - besides):
-                    if most + besides < best.floor_in(sitting):
-                        break
+            sitting = self.matches.corpus.sittings[number]
+            shared = self.of_sitting(sitting)
+            besides = shared.score + self._most_for_kind + self._most_for_turns.get(number, 0.0)
+            most = (WEIGHTS.own_words + WEIGHTS.words_nearby) * self._ceilings[number]
+            if besides + most + (WEIGHTS.has_all if number in self.matches.first else 0.0) < best.floor_in(sitting):
+                continue
+            turns = Turns(self, sitting, shared)
+            for most, position in turns.promising(best.floor_in(sitting) - besides):
+                needed = best.floor_in(sitting) - besides
+                if most < needed:
+                    break
+                if turns.for_words(position) >= needed and turns.may_be_shown(position):
                     best.add(turns.hit(position))
         return best.hits()
 
@@ -204,19 +228,25 @@ class Turns:
         self.sitting = sitting
         self.shared = shared
         self.layout = layout = ranker.matches.layout(sitting.id)
-        positions, sizes, number = layout.positions, layout.sizes, sitting.id
+        positions, sizes, number, start = layout.positions, layout.sizes, sitting.id, sitting.id * SLOTS
         # For each word that is here its strength by position, and the sum of them.
         self._strengths: list[dict[int, float]] = []
         self.own: dict[int, float] = defaultdict(float)
+        own, log = self.own, math.log1p
         for word, weight in zip(ranker.matches.words, ranker.weights, strict=True):
             if number in word.held or number in word.faint:
-                found = {}
-                for postings, by_size in (word.faint, _FAINT), (word.held, _ONCE), (word.repeated, _REPEATED):
+                found, spacing = dict[int, float](), word.spacing
+                kinds = (
+                    (word.faint, FAINTNESS * weight, _ONCE),
+                    (word.held, weight, _ONCE),
+                    (word.repeated, weight, _REPEATED),
+                )
+                for postings, share, by_size in kinds:
                     for place in postings.get(number, ()):
-                        position = positions[place % SLOTS]
-                        found[position] = weight * by_size[sizes[position]]
+                        position = positions[place - start]
+                        found[position] = share * log(spacing * by_size[sizes[position]])
                 for position, strength in found.items():
-                    self.own[position] += strength
+                    own[position] += strength
                 self._strengths.append(found)
         self._first = {positions[place % SLOTS] for place in ranker.matches.first.get(number, ())}
 
@@ -240,7 +270,7 @@ class Turns:
             most = alone * own.get(position, 0.0) + (WEIGHTS.has_all if position in self._first else 0.0)
             for step, share in carries.items():
                 most += WEIGHTS.words_nearby * share * own.get(position - step, 0.0)
-            if most >= needed and self.may_be_shown(position):
+            if most >= needed:
                 found.append((most, position))
         return sorted(found, reverse=True)
 
@@ -250,14 +280,23 @@ class Turns:
             return False
         return matches.selection.senders is None or self.layout.senders[position] in matches.selection.senders
 
-    def hit(self, position: int) -> Hit:
-        ranker, layout, place, nearby = self.ranker, self.layout, self.place(position), 0.0
+    def _nearby(self, position: int) -> float:
+        total, carries = 0.0, self.ranker.carries.items()
         for found in self._strengths:
             best = found.get(position, 0.0)
-            for step, share in ranker.carries.items():
-                if position - step in found:
-                    best = max(best, share * found[position - step])
-            nearby += best
+            for step, share in carries:
+                if position - step in found and share * found[position - step] > best:
+                    best = share * found[position - step]
+            total += best
+        return total
+
+    def for_words(self, position: int) -> float:
+        """What its words add to a turn's score."""
+        for_all = WEIGHTS.has_all if position in self._first else 0.0
+        return WEIGHTS.own_words * self.own.get(position, 0.0) + WEIGHTS.words_nearby * self._nearby(position) + for_all
+
+    def hit(self, position: int) -> Hit:
+        ranker, layout, place, nearby = self.ranker, self.layout, self.place(position), self._nearby(position)
         features = self.shared._replace(
             own_words=self.own.get(position, 0.0),
             words_nearby=nearby,
@@ -268,8 +307,7 @@ class Turns:
         if ranker.query.is_question:
             by_assistant = 1.0 if layout.flags[position] & BY_ASSISTANT else 0.0
             features = features._replace(
-                length=_LOG_SIZES[layout.sizes[position]],
-                asks=1.0 if layout.flags[position] & ASKS else 0.0,
+                opens=float(position == 0),
                 answers=1.0 if position and layout.flags[position - 1] & ASKS else 0.0,
                 assistant_for_own_words=by_assistant if ranker.wants_own_words else 0.0,
                 assistant_otherwise=0.0 if ranker.wants_own_words else by_assistant,

@@ -22,10 +22,10 @@ SLOTS = 1 << SLOT_BITS
 # The ids of sittings that are searched only on request start here, so that other searches stop before them.
 TOOL_WORK = 1 << 30
 ASKS, BY_ASSISTANT = 1, 2
-# A size is how long a text is beside the others of its sitting and role: 0 to 48 stand for an eighth to eight times.
-SIZES = [2 ** (step / 8) for step in range(-24, 25)]
-# What a text is measured against where it has few others beside it, in characters.
-_USUAL_TURN, _USUAL_WRITING = 400, 1500
+# A text counts as this many characters longer than it is: two words that match are not all the better for being alone.
+PADDING = 200
+# A size is a byte that stands for a padded length, to within a twentieth.
+SIZES = [PADDING * 2 ** (size / 8) for size in range(256)]
 
 _OF_SITTINGS = f"FROM carray(?) s CROSS JOIN items i ON i.body BETWEEN value * {SLOTS} AND (value + 1) * {SLOTS} - 1"
 _TABLES = """
@@ -65,26 +65,16 @@ class _Turn(NamedTuple):
     sender: int
     length: int
     asks: int
-    kind: int
 
 
 def _layout(turns: list[_Turn], assistants: Collection[int]) -> Layout:
-    places, senders, lengths, asking, kinds = zip(*turns, strict=True)
+    places, senders, lengths, asking = zip(*turns, strict=True)
     slots = [place % SLOTS for place in places]
     positions = [0] * (max(slots) + 1)
     for position, slot in enumerate(slots):
         positions[slot] = position
     roles = [BY_ASSISTANT if sender in assistants else 0 for sender in senders]
-    usual = {0: _USUAL_WRITING if kinds[0] == Kind.document else _USUAL_TURN, BY_ASSISTANT: _USUAL_WRITING}
-    # Each mean leaves the text itself out, and counts the usual length in its place.
-    totals, counts = usual.copy(), dict.fromkeys(usual, 0)
-    for role, length in zip(roles, lengths, strict=True):
-        totals[role] += length
-        counts[role] += 1
-    ratios = (
-        (length + 1) * counts[role] / (totals[role] - length) for role, length in zip(roles, lengths, strict=True)
-    )
-    sizes = bytes(min(max(round(8 * math.log2(ratio)) + 24, 0), 48) for ratio in ratios)
+    sizes = bytes(round(8 * math.log2(1 + length / PADDING)) for length in lengths)
     return Layout(positions, slots, senders, sizes, bytes(map(int.__or__, roles, asking)), sum(lengths))
 
 
@@ -92,7 +82,7 @@ def lay_out(db: Database, sittings: Collection[int], condition: str) -> Iterator
     """Each of the sittings that has items which meet a condition on `items i`, with only those in it."""
     assistants = set(sql.column(db, "SELECT id FROM senders WHERE role = 'assistant'"))
     query = f"""
-        SELECT i.body, i.sender, i.length, i.asks, i.kind {_OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
+        SELECT i.body, i.sender, i.length, i.asks {_OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
         ORDER BY s.value, i.ts, i.seq, i.key"""
     turns = map(_Turn._make, sql.rows(db, query, sql.each(sittings)))
     for sitting, own in groupby(turns, lambda turn: turn.place >> SLOT_BITS):

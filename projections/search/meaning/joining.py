@@ -69,7 +69,7 @@ def _query_vectors(vectors: Vectors, ranker: Ranker) -> tuple[Matrix, Matrix]:
     excluded = {f"-{term.text}" for term in query.excluded}
     whole = " ".join(piece for piece in query.text.split() if piece not in excluded)
     *pieces, question = vectors.model.tokenize([*(word.term.text for word in ranker.matches.words), whole])
-    rarities = ranker.weights
+    rarities = ranker.rarities
     tokens = [token for piece in pieces for token in piece]
     vectors.recall_tokens([tokens])  # new ones stay in memory: a query leaves no trace
     emphasis = [rarity for rarity, piece in zip(rarities, pieces, strict=True) for _ in piece]
