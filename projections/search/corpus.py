@@ -31,6 +31,7 @@ class Sitting(msgspec.Struct, gc=False):
     chat: int
     items: int
     length: int
+    speakers: int
     slots: int
     last_change: int
     # For BM25: how many times a word must be here to count for half of all that it can.
@@ -54,7 +55,7 @@ class Corpus:
         view = selection.view
         days = selection.first_id >> items.DAY_SHIFT, (selection.last_id - 1) >> items.DAY_SHIFT
         query = f"""
-            SELECT id, conversation, day, chat, items, length, slots, last_change FROM sittings i
+            SELECT id, conversation, day, chat, items, length, speakers, slots, last_change FROM sittings i
             WHERE id < ? AND first_since <= ? AND day BETWEEN ? AND ?
                 AND {"1" if selection.chats is None else f"chat IN {sql.listed(selection.chats)}"}
                 AND chat NOT IN {sql.listed(selection.hidden)} AND {view.in_scope}"""
@@ -89,7 +90,7 @@ class Corpus:
             self.sittings[number].items = 0
         for number, layout in sittings.lay_out(selection.view.db, numbers, selection.context) if numbers else ():
             sitting, self._layouts[number] = self.sittings[number], layout
-            sitting.items, sitting.length = len(layout.slots), layout.length
+            sitting.items, sitting.length, sitting.speakers = layout.totals
             self._absent[number] = {number * SLOTS + slot for slot in set(range(sitting.slots)) - set(layout.slots)}
 
     def layout(self, db: Database, sitting: int) -> Layout:

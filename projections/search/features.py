@@ -24,6 +24,8 @@ class Features(NamedTuple):
     # For a question, an assistant said it: when the asker wants their own words, and when they do not.
     assistant_for_own_words: float = 0.0
     assistant_otherwise: float = 0.0
+    # When they want their own: the log of how many speak, beyond two. In a crowd, a turn is seldom theirs.
+    crowd_for_own_words: float = 0.0
     # For keywords: it has them all, and they stand together.
     has_all: float = 0.0
     together: float = 0.0
@@ -57,12 +59,13 @@ WEIGHTS = Features(
     answers=0.5,
     assistant_for_own_words=-2.7,
     assistant_otherwise=0.5,
+    crowd_for_own_words=-0.5,
     has_all=100.0,
     together=8.0,
     meaning=6.0,
     meaning_of_unknown_words=20.0,
 )
-SET_BY_HAND = ("title", "in_period", "recent", "has_all", "together")
+SET_BY_HAND = ("title", "in_period", "recent", "crowd_for_own_words", "has_all", "together")
 
 # A word that a text repeats counts as this many, and a faint one as this share of one.
 REPEATS, FAINTNESS = 2.5, 0.25
@@ -70,8 +73,8 @@ REPEATS, FAINTNESS = 2.5, 0.25
 REPEATS_WITHIN = 4000
 # What a word counts for in the turns after it (positive) and before it.
 CARRIES = {1: 0.7, 2: 0.5, -1: 0.4}
-# A name says who spoke more than what was said.
-NAME_RARITY = 0.15
+# A name says who spoke more than what was said, and so does the verb of "what did I say".
+FRAME_RARITY = 0.15
 # A sitting of more turns than this has its words counted for less. So many characters count as one more turn.
 SITTING_TURNS, CHARACTERS_PER_TURN = 30, 2000
 USUAL_SITTING_LENGTH = 4000

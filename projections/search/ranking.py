@@ -13,7 +13,7 @@ from lorelog.projections.search.corpus import Sitting
 from lorelog.projections.search.features import (
     CARRIES,
     FAINTNESS,
-    NAME_RARITY,
+    FRAME_RARITY,
     PRESENT_FROM,
     REPEATS,
     REPEATS_WITHIN,
@@ -27,6 +27,10 @@ from lorelog.projections.text import words
 DAY_MS = 86_400_000
 _OWN_WORDS = r"\b(?:i|my|me|mine|я|мо[йяеию]\w*|меня|мне)\b"
 _OTHERS_WORDS = r"\b(?:you|ты|вы|how (?:do|can|could|should) i|как мне|(?:tell|told|show\w*|gave|give) me)\b"
+_SAYING = (
+    r"\b(?:i|we|you|я|мы|ты|вы) (?:\w+ )?(ask(?:ed)?|say|said|tell|told|mention(?:ed)?|want(?:ed)?|write|wrote"
+    r"|(?:спрашива|спроси|проси|говори|сказа|упомина|хоте|писа)л[аи]?)\b"
+)
 # Lets a bound that equals a score, but for rounding, pass.
 _ROUNDING = 1e-9
 
@@ -81,8 +85,11 @@ class Ranker:
         self.matches = matches
         self.query = query = matches.query
         self._today, self._half_life = now_ms // DAY_MS, half_life_days
+        asked = words.fold(query.text) if query.is_question else ""
+        self.wants_own_words = bool(re.search(_OWN_WORDS, asked)) and not re.search(_OTHERS_WORDS, asked)
+        verbs = re.findall(_SAYING, asked)
         self.names = [word for word in matches.words if word.speaks]
-        shares = [NAME_RARITY if word.speaks else 1.0 for word in matches.words]
+        shares = [FRAME_RARITY if word.speaks or words.fold(word.term.text) in verbs else 1.0 for word in matches.words]
         self.rarities = [share * word.rarity for share, word in zip(shares, matches.words, strict=True)]
         # The words of a long query count for more in all than those of a short one, and each for less.
         said = (rarity for rarity, word in zip(self.rarities, matches.words, strict=True) if word.held or word.faint)
@@ -94,8 +101,6 @@ class Ranker:
         self._score_sittings()
         self._best_sitting = max(self._sitting_scores.values(), default=1.0)
         self.carries = CARRIES if len(shares) > 1 else {}
-        asked = words.fold(query.text)
-        self.wants_own_words = bool(re.search(_OWN_WORDS, asked)) and not re.search(_OTHERS_WORDS, asked)
 
     def _score_sittings(self) -> None:
         sittings, scores, ceilings = self.matches.corpus.sittings, self._sitting_scores, self._ceilings
@@ -139,6 +144,7 @@ class Ranker:
             sitting_length=sitting.log_length,
             title=self._titles.get(sitting.chat, 0.0),
             named_present=present,
+            crowd_for_own_words=math.log(max(sitting.speakers / 2, 1)) if self.wants_own_words else 0.0,
             date_named=period.closeness(sitting.day * DAY_MS + DAY_MS // 2)
             if period and not period.is_relative
             else 0.0,

@@ -30,11 +30,13 @@ SIZES = [PADDING * 2 ** (size / 8) for size in range(256)]
 _OF_SITTINGS = f"FROM carray(?) s CROSS JOIN items i ON i.body BETWEEN value * {SLOTS} AND (value + 1) * {SLOTS} - 1"
 _TABLES = """
 CREATE TABLE sittings(
-    id INTEGER PRIMARY KEY, conversation INT, day INT, chat INT, items INT, length INT, slots INT,
-    first_since INT, last_change INT, layout BLOB);
+    id INTEGER PRIMARY KEY, conversation INT, day INT, chat INT, items INT, length INT, speakers INT,
+    slots INT, first_since INT, last_change INT, layout BLOB);
 CREATE INDEX sittings_by_conversation ON sittings(conversation, day);
 """
-PROJECTION = Projection(tables=_TABLES, contents={"sittings": "SELECT conversation, day, items, length FROM sittings"})
+PROJECTION = Projection(
+    tables=_TABLES, contents={"sittings": "SELECT conversation, day, items, length, speakers FROM sittings"}
+)
 
 
 class Layout(msgspec.Struct, gc=False):
@@ -46,6 +48,11 @@ class Layout(msgspec.Struct, gc=False):
     sizes: bytes
     flags: bytes
     length: int = 0
+
+    @property
+    def totals(self) -> tuple[int, int, int]:
+        """Items, characters and speakers."""
+        return len(self.slots), self.length, len(set(self.senders))
 
     def pack(self) -> bytes:
         numbers = array("H", self.positions), array("H", self.slots), array("I", self.senders)
@@ -114,7 +121,7 @@ class Places:
         if found := sql.row(self.db, query, conversation, day, max(low, after), high, SLOTS):
             return int(found[0] * SLOTS + found[1])
         sitting: int = sql.value(self.db, "SELECT max(id) + 1 FROM sittings WHERE id BETWEEN ? AND ?", low, high) or low
-        self.db.execute("INSERT INTO sittings VALUES (?,?,?,?,0,0,0,0,0,NULL)", (sitting, conversation, day, chat))
+        self.db.execute("INSERT INTO sittings VALUES (?,?,?,?,0,0,0,0,0,0,NULL)", (sitting, conversation, day, chat))
         return sitting * SLOTS
 
     def touch(self, place: int) -> None:
@@ -131,7 +138,7 @@ class Places:
         query = "UPDATE sittings SET (slots, first_since, last_change, items, length) = (?,?,?,0,0) WHERE id = ?"
         db.executemany(query, spans)
         layouts = lay_out(db, self._changed, "i.until IS NULL")
-        rows = [(len(layout.slots), layout.length, layout.pack(), sitting) for sitting, layout in layouts]
-        db.executemany("UPDATE sittings SET (items, length, layout) = (?,?,?) WHERE id = ?", rows)
+        rows = [(*layout.totals, layout.pack(), sitting) for sitting, layout in layouts]
+        db.executemany("UPDATE sittings SET (items, length, speakers, layout) = (?,?,?,?) WHERE id = ?", rows)
         self._next.clear()
         self._changed.clear()
