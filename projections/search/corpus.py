@@ -1,9 +1,10 @@
 """The sittings that a search may look at, and the places of a word in them."""
 
 import math
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -18,9 +19,11 @@ from lorelog.projections.tables import items, sittings
 from lorelog.projections.tables.sittings import PADDING, SLOT_BITS, SLOTS, TOOL_WORK, Layout
 
 # The places that match, in order, for each sitting that has any.
-Postings = dict[int, list[int]]
+Postings = dict[int, Sequence[int]]
 _MOST_RANGES = 30
 _KEPT = 4
+# The places of common words take longest to read, and are asked for again. This many take about 20 MB.
+_COMMON_FROM, _KEPT_PLACES = 300, 1_500_000
 _numbers = msgspec.json.Decoder(list[int]).decode
 
 
@@ -62,6 +65,7 @@ class Corpus:
         found = sql.rows(view.db, query, NOW if tools else TOOL_WORK, view.clock, *days)
         self.sittings = {sitting.id: sitting for sitting in (Sitting(*row) for row in found)}
         self._layouts: dict[int, Layout] = {}
+        self._common: dict[str, tuple[int, Postings]] = {}
         # The places that the word index has and the selection has not, by sitting.
         self._absent: dict[int, set[int]] = defaultdict(set)
         replaced = "SELECT body FROM items INDEXED BY items_replaced WHERE until IS NOT NULL AND body IS NOT NULL"
@@ -99,15 +103,27 @@ class Corpus:
         return self._layouts[sitting]
 
     def postings(self, db: Database, expression: str) -> Postings:
+        if expression in self._common:
+            self._common[expression] = self._common.pop(expression)  # the last to be dropped
+            return self._common[expression][1]
+        found = self._read(db, expression)
+        if _COMMON_FROM <= (count := size(found)) <= _KEPT_PLACES:
+            self._common[expression] = count, found
+            while sum(count for count, _ in self._common.values()) > _KEPT_PLACES:
+                del self._common[next(iter(self._common))]
+        return found
+
+    def _read(self, db: Database, expression: str) -> Postings:
         query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ? AND rowid >= ? AND rowid < ?"
         found: Postings = {}
         for first, last in self._ranges:
-            places, start = _numbers(sql.value(db, query, expression, first * SLOTS, (last + 1) * SLOTS)), 0
+            places = _numbers(sql.value(db, query, expression, first * SLOTS, (last + 1) * SLOTS))
+            packed, start = array("q", places), 0
             while start < len(places):
                 sitting = places[start] >> SLOT_BITS
                 end = bisect_left(places, (sitting + 1) << SLOT_BITS, start)
                 if sitting in self.sittings:
-                    found[sitting] = places[start:end]
+                    found[sitting] = packed[start:end]
                 start = end
         for sitting in found.keys() & self._absent.keys():
             found[sitting] = [place for place in found[sitting] if place not in self._absent[sitting]]
@@ -126,13 +142,16 @@ def _ranges(numbers: list[int]) -> list[tuple[int, int]]:
     return [(numbers[start], numbers[end - 1]) for start, end in zip(starts, [*starts[1:], len(numbers)], strict=True)]
 
 
-_kept: WeakKeyDictionary[Database, dict[object, Corpus]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Database, tuple[object, dict[object, Corpus]]] = WeakKeyDictionary()
 
 
 def of(selection: Selection, *, tools: bool) -> Corpus:
-    """A server asks many questions of the same few selections."""
-    db = selection.view.db
-    kept, key = _kept.setdefault(db, {}), (items.stamp(db), selection.context, tools)
+    """A server asks many questions of the same few selections. They are kept until an item changes."""
+    db, key = selection.view.db, (selection.context, tools)
+    stamp = items.stamp(db)
+    if db not in _kept or _kept[db][0] != stamp:
+        _kept[db] = stamp, {}
+    _, kept = _kept[db]
     kept[key] = kept.pop(key) if key in kept else Corpus(selection, tools=tools)
     if len(kept) > _KEPT:
         del kept[next(iter(kept))]

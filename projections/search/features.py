@@ -69,6 +69,8 @@ SET_BY_HAND = ("title", "in_period", "recent", "crowd_for_own_words", "has_all",
 
 # A word that a text repeats counts as this many, and a faint one as this share of one.
 REPEATS, FAINTNESS = 2.5, 0.25
+# Repeating a word says little if more texts than this have it, and costs the most to look up.
+REPEATS_UP_TO = 3000
 # A longer text than this that repeats a word is taken to repeat it in step with its length.
 REPEATS_WITHIN = 4000
 # What a word counts for in the turns after it (positive) and before it.

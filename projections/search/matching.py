@@ -13,6 +13,7 @@ from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.search import corpus
 from lorelog.projections.search.corpus import Postings, size
+from lorelog.projections.search.features import REPEATS_UP_TO
 from lorelog.projections.search.query import Query, Term
 from lorelog.projections.tables import items
 from lorelog.projections.tables.sittings import SLOT_BITS, SLOTS, Layout
@@ -73,7 +74,7 @@ class Matches:
         count = min(size(held) + size(faint), self.corpus.items)
         rarity = math.log(1 + (self.corpus.items - count + 0.5) / (count + 0.5))
         is_word = len(term.stems) == 1 and not term.prefix
-        repeated = self.postings(term.signed(REPEATED)) if held and is_word else {}
+        repeated = self.postings(term.signed(REPEATED)) if is_word and 0 < count <= REPEATS_UP_TO else {}
         may_be_name = is_word and (term.text[0].isupper() or self.query.text[1:].islower())
         speaks = self.postings(term.signed(SPEAKER)) if may_be_name else {}
         spacing = self.corpus.length / max(count + size(repeated), 1)
@@ -92,7 +93,7 @@ class Matches:
         senders = self.selection.senders
         if senders is None:
             return postings
-        found = {}
+        found: Postings = {}
         for sitting, places in postings.items():
             layout = self.layout(sitting)
             if kept := [place for place in places if layout.senders[layout.positions[place % SLOTS]] in senders]:
@@ -117,7 +118,7 @@ class Matches:
         for sitting in needed[0].held.keys() | needed[0].faint.keys() if needed else ():
             places = {*needed[0].held.get(sitting, ()), *needed[0].faint.get(sitting, ())}
             for word in needed[1:]:
-                places = places and places.intersection(word.held.get(sitting, []) + word.faint.get(sitting, []))
+                places = places and places & {*word.held.get(sitting, ()), *word.faint.get(sitting, ())}
             if places:
                 return True
         return not needed
@@ -180,7 +181,7 @@ class Matches:
         start, end = map(sql.milliseconds, span)
         edges = {items.first_id(start) >> items.DAY_SHIFT, items.first_id(end - 1) >> items.DAY_SHIFT}
         sittings = self.corpus.sittings
-        found: Postings = {one.id: [] for one in sittings.values() if min(edges) < one.day < max(edges)}
+        found: dict[int, list[int]] = {one.id: [] for one in sittings.values() if min(edges) < one.day < max(edges)}
         query = f"""
             SELECT body FROM items i WHERE id >= ?1 AND id < ?1 + {1 << items.DAY_SHIFT} AND ts >= ? AND ts < ?
                 AND body IS NOT NULL AND NOT {content.IS_PROPOSAL} AND {self.selection.context} ORDER BY ts, seq, key"""
@@ -188,7 +189,7 @@ class Matches:
             for place in sql.column(self.db, query, day << items.DAY_SHIFT, start, end):
                 if place >> SLOT_BITS in sittings:
                     found.setdefault(place >> SLOT_BITS, []).append(place)
-        return found
+        return dict(found)
 
     def count_in(self, conversation: int) -> int:
         """The full matches in a conversation or, if it has none, the partial ones."""
@@ -196,7 +197,7 @@ class Matches:
         if count := sum(len(self.full.get(sitting, ())) for sitting in own):
             return count
         lists = [postings for word in self.words for postings in (word.held, word.faint)]
-        some = {
+        some: Postings = {
             sitting: list({place for one in lists for place in one.get(sitting, ())} - self.excluded) for sitting in own
         }
         return size(self.said_by_those_wanted(some))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -63,6 +64,7 @@ class Best:
         self.grouped = grouped
         self.floor = -math.inf
         self._found: dict[int, Hit] = {}
+        self._ranked: list[tuple[tuple[float, ...], int]] = []
 
     def floor_in(self, sitting: Sitting) -> float:
         held = self._found.get(sitting.conversation) if self.grouped else None
@@ -70,14 +72,19 @@ class Best:
 
     def add(self, hit: Hit) -> None:
         key = hit.sitting.conversation if self.grouped else hit.place
-        if key not in self._found or hit.order() < self._found[key].order():
+        held = self._found.get(key)
+        if held is None or hit.order() < held.order():
+            if held:
+                del self._ranked[bisect_left(self._ranked, (held.order(), key))]
             self._found[key] = hit
-            if len(self._found) >= self.count + (0 if self.floor == -math.inf else self.count // 8):
-                self._found = dict(sorted(self._found.items(), key=lambda entry: entry[1].order())[: self.count])
-                self.floor = min(kept.score for kept in self._found.values())
+            insort(self._ranked, (hit.order(), key))
+            if len(self._ranked) > self.count:
+                del self._found[self._ranked.pop()[1]]
+            if len(self._ranked) == self.count:
+                self.floor = self._found[self._ranked[-1][1]].score
 
     def hits(self) -> list[Hit]:
-        return sorted(self._found.values(), key=Hit.order)[: self.count]
+        return [self._found[key] for _, key in self._ranked]
 
 
 class Ranker:
@@ -199,17 +206,18 @@ class Ranker:
                 break
             sitting = self.matches.corpus.sittings[number]
             shared = self.of_sitting(sitting)
-            besides = shared.score + self._most_for_kind + self._most_for_turns.get(number, 0.0)
+            base = shared.score + self._most_for_kind
+            besides = base + self._most_for_turns.get(number, 0.0)
             most = (WEIGHTS.own_words + WEIGHTS.words_nearby) * self._ceilings[number]
             if besides + most + (WEIGHTS.has_all if number in self.matches.first else 0.0) < best.floor_in(sitting):
                 continue
-            turns = Turns(self, sitting, shared)
-            for most, position in turns.promising(best.floor_in(sitting) - besides):
-                needed = best.floor_in(sitting) - besides
-                if most < needed:
+            turns, floor = Turns(self, sitting, shared), best.floor_in(sitting)
+            for most, position in turns.promising(floor - besides):
+                if most + besides < floor:
                     break
-                if turns.for_words(position) >= needed and turns.may_be_shown(position):
+                if turns.most_for(position) + base >= floor and turns.may_be_shown(position):
                     best.add(turns.hit(position))
+                    floor = best.floor_in(sitting)
         return best.hits()
 
     def hits_at(self, places: Iterable[int]) -> list[Hit]:
@@ -237,22 +245,21 @@ class Turns:
         positions, sizes, number, start = layout.positions, layout.sizes, sitting.id, sitting.id * SLOTS
         # For each word that is here its strength by position, and the sum of them.
         self._strengths: list[dict[int, float]] = []
-        self.own: dict[int, float] = defaultdict(float)
+        self.own: dict[int, float] = {}
         own, log = self.own, math.log1p
         for word, weight in zip(ranker.matches.words, ranker.weights, strict=True):
             if number in word.held or number in word.faint:
                 found, spacing = dict[int, float](), word.spacing
-                kinds = (
-                    (word.faint, FAINTNESS * weight, _ONCE),
-                    (word.held, weight, _ONCE),
-                    (word.repeated, weight, _REPEATED),
-                )
-                for postings, share, by_size in kinds:
-                    for place in postings.get(number, ()):
-                        position = positions[place - start]
-                        found[position] = share * log(spacing * by_size[sizes[position]])
-                for position, strength in found.items():
-                    own[position] += strength
+                for postings, share, by_size in (
+                    (word.faint, FAINTNESS, _ONCE),
+                    (word.held, 1, _ONCE),
+                    (word.repeated, 1, _REPEATED),
+                ):
+                    if number in postings:
+                        here, factor = [positions[place - start] for place in postings[number]], share * weight
+                        found |= {position: factor * log(spacing * by_size[sizes[position]]) for position in here}
+                both = {position: own[position] + found[position] for position in own.keys() & found.keys()}
+                own |= found | both
                 self._strengths.append(found)
         self._first = {positions[place % SLOTS] for place in ranker.matches.first.get(number, ())}
 
@@ -296,10 +303,18 @@ class Turns:
             total += best
         return total
 
-    def for_words(self, position: int) -> float:
-        """What its words add to a turn's score."""
-        for_all = WEIGHTS.has_all if position in self._first else 0.0
-        return WEIGHTS.own_words * self.own.get(position, 0.0) + WEIGHTS.words_nearby * self._nearby(position) + for_all
+    def most_for(self, position: int) -> float:
+        """What its words and speaker add to a turn's score."""
+        if not 0 <= position < len(self.layout.slots):
+            return -math.inf
+        place = self.place(position)
+        return (
+            WEIGHTS.own_words * self.own.get(position, 0.0)
+            + WEIGHTS.words_nearby * self._nearby(position)
+            + WEIGHTS.together * self.ranker.matches.together.get(place, 0.0)
+            + (WEIGHTS.has_all if position in self._first else 0.0)
+            + (WEIGHTS.speaker_named if place in self._spoken_by_named else 0.0)
+        )
 
     def hit(self, position: int) -> Hit:
         ranker, layout, place, nearby = self.ranker, self.layout, self.place(position), self._nearby(position)

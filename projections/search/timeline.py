@@ -34,7 +34,7 @@ def first(matches: Matches, postings: Postings, count: int, grouped: bool, *, ne
 
 def openings(matches: Matches) -> Postings:
     """What each sitting began with, within the period that the query names."""
-    everything = {}
+    everything: Postings = {}
     for number in matches.in_period:
         places = [number * SLOTS + slot for slot in matches.layout(number).slots]
         everything[number] = matches.in_period[number] or places

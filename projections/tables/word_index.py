@@ -21,7 +21,8 @@ CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize
 INSERT INTO words(words, rank) VALUES ('hashsize', 33554432), ('automerge', 8), ('pgsz', 4000);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 """
-_CACHED = 300_000
+_CACHED, _FEW_TOKENS = 300_000, 30
+_ASIDE = "\0"
 
 
 def _signed(sign: str, tokens: Sequence[str]) -> str:
@@ -33,12 +34,13 @@ def _speaker(name: str) -> str:
     return _signed(SPEAKER, words.tokens(name).split())
 
 
-class _Parts(dict[str, str]):
-    """The tokens of the parts of identifiers, for each run of text between spaces."""
+class _Chunks(dict[str, str]):
+    """The tokens of each run of text between spaces, and then those of its identifiers' parts between two `_ASIDE`s."""
 
     def __missing__(self, chunk: str) -> str:
-        is_plain = chunk.isalpha() and chunk[1:].islower()
-        found = "" if is_plain else _signed(FAINT, identifiers.tokens(chunk))
+        found = " ".join(map(words.stem, words.split(chunk)))
+        if parts := identifiers.tokens(chunk):
+            found += _ASIDE + _signed(FAINT, parts) + _ASIDE
         if len(chunk) < 200:
             if len(self) >= _CACHED:
                 self.clear()
@@ -46,21 +48,24 @@ class _Parts(dict[str, str]):
         return found
 
 
-_parts = _Parts().__getitem__
+_chunk_tokens = _Chunks().__getitem__
 
 
 def _rows(versions: Sequence[Version]) -> Iterator[tuple[int, str]]:
     for version in sorted(versions, key=lambda version: version.place):  # FTS5 starts a new segment when ids go down
         if version.kind != Kind.proposal:
             own, quoted = content.own_and_quoted(version.source, version.text, version.details)
-            tokens = words.tokens(own)
-            repeated = [token for token, count in Counter(tokens.split()).items() if count > 1]
-            signed = (
-                _signed(REPEATED, repeated),
-                _signed(FAINT, words.tokens(quoted).split()),
-                _speaker(version.speaker),
-            )
-            yield version.place, "".join([tokens, *signed, *map(_parts, dict.fromkeys(own.split()))])
+            # Parts go to the end, so that they break no phrase.
+            pieces = " ".join(map(_chunk_tokens, own.split())).split(_ASIDE)
+            tokens, parts = "".join(pieces[::2]), dict.fromkeys(pieces[1::2])
+            faint = _signed(FAINT, words.tokens(quoted).split()) if quoted else ""
+            yield version.place, "".join([tokens, _repeated(tokens.split()), faint, _speaker(version.speaker), *parts])
+
+
+def _repeated(tokens: list[str]) -> str:
+    if len(tokens) < _FEW_TOKENS and len(set(tokens)) == len(tokens):
+        return ""
+    return _signed(REPEATED, [token for token, count in Counter(tokens).items() if count > 1])
 
 
 def _add(db: Database, versions: Sequence[Version]) -> None:

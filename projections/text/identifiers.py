@@ -5,6 +5,8 @@ import re
 from lorelog.projections.text import words
 
 _JOINT = re.compile(r"(?<=[a-zа-я0-9])(?=[A-ZА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)|(?<=\d)(?=[a-z]{3})")
+# Every identifier has one of these, which are quicker to look for.
+_HINT = re.compile(r"[a-zа-я0-9][A-ZА-Я]|[A-Z][A-Z][a-z]|[a-z]\d|\d[a-z]")
 _LONGEST = 80
 
 
@@ -16,4 +18,6 @@ def parts(word: str) -> list[str]:
 
 def tokens(text: str) -> list[str]:
     """Those of the parts of every identifier in a text."""
+    if not _HINT.search(text):
+        return []
     return [token for word in re.findall(r"[^\W_]+", text) for token in words.tokens(" ".join(parts(word))).split()]
