@@ -3,8 +3,7 @@
 import math
 from array import array
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -36,7 +35,6 @@ class Sitting(msgspec.Struct, gc=False):
     length: int
     speakers: int
     slots: int
-    last_change: int
     # For BM25: how many times a word must be here to count for half of all that it can.
     damping: float = 1.0
     log_length: float = 0.0
@@ -55,47 +53,73 @@ class Corpus:
     """Every figure here is that of the selection alone, so a search in the past ranks as it did then."""
 
     def __init__(self, selection: Selection, *, tools: bool) -> None:
-        view = selection.view
+        view, db = selection.view, selection.view.db
         days = selection.first_id >> items.DAY_SHIFT, (selection.last_id - 1) >> items.DAY_SHIFT
-        query = f"""
-            SELECT id, conversation, day, chat, items, length, speakers, slots, last_change FROM sittings i
-            WHERE id < ? AND first_since <= ? AND day BETWEEN ? AND ?
-                AND {"1" if selection.chats is None else f"chat IN {sql.listed(selection.chats)}"}
-                AND chat NOT IN {sql.listed(selection.hidden)} AND {view.in_scope}"""
-        found = sql.rows(view.db, query, NOW if tools else TOOL_WORK, view.clock, *days)
-        self.sittings = {sitting.id: sitting for sitting in (Sitting(*row) for row in found)}
+        chats = "1" if selection.chats is None else f"chat IN {sql.listed(selection.chats)}"
+        self._condition = f"""
+            +id < {NOW if tools else TOOL_WORK} AND first_since <= {view.clock} AND day BETWEEN {days[0]} AND {days[1]}
+            AND {chats} AND chat NOT IN {sql.listed(selection.hidden)} AND {view.in_scope}"""
+        # Those that have been loaded. There may be hundreds of thousands, and a search needs only those that match.
+        self.sittings: dict[int, Sitting] = {}
+        self._looked_up: set[int] = set()
         self._layouts: dict[int, Layout] = {}
         self._common: dict[str, tuple[int, Postings]] = {}
-        # The places that the word index has and the selection has not, by sitting.
-        self._absent: dict[int, set[int]] = defaultdict(set)
-        replaced = "SELECT body FROM items INDEXED BY items_replaced WHERE until IS NOT NULL AND body IS NOT NULL"
-        for place in sql.column(view.db, replaced):
-            self._absent[place >> SLOT_BITS].add(place)
-        self._lay_out_anew(selection, set(self._different(selection, days)) & self.sittings.keys())
-        self.sittings = {number: sitting for number, sitting in self.sittings.items() if sitting.items}
-        for sitting in self.sittings.values():
-            sitting.weigh()
-        self.items = sum(sitting.items for sitting in self.sittings.values())
-        self.length = sum(sitting.length for sitting in self.sittings.values()) + PADDING * self.items
-        self._ranges = _ranges(sorted(self.sittings))
-
-    def _different(self, selection: Selection, days: tuple[int, int]) -> Iterator[int]:
-        """The sittings whose stored layout may not be the selection's."""
-        view = selection.view
+        # The stored layout of a sitting may not be the selection's.
         by_tag = selection.filters.get("tag") or view.scope.tags is not None
-        for sitting in self.sittings.values():
-            if by_tag or sitting.last_change > view.clock or sitting.day in days:
-                yield sitting.id
+        differs = "1" if by_tag else f"last_change > {view.clock} OR day IN {sql.listed(days)}"
+        is_narrow = selection.chats is not None or bool(selection.since or selection.until)
+        query = f"""
+            SELECT total(items), total(length), json_group_array(id) FILTER (WHERE {differs}),
+                json_group_array(id) FILTER (WHERE {is_narrow})
+            FROM sittings i WHERE {self._condition}"""
+        self.items, self.length, different, narrow = sql.row(db, query)
         keys = [*selection.outdated, *(refs.key(ref) for ref, _, _ in view.marks("trash"))]
-        yield from sql.column(view.db, f"SELECT body >> {SLOT_BITS} FROM items WHERE key IN carray(?)", sql.each(keys))
+        query = f"SELECT body >> {SLOT_BITS} FROM items WHERE key IN carray(?) AND body IS NOT NULL"
+        self.load(db, [*_numbers(different), *sql.column(db, query, sql.each(keys))], empty_too=True)
+        self._lay_out_anew(selection)
+        self.length += PADDING * self.items
+        self._ranges = _ranges(sorted(_numbers(narrow))) or [(0, 2 * TOOL_WORK if tools else TOOL_WORK - 1)]
 
-    def _lay_out_anew(self, selection: Selection, numbers: set[int]) -> None:
-        for number in numbers:
-            self.sittings[number].items = 0
-        for number, layout in sittings.lay_out(selection.view.db, numbers, selection.context) if numbers else ():
-            sitting, self._layouts[number] = self.sittings[number], layout
+    def load(self, db: Database, numbers: Iterable[int], *, empty_too: bool = False) -> None:
+        """Add those of these sittings that are in the selection."""
+        if new := set(numbers) - self._looked_up:
+            query = f"""
+                SELECT id, conversation, day, chat, items, length, speakers, slots FROM sittings i
+                WHERE id IN carray(?) AND (items > 0 OR ?) AND {self._condition}"""
+            found = [Sitting(*row) for row in sql.rows(db, query, sql.each(new), empty_too)]
+            for sitting in found:
+                sitting.weigh()
+                self.sittings[sitting.id] = sitting
+            self._looked_up |= new
+
+    def of_days(self, db: Database, first: int, last: int) -> list[Sitting]:
+        numbers = sql.column(
+            db, f"SELECT id FROM sittings i WHERE day BETWEEN ? AND ? AND {self._condition}", first, last
+        )
+        self.load(db, numbers)
+        return [self.sittings[number] for number in numbers if number in self.sittings]
+
+    def days(self, db: Database) -> tuple[int, int]:
+        """The first and the last."""
+        laid_out = [self.sittings[number].day for number in self._anew & self.sittings.keys()]
+        query = (
+            f"SELECT min(day), max(day) FROM sittings i WHERE items > 0 AND id NOT IN carray(?) AND {self._condition}"
+        )
+        found = [day for day in (*laid_out, *sql.row(db, query, sql.each(self._anew))) if day is not None]
+        return min(found), max(found)
+
+    def _lay_out_anew(self, selection: Selection) -> None:
+        stale, self.sittings = self.sittings, {}
+        self._anew = set(stale)
+        self.items -= sum(sitting.items for sitting in stale.values())
+        self.length -= sum(sitting.length for sitting in stale.values())
+        for number, layout in sittings.lay_out(selection.view.db, stale, selection.context) if stale else ():
+            self.sittings[number] = sitting = stale[number]
+            self._layouts[number] = layout
             sitting.items, sitting.length, sitting.speakers = layout.totals
-            self._absent[number] = {number * SLOTS + slot for slot in set(range(sitting.slots)) - set(layout.slots)}
+            sitting.weigh()
+            self.items += sitting.items
+            self.length += sitting.length
 
     def layout(self, db: Database, sitting: int) -> Layout:
         if sitting not in self._layouts:
@@ -122,13 +146,15 @@ class Corpus:
             while start < len(places):
                 sitting = places[start] >> SLOT_BITS
                 end = bisect_left(places, (sitting + 1) << SLOT_BITS, start)
-                if sitting in self.sittings:
-                    found[sitting] = packed[start:end]
-                start = end
-        for sitting in found.keys() & self._absent.keys():
-            found[sitting] = [place for place in found[sitting] if place not in self._absent[sitting]]
-            if not found[sitting]:
-                del found[sitting]
+                found[sitting], start = packed[start:end], end
+        self.load(db, found)
+        for number in list(found):
+            known = self.sittings.get(number)
+            if known and known.items < known.slots:  # the index has every version, and the selection only some
+                layout = self.layout(db, number)
+                found[number] = [place for place in found[number] if layout.has(place % SLOTS)]
+            if not known or not found[number]:
+                del found[number]
         return found
 
 

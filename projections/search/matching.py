@@ -180,8 +180,8 @@ class Matches:
             return {}
         start, end = map(sql.milliseconds, span)
         edges = {items.first_id(start) >> items.DAY_SHIFT, items.first_id(end - 1) >> items.DAY_SHIFT}
-        sittings = self.corpus.sittings
-        found: dict[int, list[int]] = {one.id: [] for one in sittings.values() if min(edges) < one.day < max(edges)}
+        sittings = {one.id: one for one in self.corpus.of_days(self.db, min(edges), max(edges))}
+        found: dict[int, list[int]] = {one.id: [] for one in sittings.values() if one.day not in edges}
         query = f"""
             SELECT body FROM items i WHERE id >= ?1 AND id < ?1 + {1 << items.DAY_SHIFT} AND ts >= ? AND ts < ?
                 AND body IS NOT NULL AND NOT {content.IS_PROPOSAL} AND {self.selection.context} ORDER BY ts, seq, key"""
@@ -193,10 +193,11 @@ class Matches:
 
     def count_in(self, conversation: int) -> int:
         """The full matches in a conversation or, if it has none, the partial ones."""
-        own = [number for number, sitting in self.corpus.sittings.items() if sitting.conversation == conversation]
+        own = sql.column(self.db, "SELECT id FROM sittings WHERE conversation = ?", conversation)
         if count := sum(len(self.full.get(sitting, ())) for sitting in own):
             return count
         lists = [postings for word in self.words for postings in (word.held, word.faint)]
+        own = [sitting for sitting in own if any(sitting in one for one in lists)]
         some: Postings = {
             sitting: list({place for one in lists for place in one.get(sitting, ())} - self.excluded) for sitting in own
         }

@@ -223,13 +223,16 @@ class Ranker:
     def hits_at(self, places: Iterable[int]) -> list[Hit]:
         """For those of the places that may be shown, whatever words they have."""
         opened: dict[int, Turns] = {}
-        found = []
+        found, places = [], list(places)
+        self.matches.corpus.load(self.matches.db, (place >> SLOT_BITS for place in places))
         for place in places:
             if sitting := self.matches.corpus.sittings.get(place >> SLOT_BITS):
                 if sitting.id not in opened:
                     opened[sitting.id] = Turns(self, sitting, self.of_sitting(sitting))
                 turns = opened[sitting.id]
-                if turns.may_be_shown(position := turns.layout.positions[place % SLOTS]):
+                if turns.layout.has(slot := place % SLOTS) and turns.may_be_shown(
+                    position := turns.layout.positions[slot]
+                ):
                     found.append(turns.hit(position))
         return found
 

@@ -43,10 +43,9 @@ def openings(matches: Matches) -> Postings:
 
 def bars(matches: Matches) -> list[tuple[int, int, int]]:
     sittings = matches.corpus.sittings
-    if not sittings:
+    if not matches.corpus.items:
         return []
-    days = [sitting.day for sitting in sittings.values()]
-    low, high = min(days), max(days)
+    low, high = matches.corpus.days(matches.db)
     step, counts = (high - low) // _BARS + 1, Counter[int]()
     for number, places in matches.full.items():
         counts[(sittings[number].day - low) // step] += len(places)

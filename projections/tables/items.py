@@ -41,7 +41,6 @@ CREATE INDEX items_by_chat ON items(chat, ts, seq);
 CREATE INDEX items_by_sender ON items(sender, ts);
 CREATE INDEX items_by_origin ON items(origin) WHERE origin IS NOT NULL;
 CREATE UNIQUE INDEX items_by_place ON items(body);
-CREATE INDEX items_replaced ON items(body) WHERE until IS NOT NULL;
 CREATE TABLE bodies(id INTEGER PRIMARY KEY, name TEXT, text ANY, details BLOB) STRICT;
 CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
 """

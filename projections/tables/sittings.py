@@ -54,6 +54,9 @@ class Layout(msgspec.Struct, gc=False):
         """Items, characters and speakers."""
         return len(self.slots), self.length, len(set(self.senders))
 
+    def has(self, slot: int) -> bool:
+        return slot < len(self.positions) and self.slots[self.positions[slot]] == slot
+
     def pack(self) -> bytes:
         numbers = array("H", self.positions), array("H", self.slots), array("I", self.senders)
         return msgspec.msgpack.encode([*(column.tobytes() for column in numbers), self.sizes, self.flags])

@@ -22,7 +22,6 @@ import psutil
 from measuring import LORELOG, isolate, lorelog, median_ms, megabytes, p95, process, row, timed
 
 from lorelog import Archive
-from lorelog.projections.search import matching
 
 EMPTY_SERVER = """
 import anyio
@@ -80,20 +79,6 @@ def searching(folder, home):
         [timed(archive.search, query, by="words", as_of=moment) for query, _ in asked] for moment in (position, None)
     )
     row("search with `--as-of`: p95", f"{p95(past):.0f} ms", f"without: {p95(plain):.0f} ms")
-
-
-def shortcut(folder, home):
-    """How much of the exhaustive top ten the windowed ranking returns."""
-    archive, window = Archive(home), matching.WINDOW
-    for kind in ("rare", "common", "many-word"):
-        shares = []
-        for query, _ in corpus.queries()[kind][:10]:
-            tops = []
-            for matching.WINDOW in (window, 10**9):
-                tops.append({result.ref for result in archive.search(query, by="words", group=False).results})
-            shares.append(len(tops[0] & tops[1]) / len(tops[1]) if tops[1] else 1)
-        row(f"top ten shared with the exhaustive ranking, {kind}", f"{statistics.mean(shares):.0%}", "")
-    matching.WINDOW = window
 
 
 def browsing(folder, home):
@@ -230,7 +215,7 @@ def peers(folder, home):
         )
 
 
-PARTS = {part.__name__: part for part in (importing, searching, shortcut, browsing, serving, keeping, meaning, peers)}
+PARTS = {part.__name__: part for part in (importing, searching, browsing, serving, keeping, meaning, peers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
