@@ -23,7 +23,7 @@ from lorelog.projections.search import spelling
 from lorelog.projections.search.features import SET_BY_HAND, WEIGHTS
 from lorelog.projections.search.ranking import Ranker
 
-CANDIDATES, FOLDS, RIDGE = 200, 5, 0.003
+CANDIDATES, FOLDS, RIDGE, SMALL_SET = 200, 5, 0.003, 100
 FITTED = np.array([name not in SET_BY_HAND and not name.startswith("meaning") for name in WEIGHTS._fields])
 
 
@@ -46,10 +46,11 @@ def case(archive, question):
 
 
 def fit(cases):
-    """Newton's method on the softmax of each question's candidates. Each set counts the same."""
+    """Newton's method on the softmax of each question's candidates. A set counts the same as another, unless it is small."""
     cases = [one for one in cases if one.answers.any()]
-    sizes, weights = Counter(one.question.set for one in cases), np.where(FITTED, 0.0, WEIGHTS)
-    for _ in range(25):
+    sizes = {name: max(size, SMALL_SET) for name, size in Counter(one.question.set for one in cases).items()}
+    weights = np.where(FITTED, 0.0, WEIGHTS)
+    for _ in range(15):
         slope, curve = RIDGE * weights, RIDGE * np.eye(len(weights))
         for question, features, answers in cases:
             scores = features @ weights
