@@ -44,14 +44,15 @@ def search(selection: Selection, text: str, options: Options, vectors: "Vectors 
     page = hits[options.offset : end]
     loaded = selection.view.by_place(hit.place for hit in page)
     whole = matches.full_among(loaded) if options.by != "meaning" else set()
-    found = [_result(matches, hit, loaded[hit.place], options, is_full=hit.place in whole) for hit in page]
+    shown = [hit for hit in page if hit.place in loaded]  # the view has the last word on what may be seen
+    found = [_result(matches, hit, loaded[hit.place], options, is_full=hit.place in whole) for hit in shown]
+    is_cut = options.sort != "relevance" and (options.by == "meaning" or not matches.first)
     if options.by == "meaning" and hits:
-        notice = None
+        notice = notices.only_closest(CLOSEST) if is_cut else None
     else:
-        is_cut = options.sort != "relevance" and not matches.first
         notice = notices.of(matches, has_hits=bool(hits), shows_full=bool(whole), closest=CLOSEST if is_cut else None)
     if hits and not page:
-        notice = f"The list has only {len(hits):,} results, so none is left after the first {options.offset:,}."
+        notice = f"The list ends at result {len(hits):,}, so none is left after the first {options.offset:,}."
     return Results(found, notice, end if len(hits) > end else None)
 
 

@@ -58,7 +58,17 @@ def _sentences(matches: Matches, *, has_hits: bool, shows_full: bool, closest: i
             yield f"Nothing matched {searched}. That does not prove that it was never said: {advice}."
         yield from elsewhere
     if closest and has_hits:
-        yield f"At most the {closest} closest are put in order of date: sort by relevance to go further."
+        yield only_closest(closest)
+
+
+def only_closest(count: int) -> str:
+    return f"At most the {count} closest are put in order of date: sort by relevance to go further."
+
+
+def reworded(notice: str, *, verb: str, tools: str, archived: str) -> str:
+    """For a surface that has other names for the options. The query, which a notice repeats, stays as it is."""
+    both = notice.replace(": add --tools and --archived", f": {verb} {tools} and {archived}")
+    return both.replace(": add --tools", f": {verb} {tools}").replace(": add --archived", f": {verb} {archived}")
 
 
 def of(matches: Matches, *, has_hits: bool, shows_full: bool, closest: int | None) -> str | None:

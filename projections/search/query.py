@@ -8,7 +8,7 @@ import msgspec
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections.search import dates
 from lorelog.projections.search.dates import Period
-from lorelog.projections.tables.word_index import FAINT
+from lorelog.projections.tables.word_index import FAINT, REPEATED
 from lorelog.projections.text import identifiers, words
 from lorelog.projections.text.word_forms import BASE_FORMS, STOP_WORDS
 
@@ -46,7 +46,9 @@ class Term(msgspec.Struct, frozen=True):
 
     def signed(self, sign: str = "") -> str:
         """For FTS5, with one of the word index's signs. Tokens never hold a quotation mark."""
-        written = (" ".join(sign + stem for stem in phrase) for phrase in self.phrases)
+        # Repeated words are indexed as a set, so two of them side by side there are no phrase of the text.
+        phrases = (phrase for phrase in self.phrases if sign != REPEATED or len(phrase) == 1)
+        written = (" ".join(sign + stem for stem in phrase) for phrase in phrases)
         return " OR ".join(f'"{text[:-1]}"*' if text.endswith("*") else f'"{text}"' for text in written)
 
     @property
@@ -200,7 +202,8 @@ def parse(text: str, now: datetime) -> Query:
     if len(text) > MAX_CHARACTERS:
         raise BadRequest(f"The query has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
     written, excluded = _groups(text)
-    groups = list({tuple(term.phrases for term in group): group[:MAX_TERMS] for group in written}.values())[:MAX_TERMS]
+    unique = {tuple((term.phrases, term.pattern) for term in group): group[:MAX_TERMS] for group in written}
+    groups = list(unique.values())[:MAX_TERMS]
     terms = [term for group in groups for term in group]
     is_sentence = len(groups) > _MOST_KEYWORDS and any(term.is_stop for term in terms)
     asks = text.rstrip().endswith(("?", "？")) or (len(groups) > 2 and words.fold(terms[0].text) in _ASKING)

@@ -5,17 +5,29 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from lorelog.projections.search.query import Term
-from lorelog.projections.text import words
+from lorelog.projections.text import identifiers, words
 from lorelog.projections.text.excerpts import MOST_MATCHES, Match
+
+
+def _pattern(term: Term) -> str:
+    """For a term that is best found by its letters, as it may stand inside a longer run of them."""
+    if term.pattern:
+        return term.pattern + r"\w*" if term.prefix else term.pattern
+    is_unspaced = not term.text.isascii() and re.search(f"[{words.UNSPACED}]", term.text)
+    return re.escape(term.text.lower()) if is_unspaced or identifiers.parts(term.text) else ""
+
+
+def _in_chunk(stems: set[str], chunk: str) -> list[Match]:
+    """Whole words or, failing those, parts of identifiers."""
+    is_whole = not stems.isdisjoint(words.chunk_tokens(chunk).split())
+    return [span for span in (words.spans if is_whole else identifiers.spans)(chunk) if span[2] in stems]
 
 
 def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
     stems: set[str] = set()
     lowered = text.lower()
     for term in terms:
-        pattern = term.pattern + r"\w*" if term.prefix else term.pattern
-        if not pattern and not term.text.isascii() and re.search(f"[{words.UNSPACED}]", term.text):
-            pattern = re.escape(term.text.lower())
+        pattern = _pattern(term)
         spans = [found.span() for found in islice(re.finditer(pattern, lowered), MOST_MATCHES)] if pattern else []
         if spans and len(lowered) == len(text):
             yield from ((start, end, term.text) for start, end in spans)
@@ -23,10 +35,7 @@ def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
             stems.update(term.stems, *(phrase for phrase in term.phrases if len(phrase) == 1))
     if not stems:
         return
-    wanted = {chunk for chunk in set(text.split()) if not stems.isdisjoint(words.chunk_tokens(chunk).split())}
+    wanted = {chunk: found for chunk in set(text.split()) if (found := _in_chunk(stems, chunk))}
     for chunk in re.finditer(r"\S+", text) if wanted else ():
-        if chunk[0] in wanted:
-            parts = r"[^\W_]+" if chunk[0].isascii() else rf"(?:[^\W_{words.UNSPACED}]|[\u0300-\u036f])+|\S"
-            for word in re.finditer(parts, chunk[0]):
-                if (stem := words.chunk_tokens(word[0])) in stems:
-                    yield chunk.start() + word.start(), chunk.start() + word.end(), stem
+        for start, end, stem in wanted.get(chunk[0], ()):
+            yield chunk.start() + start, chunk.start() + end, stem

@@ -1,7 +1,8 @@
 """Words that the archive lacks: typed in the other keyboard layout, or a slip away from one that it has."""
 
+import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from lorelog.projections import sql
@@ -20,6 +21,8 @@ _ALPHABETS = "abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрс
 # Any shorter word is one slip from many others. A question has its other words to go by, so it risks less.
 _SHORTEST, _SHORTEST_IN_QUESTION, _SHORTEST_FOR_TWO_SLIPS, _LONGEST = 4, 6, 8, 30
 _MOST_CORRECTIONS = 6
+# How many texts are read to see how a stem is written.
+_SAMPLE = 20
 
 
 def _in_other_layout(text: str) -> str:
@@ -51,43 +54,55 @@ class _Speller:
         return not self.typed.is_anywhere(f"{term.expression} OR {term.signed(SPEAKER)}")
 
     def swapped(self, piece: str) -> str | None:
-        other = _in_other_layout(piece)
-        is_word = re.fullmatch(r"[^\W\d_]+[.,?]?", other) and other != piece
-        return other if is_word and self.is_here(other) else None
+        # A mark at the end may be a letter of the other layout, or may be meant as it is.
+        bare = piece.rstrip(".,;:!?")
+        for other in dict.fromkeys([_in_other_layout(piece), _in_other_layout(bare) + piece[len(bare) :]]):
+            word = re.fullmatch(r"([^\W\d_]+)[.,;:!?]*", other)
+            if word and other != piece and self.is_here(other) and not self._is_secret(word[1]):
+                return other
+        return None
 
-    def _near_stems(self, word: str) -> list[str]:
-        db = self.typed.db
+    def _is_secret(self, word: str) -> bool:
+        """The index has it, but only where this reader sees a mask."""
+        masks = self.typed.selection.view.masks
+        return masks and not any(map(self._forms, words.stems_of_forms(words.fold(word))))
+
+    def _forms(self, stem: str) -> list[str]:
+        """The index has only stems, so words come from the texts, as this reader sees them."""
+        places = [places[0] for places in self.typed.postings(f'"{stem}"').values()]
+        forms = set()
+        for item in self.typed.selection.view.by_place(places[:_SAMPLE]).values():
+            text = " ".join([item.text, *content.extras(item.details)]).lower()
+            forms |= {form for form in set(re.findall(r"[^\W_]+", text)) if words.chunk_tokens(form) == stem}
+        return sorted(forms)
+
+    def _one_slip_away(self, word: str) -> list[str]:
         near = {words.stem(slip) for slip in _slips(word)}
-        found = [stem for stem in near if sql.value(db, "SELECT 1 FROM words WHERE words MATCH ?", f'"{stem}"')]
-        if found or len(word) < _SHORTEST_FOR_TWO_SLIPS or self.typed.query.is_question:
-            return found
-        import difflib
+        query = "SELECT 1 FROM words WHERE words MATCH ?"
+        return [stem for stem in near if sql.value(self.typed.db, query, f'"{stem}"')]
 
-        alike = sql.column(db, "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || 'ё'", word[:2])
-        return difflib.get_close_matches(words.stem(word), alike, n=5, cutoff=0.8)
+    def _two_slips_away(self, word: str) -> list[str]:
+        if len(word) < _SHORTEST_FOR_TWO_SLIPS or self.typed.query.is_question:
+            return []
+        alike = sql.column(self.typed.db, "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || 'ё'", word[:2])
+        # All of them: with only the best few, words that the reader may not see would crowd out the others.
+        return difflib.get_close_matches(words.stem(word), alike, n=len(alike) + 1, cutoff=0.8)
+
+    def _likeliest(self, word: str, stems: Iterable[str]) -> str | None:
+        counts = {stem: count for stem in stems if (count := size(self.typed.postings(f'"{stem}"')))}
+        # People seldom slip on the first letter, and a form that is far from what was typed is another word.
+        for stem in sorted(counts, key=lambda stem: (stem[0] != word[0], -counts[stem], stem)):
+            if close := difflib.get_close_matches(word, self._forms(stem), n=1, cutoff=0.7):
+                return close[0]
+        return None
 
     def nearest(self, piece: str) -> str | None:
         typed = re.fullmatch(r"\W*([^\W\d_]+)\W*", piece)
         shortest = _SHORTEST_IN_QUESTION if self.typed.query.is_question else _SHORTEST
         if not typed or not shortest <= len(word := words.fold(typed[1])) <= _LONGEST:
             return None
-        held = {stem: self.typed.postings(f'"{stem}"') for stem in sorted(self._near_stems(word))}
-        # People seldom slip on the first letter.
-        for stem in sorted(held, key=lambda stem: (stem[0] != word[0], -size(held[stem]))):
-            places = [places[0] for places in held[stem].values()]
-            if real := self._as_written(stem, word, places[:20]):
-                return piece.replace(typed[1], real.capitalize() if typed[1].istitle() else real)
-        return None
-
-    def _as_written(self, stem: str, word: str, places: list[int]) -> str | None:
-        """The index has only stems. A form that is far from what was typed is another word."""
-        import difflib
-
-        forms = set()
-        for item in self.typed.selection.view.by_place(places).values():
-            text = " ".join([item.text, *content.extras(item.details)]).lower()
-            forms |= {form for form in set(re.findall(r"[^\W_]+", text)) if words.chunk_tokens(form) == stem}
-        return next(iter(difflib.get_close_matches(word, sorted(forms), n=1, cutoff=0.7)), None)
+        real = self._likeliest(word, self._one_slip_away(word)) or self._likeliest(word, self._two_slips_away(word))
+        return real and piece.replace(typed[1], real.capitalize() if typed[1].istitle() else real)
 
     def corrections(self) -> dict[str, str]:
         pieces = [piece for piece in query.unquoted(self.typed.query.text).split() if piece not in query.OPERATORS]

@@ -37,8 +37,8 @@ def openings(matches: Matches) -> Postings:
     everything: Postings = {}
     for number in matches.in_period:
         places = [number * SLOTS + slot for slot in matches.layout(number).slots]
-        everything[number] = matches.in_period[number] or places
-    return {number: places[:1] for number, places in matches.said_by_those_wanted(everything).items()}
+        everything[number] = [place for place in matches.in_period[number] or places if place not in matches.excluded]
+    return {number: places[:1] for number, places in matches.said_by_those_wanted(everything).items() if places}
 
 
 def bars(matches: Matches) -> list[tuple[int, int, int]]:
@@ -47,6 +47,7 @@ def bars(matches: Matches) -> list[tuple[int, int, int]]:
         return []
     low, high = matches.corpus.days(matches.db)
     step, counts = (high - low) // _BARS + 1, Counter[int]()
-    for number, places in matches.full.items():
+    counted = openings(matches) if matches.query.asks_only_when else matches.full
+    for number, places in counted.items():
         counts[(sittings[number].day - low) // step] += len(places)
     return [(day, day + step - 1, counts[bar]) for bar, day in enumerate(range(low, high + 1, step))]

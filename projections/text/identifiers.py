@@ -1,6 +1,7 @@
 """The parts of identifiers that are written without separators, such as useDebounceCallback and utf8Decode."""
 
 import re
+from collections.abc import Iterator
 
 from lorelog.projections.text import words
 
@@ -21,3 +22,12 @@ def tokens(text: str) -> list[str]:
     if not _HINT.search(text):
         return []
     return [token for word in re.findall(r"[^\W_]+", text) for token in words.tokens(" ".join(parts(word))).split()]
+
+
+def spans(text: str) -> Iterator[tuple[int, int, str]]:
+    """The start and end of each part of every identifier in a text, and its token."""
+    for word in re.finditer(r"[^\W_]+", text) if _JOINT.search(text) else ():
+        at = word.start()
+        for part in parts(word[0]):
+            yield from ((at + start, at + end, token) for start, end, token in words.spans(part))
+            at += len(part)

@@ -97,7 +97,7 @@ class Reader:
                 return search.search(Selection(view, where), query, options)
 
         found = self.store.read(find, as_of)
-        if not found.results and by == "both" and not self.model.is_installed:
+        if not found.results and not offset and by == "both" and not self.model.is_installed:
             found.notice = f"{found.notice} {HOW_TO_ADD}"
         return found
 
@@ -146,9 +146,11 @@ class Reader:
         checked(limit, offset)
         return self.store.read(lambda view: chats.listed(view, Selection(view, where).tallies(), offset, limit), as_of)
 
-    def projects(self, *, limit: int = 100, as_of: AsOf = None, **where: Unpack[Filters]) -> Sequence[Project]:
+    def projects(
+        self, *, limit: int = 100, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> Sequence[Project]:
         found = self.store.read(lambda view: chats.projects(view, Selection(view, where).tallies()), as_of)
-        return found[: checked(limit)]
+        return found[offset : offset + checked(limit, offset)]
 
     def activity(self, days: int = 90, as_of: AsOf = None) -> dict[str, dict[int, int]]:
         return self.store.read(lambda view: chats.activity(view, days), as_of)

@@ -1,8 +1,9 @@
 """Browsing and reading."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -10,11 +11,13 @@ from lorelog.eventlog import files
 from lorelog.projections.queries.pages import ChatPage, Page
 from lorelog.projections.queries.people import Profile
 from lorelog.projections.text.moments import local
+from lorelog.tools.archive.reader import MAX_LIMIT
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive, reader
-from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, table
+from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, table, warn
 from lorelog.tools.copies.transcripts import plural
 
+T = TypeVar("T")
 commands = click.Group()
 
 
@@ -38,6 +41,14 @@ def _page(page: Page) -> Iterator[str]:
         for message in () if page.path else (*page.before, page, *page.after):
             yield from views.message(message, is_main=message is page and bool(page.before or page.after))
     yield from (f"← {line(link.title)}  {views.ref(link.source)}" for link in page.links.incoming)
+
+
+def _stretch(listing: Callable[..., Sequence[T]], limit: int, offset: int) -> Sequence[T]:
+    """If more follow, the command ends by saying so: on stderr, which leaves a table or JSON as scripts read it."""
+    found = listing(limit=min(limit + 1, MAX_LIMIT), offset=offset)
+    if len(found) > limit:
+        click.get_current_context().call_on_close(partial(warn, views.more(offset + limit)))
+    return found[:limit]
 
 
 @commands.command()
@@ -79,20 +90,22 @@ def overview(as_of: str | None) -> None:
 @commands.command()
 @options.filters()
 @options.limit(1000)
+@options.offset
 @options.as_json
-def chats(**given: Any) -> None:
+def chats(limit: int, offset: int, **given: Any) -> None:
     """List chats, the latest first."""
-    found = reader().chats(**given)
+    found = _stretch(partial(reader().chats, **given), limit, offset)
     emit({"chats": found}, views.chats(found))
 
 
 @commands.command()
 @options.filters()
 @options.limit(1000)
+@options.offset
 @options.as_json
-def projects(**given: Any) -> None:
+def projects(limit: int, offset: int, **given: Any) -> None:
     """List the projects that AI sessions worked in."""
-    found = reader().projects(**given)
+    found = _stretch(partial(reader().projects, **given), limit, offset)
     rows = [(local(one.last_ts), one.chats, f"{one.messages:,}", ", ".join(one.sources), one.project) for one in found]
     empty = "No projects. They come with AI sessions."
     emit({"projects": found}, table(("last", "chats", "messages", "sources", "project"), rows, empty))

@@ -45,7 +45,7 @@ def result(found: Result) -> Iterator[str]:
     yield from _files(found.attachments)
     if isinstance(found.features, dict):
         parts = " ".join(f"{part:+.2f} {name}" for name, part in found.features.items())
-        yield dim(f"  score {found.score:.2f} = {parts}")
+        yield "  " + dim(f"score {found.score:.2f} = {parts}")
     yield f"  {ref(found.ref)}\n"
 
 
@@ -55,7 +55,11 @@ def results(found: Results) -> Iterator[str]:
     for one in found.results:
         yield from result(one)
     if found.next_offset:
-        yield dim(f"More follow. To go on, add --offset {found.next_offset}.")
+        yield dim(more(found.next_offset))
+
+
+def more(offset: int) -> str:
+    return f"More follow. To go on, add --offset {offset}."
 
 
 def message(shown: Message, *, is_main: bool = False) -> Iterator[str]:

@@ -22,7 +22,7 @@ _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()}
     "expand_match": "Whole texts instead of snippets",
     "group_by_conversation": "Only the best hit of each chat. False for every mention",
     "include_tools": "Also tool calls, tool results and reasoning",
-    "offset": "Messages to skip; negative counts from the end",
+    "offset": "How many to skip",
     "context": "Messages before and after",
     "evidence": "Refs of what it rests on",
     "about": "Refs of what or whom it concerns",

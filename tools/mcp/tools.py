@@ -10,6 +10,7 @@ from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.pages import ChatPage
 from lorelog.projections.search import Sort
 from lorelog.tools.archive.facade import Archive
+from lorelog.tools.archive.reader import checked
 from lorelog.tools.copies import transcripts
 from lorelog.tools.mcp import text
 from lorelog.tools.mcp.calling import MOST_RESULTS, Lines, Tool
@@ -37,6 +38,13 @@ def _writing_tool(function: Callable[..., Lines]) -> None:
 
 def _listing(rows: Sequence[str], empty: str) -> Lines:
     yield from [MARK, *rows] if rows else [empty]
+
+
+def _stretch(rows: Sequence[str], limit: int, offset: int, empty: str) -> Lines:
+    """The rows start at the offset, and one beyond the limit shows that more follow."""
+    yield from _listing(rows[: checked(limit, offset)], "None is left after that offset." if offset else empty)
+    if len(rows) > limit:
+        yield text.more(offset + limit)
 
 
 @_tool
@@ -72,17 +80,20 @@ def memex_search(
 
 
 @_tool
-def memex_list_projects(archive: Archive, where: Filters, limit: int = 50) -> Lines:
+def memex_list_projects(archive: Archive, where: Filters, limit: int = 50, offset: int = 0) -> Lines:
     """The project folders that AI sessions worked in, the latest first. Gives values for the project filter."""
-    found = archive.projects(limit=limit, **where)
+    found = archive.projects(limit=limit + 1, offset=offset, **where)
     rows = [(one.project, f"{one.chats} chats", f"last {when(one.last_ts)}", ", ".join(one.sources)) for one in found]
-    return _listing([fields(*row) for row in rows], "No projects matched.")
+    return _stretch([fields(*row) for row in rows], limit, offset, "No projects matched.")
 
 
 @_tool
-def memex_list_conversations(archive: Archive, where: Filters, limit: int = 20, as_of: str | None = None) -> Lines:
+def memex_list_conversations(
+    archive: Archive, where: Filters, limit: int = 20, as_of: str | None = None, offset: int = 0
+) -> Lines:
     """Chats and sessions, the latest first. Use it to find a conversation_id."""
-    return _listing(list(text.chats(archive.chats(limit=limit, as_of=as_of, **where))), "No chats matched.")
+    found = archive.chats(limit=limit + 1, offset=offset, as_of=as_of, **where)
+    return _stretch(list(text.chats(found)), limit, offset, "No chats matched.")
 
 
 @_tool
@@ -220,11 +231,13 @@ def memex_list_entries(
     status: Literal["confirmed", "open", "done", "proposed", "rejected", "superseded", "all"] | None = None,
     limit: int = 100,
     as_of: str | None = None,
+    offset: int = 0,
 ) -> Lines:
     """The user's memories, facts and tasks, and open proposals, each with its status. Rely on no `proposed` one."""
     found = archive.entries.list(kind, status=status or "all", as_of=as_of)
     shown = [one for one in found if status or one.status not in ("rejected", "superseded", "accepted")]
-    return _listing([row for one in shown[: max(limit, 1)] for row in text.entry(one)], "No entries matched.")
+    rows = ["\n".join(text.entry(one)) for one in shown[offset:]]
+    return _stretch(rows, max(limit, 1), offset, "No entries matched.")
 
 
 @_tool

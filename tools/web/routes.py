@@ -20,6 +20,7 @@ from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections.queries.filters import FILTERS
 from lorelog.projections.queries.pages import ChatPage, ItemPage
 from lorelog.projections.queries.people import Profile
+from lorelog.projections.search import notices
 from lorelog.projections.text import moments
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.copies.transcripts import plural
@@ -82,6 +83,8 @@ def search(visit: Visit) -> Response:
         group = "all" not in visit.given and "chat" not in visit.given
         found = archive.search(query, limit=PAGE // 2, offset=offset, sort=sort, group=group, tools=tools, **where)
         chart = charts.histogram(archive.histogram(query, tools=tools, **where))
+        boxes = {"tools": "“Tool calls”", "archived": f"“{FILTERS['archived'].hint}”"}
+        found.notice = found.notice and notices.reworded(found.notice, verb="under Filters, tick", **boxes)
     else:
         found = archive.recent(limit=PAGE // 2, offset=offset, tools=tools, **where)
     template = "results" if "part" in visit.given else "search"
@@ -91,8 +94,9 @@ def search(visit: Visit) -> Response:
 
 def chats(visit: Visit) -> Response:
     offset, source, chat = visit.number("offset"), visit.given.get("source"), visit.given.get("chat")
-    found = visit.archive.chats(limit=PAGE, offset=offset, source=source, chat=chat, archived=True, as_of=visit.as_of)
-    return visit.page("chats", chats=found, offset=offset, size=PAGE)
+    archive, as_of = visit.archive, visit.as_of
+    found = archive.chats(limit=PAGE + 1, offset=offset, source=source, chat=chat, archived=True, as_of=as_of)
+    return visit.page("chats", chats=found[:PAGE], has_more=len(found) > PAGE, offset=offset, size=PAGE)
 
 
 def _person(visit: Visit, ref: str) -> Response:
