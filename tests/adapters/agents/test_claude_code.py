@@ -153,3 +153,36 @@ def test_a_prompt_typed_while_the_agent_works_is_the_users(archive, user):
     claude_session(user, turn(1, "user", "fix it"), queued)
     archive.ingest()
     assert said(archive) == [("user", "fix it"), ("user", "and the tests")]
+
+
+def test_a_plan_and_a_reason_for_a_rejection_are_speech_and_move_no_ref(archive, user):
+    plan = {"type": "tool_use", "id": "t1", "name": "ExitPlanMode", "input": {"plan": "Move the cart to Redis"}}
+    refusal = "The user doesn't want to proceed with this tool use. The tool use was rejected."
+    reason = {
+        "type": "tool_result",
+        "tool_use_id": "t1",
+        "content": f"{refusal} The reason for the rejection: No Redis",
+    }
+    records = [
+        turn(1, "assistant", [plan, {"type": "text", "text": "Shall I?"}]),
+        turn(2, "user", [reason, {"type": "text", "text": "Try again"}]),
+        turn(3, "user", [reason | {"content": refusal}]),
+    ]
+    claude_session(user, *records)
+    archive.ingest()
+    assert said(archive) == [
+        ("assistant", "Shall I?"),
+        ("assistant", "Move the cart to Redis"),
+        ("user", "Try again"),
+        ("user", "No Redis"),
+    ]
+    assert sorted(found(archive, "redis")) == ["Move the cart to Redis", "No Redis"]
+    messages = archive.show(only_chat(archive).ref, tools=True).messages
+    # As they were before plans and reasons were read: citations rest on them.
+    assert [one.ref.rpartition("/")[2] for one in messages if one.kind != "text" or "Redis" not in one.text] == [
+        "xqpegrrj3s",
+        "qm44z6oxiu",
+        "6ja3uz3j4m",
+        "eiagjkqsao",
+        "743rgolvs3",
+    ]

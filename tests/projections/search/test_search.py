@@ -3,8 +3,6 @@ import time
 import pytest
 from originals import CREW, MARCH, chat, found, message, telegram
 
-from lorelog.projections.search import matching
-
 TEXTS = [
     "We are deciding on the venue",
     "Я в отпуске, еще неделю",
@@ -41,6 +39,8 @@ def filled(archive, tmp_path):
         ("c#", [6]),
         ('"deciding on the venue"', [0]),
         ('"decided on the venue"', []),
+        ('"deciding" "decided"', []),
+        ('"decided" deciding', []),
         ("«venue deciding»", [9]),
         ("deplo*", [7, 8]),
         ("deploym*", [7]),
@@ -62,7 +62,7 @@ def test_words_are_found_in_any_form_and_quotes_as_typed(filled, query, wanted):
 )
 def test_no_query_is_a_syntax_error(filled, query):
     result = filled.search(query)
-    assert result.results or "does not prove" in result.notice
+    assert result.results or result.notice.startswith("Nothing matched")
 
 
 def test_partial_matches_follow_the_full_ones_and_are_marked(filled):
@@ -116,14 +116,84 @@ def test_results_group_by_chat_and_obey_filters(archive, tmp_path):
     )
 
 
-def test_a_common_word_still_reaches_old_chats_and_both_ends_of_time(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(matching, "WINDOW", 5)
-    busy = [message(n, f"pelican {n}", ts=MARCH + n * 86400) for n in range(1, 40)]
+def test_a_common_word_still_reaches_old_chats_and_both_ends_of_time(archive, tmp_path):
+    busy = [message(n, f"pelican {n}", ts=MARCH + n * 3600) for n in range(1, 2501)]
     archive.ingest(
         telegram(tmp_path / "result.json", chat(busy), chat([message(1, "pelican old", ts=MARCH - 10**8)], 78))
     )
-    assert [one.more_matches for one in archive.search("pelican").results] == [True, True]
+    assert sorted((one.matches, one.more_matches) for one in archive.search("pelican").results) == [
+        (1, False),
+        (2500, False),
+    ]
     assert [found(archive, "pelican", sort=way, limit=2) for way in ("date_asc", "date_desc")] == [
         ["pelican old", "pelican 1"],
-        ["pelican 39", "pelican 38"],
+        ["pelican 2500", "pelican 2499"],
     ]
+
+
+def apart(archive, tmp_path, *texts):
+    """Each text in a chat of its own."""
+    archive.ingest(telegram(tmp_path / "result.json", *(chat([text], n) for n, text in enumerate(texts, 1))))
+
+
+def ranked(archive, query):
+    return [one.text for one in archive.search(query, full=True).results]
+
+
+def marked(hit):
+    return [hit.snippet[start:end] for start, end in hit.highlights]
+
+
+def test_keywords_put_what_has_them_all_first_and_a_question_does_not(archive, tmp_path):
+    long = "Why did the " + "filler " * 900 + "backup " + "filler " * 900 + "nightly " + "filler " * 900 + "fail"
+    short = "The backup failed: disk full"
+    apart(archive, tmp_path, long, short, *(f"nightly walk {n}" for n in range(20)))
+    assert ranked(archive, "nightly backup fail")[:2] == [long, short]
+    assert ranked(archive, "why did the nightly backup fail?")[0] == short
+
+
+def test_a_remembered_sentence_comes_first_with_or_without_quotes(archive, tmp_path):
+    sentence = "we leave the key under the blue pot"
+    said = "filler " * 500 + sentence
+    apart(archive, tmp_path, said, "blue key, blue pot, leave", "under the pot we leave the blue key")
+    assert ranked(archive, sentence)[0] == ranked(archive, f'"{sentence}"')[0] == said
+
+
+def test_words_that_stand_together_beat_words_far_apart(archive, tmp_path):
+    texts = ["red " + "filler " * gap + "kite" + " filler" * (60 - 2 * gap) for gap in (0, 5, 20)]
+    apart(archive, tmp_path, *texts)
+    assert ranked(archive, "red kite") == texts
+
+
+def test_a_part_finds_an_identifier_and_the_whole_ranks_first(archive, tmp_path):
+    texts = ["call useDebounceCallback(x)", "we debounce it, and then a callback", "the DebounceCallback type"]
+    apart(archive, tmp_path, *texts)
+    results = archive.search("debounce").results
+    assert results[0].snippet == texts[1] and sorted(map(marked, results)) == [["Debounce"], ["Debounce"], ["debounce"]]
+    assert ranked(archive, "useDebounceCallback")[0] == texts[0]
+    whole, inside = archive.search("DebounceCallback").results
+    assert (whole.snippet, inside.snippet) == (texts[2], texts[0])
+    assert (marked(inside), inside.partial) == (["DebounceCallback"], False)
+
+
+def test_an_identifier_is_found_beside_a_text_that_repeats_its_parts(archive, tmp_path):
+    apart(archive, tmp_path, "the DebounceCallback type", "debounce, debounce a callback, callback")
+    assert found(archive, "DebounceCallback") == ["the DebounceCallback type"]
+
+
+@pytest.mark.parametrize(
+    ("query", "written"),
+    [("cafe", "Cafe\u0301"), ("замок", "за\u0301мок"), ("שלום", "שָׁלוֹם"), ("كتب", "كَتَبَ"), ("strasse", "Straße")],
+)
+def test_marks_may_be_left_out_and_the_word_is_highlighted_as_written(archive, tmp_path, query, written):
+    apart(archive, tmp_path, f"ﬁrst ({written}) last")
+    (hit,) = archive.search(query).results
+    assert (marked(hit), hit.partial) == ([written], False)
+
+
+def test_explain_gives_the_parts_of_each_score(filled, lorelog):
+    results = filled.search("deploy production", group=False, explain=True).results
+    assert [one.score for one in results] == pytest.approx([sum(one.features.values()) for one in results], abs=0.05)
+    assert ["has_all" in one.features for one in results] == [True, False]
+    assert "\n  score " in lorelog("search", "deploy", "--explain").stdout
+    assert not {"score", "features"} & lorelog.json("search", "deploy")["results"][0].keys()
