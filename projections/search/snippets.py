@@ -20,6 +20,8 @@ def _pattern(term: Term) -> str:
 def _in_chunk(stems: set[str], chunk: str) -> list[Match]:
     """Whole words or, failing those, parts of identifiers."""
     is_whole = not stems.isdisjoint(words.chunk_tokens(chunk).split())
+    if not is_whole and chunk.isalpha() and chunk.islower():  # most are, and none of them is an identifier
+        return []
     return [span for span in (words.spans if is_whole else identifiers.spans)(chunk) if span[2] in stems]
 
 

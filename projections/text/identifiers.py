@@ -26,7 +26,7 @@ def tokens(text: str) -> list[str]:
 
 def spans(text: str) -> Iterator[tuple[int, int, str]]:
     """The start and end of each part of every identifier in a text, and its token."""
-    for word in re.finditer(r"[^\W_]+", text) if _JOINT.search(text) else ():
+    for word in re.finditer(r"[^\W_]+", text) if _HINT.search(text) else ():
         at = word.start()
         for part in parts(word[0]):
             yield from ((at + start, at + end, token) for start, end, token in words.spans(part))

@@ -46,12 +46,15 @@ class Word:
         self.term = term
         self.held, self.faint = holding(term, turns, "said"), holding(term, turns, "parts")
         stems = [phrase[0] for phrase in term.phrases if len(phrase) == 1]
-        self.repeated = {turn for turn in self.held if any(len(turn.positions[stem]) > 1 for stem in stems)}
         count = min(len(self.held) + len(self.faint), len(turns))
+        may_repeat = self.held if count <= features.REPEATS_UP_TO else ()
+        self.repeated = {turn for turn in may_repeat if any(len(turn.positions[stem]) > 1 for stem in stems)}
         may_be_name = len(term.stems) == 1 and (term.text[0].isupper() or asked.text[1:].islower())
         speaks = holding(term, turns, "speaker") if may_be_name else set()
         self.speaks = speaks if len(speaks) >= count / 4 else set()
-        self.share = features.NAME_RARITY if self.speaks else 1
+        is_verb_of_saying = asked.is_question and re.search(rf"\b(I|we|you) {term.text}\b", asked.text)
+        is_verb_of_saying = is_verb_of_saying and term.text in ("say", "ask", "tell", "mention", "want", "write")
+        self.share = features.FRAME_RARITY if self.speaks or is_verb_of_saying else 1
         self.rarity = self.share * math.log(1 + (len(turns) - count + 0.5) / (count + 0.5))
         self.spacing = length / max(count + len(self.repeated), 1)
 
@@ -134,6 +137,9 @@ class Reference:
             if not as_whole[key] and first.isdisjoint(sitting):
                 continue
             shared = WEIGHTS.sitting * as_whole[key] / best + self._of_sitting(asked, said, sitting, key[1])
+            if asked.is_question and wants_own_words:
+                speakers = {(turn.item.author, turn.item.role) for turn in sitting}
+                shared += WEIGHTS.crowd_for_own_words * math.log(max(len(speakers) / 2, 1))
             own, nearby = Counter(), Counter()
             for word in said:
                 at_best = {}

@@ -60,11 +60,15 @@ def result(found: Result) -> Iterator[str]:
     yield from _files(found.attachments)
 
 
+def notice(said: str) -> str:
+    return notices.reworded(said, verb="add", tools="include_tools=true", archived="include_archived=true")
+
+
 def results(found: Results) -> Iterator[str]:
     if found.results:
         yield MARK
     if found.notice:
-        yield notices.reworded(found.notice, verb="add", tools="include_tools=true", archived="include_archived=true")
+        yield notice(found.notice)
     yield from (row for one in found.results for row in result(one))
     if found.next_offset:
         yield more(found.next_offset)

@@ -244,4 +244,4 @@ def memex_list_entries(
 def memex_ask(archive: Archive, question: str, where: Filters, budget: int = 8000, as_of: str | None = None) -> Lines:
     """The passages that best answer a question, with their neighbours and refs. Answer from them, and cite the refs."""
     found = archive.ask(question, budget=max(100, min(budget, 30_000)), as_of=as_of, **where)
-    return _listing(list(text.passages(found.passages)), found.notice or "No passage fits the budget.")
+    return _listing(list(text.passages(found.passages)), text.notice(found.notice or "No passage fits the budget."))
