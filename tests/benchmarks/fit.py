@@ -46,7 +46,7 @@ def case(archive, question):
 
 
 def fit(cases):
-    """Newton's method on the softmax of each question's candidates. A set counts the same as another, unless it is small."""
+    """Newton's method on the softmax of each question's candidates. All sets but small ones count the same."""
     cases = [one for one in cases if one.answers.any()]
     sizes = {name: max(size, SMALL_SET) for name, size in Counter(one.question.set for one in cases).items()}
     weights = np.where(FITTED, 0.0, WEIGHTS)
