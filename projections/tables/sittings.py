@@ -138,7 +138,9 @@ class Places:
         spans = list(sql.rows(db, query, changed))
         emptied = self._changed - {sitting for *_, sitting in spans}
         db.execute("DELETE FROM sittings WHERE id IN carray(?)", (sql.each(emptied),))
-        query = "UPDATE sittings SET (slots, first_since, last_change, items, length) = (?,?,?,0,0) WHERE id = ?"
+        query = """
+            UPDATE sittings SET (slots, first_since, last_change, items, length, speakers, layout) = (?,?,?,0,0,0,NULL)
+            WHERE id = ?"""
         db.executemany(query, spans)
         layouts = lay_out(db, self._changed, "i.until IS NULL")
         rows = [(*layout.totals, layout.pack(), sitting) for sitting, layout in layouts]
