@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -105,7 +105,9 @@ class Matches:
         """The places that have every word."""
         if self.query.is_question and not self._may_have_all():
             return {}
-        found = self.said_by_those_wanted(self.postings(self.query.expression))
+        terms = self.query.terms
+        is_read = len(terms) == 1 and not self.query.excluded and not self.postings(terms[0].signed(FAINT))
+        found = self.said_by_those_wanted(self.postings(terms[0].signed() if is_read else self.query.expression))
         for group in self.query.groups:
             if found and any(term.pattern for term in group):
                 found = self._as_typed(found, group)
@@ -191,13 +193,20 @@ class Matches:
                     found.setdefault(place >> SLOT_BITS, []).append(place)
         return dict(found)
 
+    @cached_property
+    def _full_counts(self) -> dict[int, int]:
+        found: dict[int, int] = defaultdict(int)
+        for sitting, places in self.full.items():
+            found[self.corpus.sittings[sitting].conversation] += len(places)
+        return found
+
     def count_in(self, conversation: int) -> int:
         """The full matches in a conversation or, if it has none, the partial ones."""
-        own = sql.column(self.db, "SELECT id FROM sittings WHERE conversation = ?", conversation)
-        if count := sum(len(self.full.get(sitting, ())) for sitting in own):
+        if count := self._full_counts.get(conversation):
             return count
+        own = set(sql.column(self.db, "SELECT id FROM sittings WHERE conversation = ?", conversation))
         lists = [postings for word in self.words for postings in (word.held, word.faint)]
-        own = [sitting for sitting in own if any(sitting in one for one in lists)]
+        own = {sitting for one in lists for sitting in one.keys() & own}
         some: Postings = {
             sitting: list({place for one in lists for place in one.get(sitting, ())} - self.excluded) for sitting in own
         }

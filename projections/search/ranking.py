@@ -32,6 +32,8 @@ _SAYING = (
     r"\b(?:i|we|you|я|мы|ты|вы) (?:\w+ )?(ask(?:ed)?|say|said|tell|told|mention(?:ed)?|want(?:ed)?|write|wrote"
     r"|(?:спрашива|спроси|проси|говори|сказа|упомина|хоте|писа)л[аи]?)\b"
 )
+# In half-lives.
+_LONG_AGO = 6
 # Lets a bound that equals a score, but for rounding, pass.
 _ROUNDING = 1e-9
 
@@ -178,7 +180,7 @@ class Ranker:
         matches, sittings, ceilings = self.matches, self.matches.corpus.sittings, self._ceilings
         numbers = self._sitting_scores.keys() | matches.first.keys() if self.query.loose else matches.full
         period = WEIGHTS.in_period if self.query.period and self.query.period.is_relative else WEIGHTS.date_named
-        anywhere = self._most_for_kind + WEIGHTS.recent + (period if self.query.period else 0.0)
+        anywhere = self._most_for_kind + WEIGHTS.recent / 2**_LONG_AGO + (period if self.query.period else 0.0)
         extra = defaultdict(float, self._most_for_turns)
         for number in {number for name in self.names for number in name.speaks}:
             extra[number] += WEIGHTS.named_present
@@ -190,12 +192,14 @@ class Ranker:
             WEIGHTS.sitting_length,
             WEIGHTS.title,
         )
-        found = []
+        found, lately = [], self._today - _LONG_AGO * self._half_life
         for number in numbers:
             sitting = sittings[number]
             shared = (
                 of_best * scores[number] + for_length * sitting.log_length + for_title * titles.get(sitting.chat, 0)
             )
+            if sitting.day > lately:
+                shared += WEIGHTS.recent
             found.append((shared + for_words * ceilings[number] + anywhere + extra.get(number, 0.0), number))
         return sorted(found, reverse=True)
 
