@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -12,6 +13,13 @@ from lorelog.projections.queries.view import View
 from lorelog.projections.search import query, snippets
 from lorelog.projections.text import excerpts
 
+if TYPE_CHECKING:
+    from lorelog.projections.search.meaning.reranker import Reranker
+
+# The reranker reads at most so many results and tokens. Its log odds are added to the score with this weight.
+CANDIDATES = 30
+RERANKED_TOKENS = 2400
+RERANKER_WEIGHT = 0.7
 _SHORTEST = 150
 _LONGEST = 1500
 _NEIGHBOUR = 300
@@ -24,6 +32,14 @@ class Answer(msgspec.Struct):
     answer: str | None = None
     citations: list[str] = []
     invalid_citations: list[str] = []
+
+
+def reranked(reranker: "Reranker", question: str, results: Sequence[Result]) -> list[Result]:
+    """The results need their scores, which know what the reranker cannot see: the date and the conversation."""
+    texts = [f"{result.author}: {result.snippet}" for result in results[:CANDIDATES]]
+    odds = reranker.scores(question, texts, RERANKED_TOKENS) if len(results) > 1 else []
+    scores = [(result.score or 0.0) + RERANKER_WEIGHT * one for result, one in zip(results, odds, strict=False)]
+    return [*(results[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n])), *results[len(scores) :]]
 
 
 def answering(view: View, question: str, results: Sequence[Result], budget: int) -> list[Passage]:

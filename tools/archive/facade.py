@@ -14,7 +14,7 @@ from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.passages import Brief, Passage
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import View
-from lorelog.projections.search.answers import Answer, answering
+from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import journal
 from lorelog.projections.text import moments
@@ -107,11 +107,13 @@ class Archive(Reader):
         **where: Unpack[Filters],
     ) -> Answer:
         """The passages that answer a question, within `budget` characters. Only with `model` is anything sent."""
-        found = self.search(question, limit=min(max(budget // 300, 5), 100), group=False, as_of=as_of, **where)
+        count, reranker = min(max(budget // 300, 5), 100), self.model.reranker()
+        found = self.search(question, limit=max(count, CANDIDATES), group=False, explain=True, as_of=as_of, **where)
+        best = (reranked(reranker, question, found.results) if reranker else found.results)[:count]
 
         def gathered(view: View) -> list[Passage]:
             view.masks |= model
-            return answering(view, question, found.results, budget)
+            return answering(view, question, best, budget)
 
         answer = Answer(question, self.store.read(gathered, as_of), None if found.results else found.notice)
         return asking.answered(answer, self.store.config.ask, allow_remote=allow_remote) if model else answer

@@ -91,6 +91,8 @@ def _model_lines(found: ModelStatus) -> Iterator[str]:
         done = found.vectors
         cheap = f"{done.searchable:,} of {done.items:,} items are searchable by meaning"
         yield f"Meaning: {line(found.name)}. {cheap}; {done.refined:,} of {done.passages:,} passages have full vectors."
+        if not found.reranker:
+            yield "`ask` has no reranker. `lorelog model install` adds it, and keeps the vectors."
     if found.notice:
         yield safe(found.notice)
 
@@ -165,10 +167,11 @@ def model() -> None:
 @click.argument("name", required=False)
 @click.option("--from", "folder", type=click.Path(file_okay=False), help="Take it from this folder; download nothing.")
 @click.option("--no-embed", is_flag=True, help="Leave the vectors until later.")
+@click.option("--no-reranker", is_flag=True, help="Do without the second model, which orders the passages of `ask`.")
 @options.as_json
-def install_model(name: str | None, folder: str | None, no_embed: bool) -> None:
-    """Download the model from the Hugging Face hub (about 480 MB), and make vectors."""
-    found = archive().model.install(name, folder, embed=not no_embed)
+def install_model(name: str | None, folder: str | None, no_embed: bool, no_reranker: bool) -> None:
+    """Download the model and the reranker from the Hugging Face hub (about 480 MB each), and make vectors."""
+    found = archive().model.install(name, folder, embed=not no_embed, reranker=not no_reranker)
     emit(found, _model_lines(found))
 
 

@@ -87,7 +87,7 @@ def setup(client: str | None, dry_run: bool, yes: bool, remove: bool, no_service
     # A download needs a yes of its own: --yes is not one.
     model = archive().model
     may_offer = not (yes or remove or client) and sys.stdin.isatty() and model.can_install and not model.is_installed
-    if may_offer and agrees("Also search by meaning? This downloads a model of 480 MB from huggingface.co."):
+    if may_offer and agrees("Also search by meaning? This downloads two models, of 480 MB each, from huggingface.co."):
         model.install()
     emit(plan, "Done. Restart your AI tools to load the change." if has_changes else "Done.", failed=failed)
 

@@ -19,12 +19,15 @@ from lorelog.tools.home.store import Store
 
 if TYPE_CHECKING:
     from lorelog.projections.search.meaning.model import Model
+    from lorelog.projections.search.meaning.reranker import Reranker
     from lorelog.projections.search.meaning.store import Vectors
 
 HOW_TO_ADD = "To search by meaning too, install lorelog with its `meaning` extra and run `lorelog model install`."
 # An import gives full vectors to this many passages at most; the watcher does the rest.
 SMALL_BACKLOG = 3000
 _LIBRARIES = ("ctranslate2", "numpy", "tokenizers")
+# Its folder, within that of the model: both as installed and as given with `--from`.
+_RERANKER = "reranker"
 
 
 class _Installed(msgspec.Struct):
@@ -37,6 +40,7 @@ class ModelStatus(msgspec.Struct):
     name: str | None
     vectors: state.Progress
     notice: str | None = None
+    reranker: bool = False
 
 
 class Meaning:
@@ -45,6 +49,7 @@ class Meaning:
         self.home = store.home
         self._model: Model | None = None
         self._vectors: Vectors | None = None
+        self._reranker: Reranker | None = None
         self._inode = 0
 
     def close(self) -> None:
@@ -67,6 +72,18 @@ class Meaning:
     def is_installed(self) -> bool:
         return self._installed() is not None
 
+    @property
+    def has_reranker(self) -> bool:
+        return self.is_installed and (self.home.model / _RERANKER).is_dir()
+
+    def reranker(self) -> "Reranker | None":
+        if not self.has_reranker:
+            return None
+        from lorelog.projections.search.meaning.reranker import Reranker
+
+        self._reranker = self._reranker or Reranker(self.home.model / _RERANKER)
+        return self._reranker
+
     def status(self) -> ModelStatus:
         installed, wanted = self._installed(), self.store.config.model
         model_id = installed.id if installed else ""
@@ -78,9 +95,11 @@ class Meaning:
             notice = f"The config names {wanted.path or wanted.name}. Run `lorelog model install` to change to it."
         elif progress.searchable < progress.items or progress.refined < progress.passages:
             notice = "The watcher makes the remaining vectors; `lorelog model embed` makes them now."
-        return ModelStatus(True, installed.name, progress, notice)
+        return ModelStatus(True, installed.name, progress, notice, self.has_reranker)
 
-    def install(self, name: str | None = None, folder: str | None = None, *, embed: bool = True) -> ModelStatus:
+    def install(
+        self, name: str | None = None, folder: str | None = None, *, embed: bool = True, reranker: bool = True
+    ) -> ModelStatus:
         if not self.can_install:
             step = """Install them with `pip install ".[meaning]"` in lorelog's folder."""
             raise LorelogError(f"The libraries for meaning are missing. {step}")
@@ -91,19 +110,22 @@ class Meaning:
         chosen = self.store.config.model
         if name or folder:
             chosen = config.Model(name or DEFAULT_MODEL, os.path.abspath(folder) if folder else "")
-        source = Path(chosen.path).expanduser() if chosen.path else model_files.download(chosen.name)
-        hashes = model_files.hashes(source)
-        if not chosen.path and hashes != model_files.KNOWN_HASHES.get(chosen.name, hashes):
-            cause = f"The files of {chosen.name} do not have the known hashes, so they were not installed."
-            raise LorelogError(f"{cause} Remove {source} and try again.")
+        own = Path(chosen.path).expanduser() if chosen.path else None
+        source, hashes = model_files.fetch(chosen.name, own)
+        reranker_source = None
+        if reranker and (own is None or (own / _RERANKER).is_dir()):
+            reranker_source, _ = model_files.fetch(model_files.RERANKER, own and own / _RERANKER)
         with self.store.writing(), locks.hold(self.home.lock("vectors")):
             draft = self.home.path / "model.draft"
             shutil.rmtree(draft, ignore_errors=True)
             conversion.convert(source, files.make_folder(draft), chosen.path or chosen.name, refs.short_id(hashes))
-            for file in draft.iterdir():
+            if reranker_source:
+                conversion.convert_reranker(reranker_source, files.make_folder(draft / _RERANKER))
+            for file in filter(Path.is_file, draft.rglob("*")):
                 file.chmod(0o600)
             shutil.rmtree(self.home.model, ignore_errors=True)
             draft.rename(self.home.model)
+            self._reranker = None
         if name or folder:
             with config.editing(self.home, "model") as table:
                 table.clear()

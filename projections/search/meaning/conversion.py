@@ -1,4 +1,4 @@
-"""Turning a sentence-transformers model of the BERT family into the int8 form that lorelog runs. No torch is needed."""
+"""Turning models of the BERT family into the int8 form that lorelog runs. No torch is needed."""
 
 import json
 import shutil
@@ -12,7 +12,8 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.search.meaning.model import About, Matrix, Model
+from lorelog.projections.search.meaning.encoder import Matrix
+from lorelog.projections.search.meaning.model import About, Model
 
 _CENTRE_TOKENS = 2000
 # Tokens about this likely count half as much as rare ones.
@@ -24,7 +25,6 @@ def _json(path: Path) -> Any:
 
 
 def _spec(config: dict[str, Any], tensors: dict[str, Any]) -> Any:
-
     def fill(target: Any, fields: tuple[str, str], *names: str) -> None:
         for field, suffix in zip(fields, ("weight", "bias"), strict=True):
             setattr(target, field, np.concatenate([tensors[f"{name}.{suffix}"] for name in names]))
@@ -67,18 +67,37 @@ def _likelihoods(tokenizer: dict[str, Any], size: int) -> Matrix:
     return likelihoods.astype(np.float32)
 
 
-def convert(source: Path, target: Path, name: str, model_id: str) -> None:
-
-    config = _json(source / "config.json")
-    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
-        raise LorelogError(f"{name} is not a BERT model, and lorelog runs no other kind. Choose another.")
+def _tensors(source: Path, prefix: str) -> dict[str, Any]:
     stored = load_file(source / "model.safetensors")
-    tensors = {name.removeprefix("bert."): value.astype(np.float32) for name, value in stored.items()}
+    return {name.removeprefix(prefix): value.astype(np.float32, copy=False) for name, value in stored.items()}
+
+
+def _save_encoder(source: Path, target: Path, config: dict[str, Any], tensors: dict[str, Any]) -> None:
     spec = _spec(config, tensors)
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+
+
+def convert_reranker(source: Path, target: Path) -> None:
+    config = _json(source / "config.json")
+    if config.get("architectures") != ["XLMRobertaForSequenceClassification"] or len(config.get("id2label", ())) != 1:
+        raise LorelogError(f"{source} holds no XLM-RoBERTa cross-encoder, and lorelog reranks with no other kind.")
+    tensors = _tensors(source, "roberta.")
+    # RoBERTa counts positions from after its padding token.
+    positions = "embeddings.position_embeddings.weight"
+    tensors[positions] = tensors[positions][config["pad_token_id"] + 1 :]
+    _save_encoder(source, target, config, tensors)
+    head = {name.removeprefix("classifier."): value for name, value in tensors.items() if "classifier." in name}
+    np.savez(target / "head.npz", **head)
+
+
+def convert(source: Path, target: Path, name: str, model_id: str) -> None:
+    config = _json(source / "config.json")
+    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
+        raise LorelogError(f"{name} is not a BERT model, and lorelog runs no other kind. Choose another.")
+    _save_encoder(source, target, config, _tensors(source, "bert."))
     tokenizer = Tokenizer.from_file(str(target / "tokenizer.json"))
     tokenizer.padding = None
     first, *_, last = tokenizer.compile().encode("a").ids

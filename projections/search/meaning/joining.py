@@ -8,7 +8,8 @@ from lorelog.projections import sql
 from lorelog.projections.search.features import Features
 from lorelog.projections.search.matching import Matches
 from lorelog.projections.search.meaning import store
-from lorelog.projections.search.meaning.model import Matrix, normalised
+from lorelog.projections.search.meaning.encoder import Matrix
+from lorelog.projections.search.meaning.model import normalised
 from lorelog.projections.search.meaning.store import Vectors
 from lorelog.projections.search.ranking import Best, Hit, Ranker
 from lorelog.projections.text import words

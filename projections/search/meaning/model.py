@@ -1,18 +1,14 @@
-"""A sentence model, run by CTranslate2. It gives full vectors, and cheap ones from a table of its tokens."""
+"""A sentence model. It gives full vectors, and cheap ones from a table of its tokens."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.float32]
-_BATCH_TOKENS = 1024
+from lorelog.projections.search.meaning.encoder import Encoder, Matrix
 
 
 class About(msgspec.Struct):
@@ -32,6 +28,7 @@ def normalised(vectors: Matrix) -> Matrix:
 class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.encoder = Encoder(folder)
         self.about = msgspec.json.decode((folder / "about.json").read_bytes(), type=About)
         self.weights: Matrix = np.load(folder / "weights.npy")
         # Untouched pages of these take no memory.
@@ -44,35 +41,15 @@ class Model:
         centre: Matrix = np.load(self.folder / "centre.npy")
         return centre
 
-    @cached_property
-    def _tokenizer(self) -> Any:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-        tokenizer.truncation = tokenizer.padding = None
-        return tokenizer.compile()
-
-    @cached_property
-    def _encoder(self) -> Any:
-        import ctranslate2
-
-        return ctranslate2.Encoder(str(self.folder), compute_type="auto", intra_threads=min(os.cpu_count() or 1, 4))
-
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return [found.ids for found in self._tokenizer.encode_batch(list(texts), add_special_tokens=False)]
+        return self.encoder.tokenize(texts)
 
     def full(self, texts: Sequence[Sequence[int]]) -> Matrix:
         about = self.about
         inputs = [[about.first_token, *tokens[: about.max_tokens - 2], about.last_token] for tokens in texts]
         vectors = np.zeros((len(inputs), about.dimension), np.float32)
-        waiting = sorted(range(len(inputs)), key=lambda n: len(inputs[n]))
-        while waiting:
-            longest = len(inputs[waiting[-1]])
-            batch = [n for n in waiting[-max(_BATCH_TOKENS // longest, 1) :] if len(inputs[n]) >= longest * 0.7]
-            del waiting[-len(batch) :]
-            states = np.array(self._encoder.forward_batch([inputs[n] for n in batch]).last_hidden_state)
-            for n, state in zip(batch, states, strict=True):
-                vectors[n] = state[0] if about.pools_first else state[: len(inputs[n])].mean(axis=0)
+        for n, states in self.encoder.states(inputs):
+            vectors[n] = states[0] if about.pools_first else states.mean(axis=0)
         return normalised(vectors)
 
     def unknown_tokens(self, texts: Sequence[Sequence[int]]) -> list[int]:
@@ -84,12 +61,11 @@ class Model:
             self.table[tokens] = self.full([[token] for token in tokens]) - self.centre
             self.in_table[tokens] = True
 
-    def cheap(self, texts: Sequence[Sequence[int]], emphasis: Sequence[float] | None = None) -> Matrix:
+    def cheap(self, texts: Sequence[Sequence[int]]) -> Matrix:
         """The sum of a text's tokens, the rare ones counting most. It needs no inference for tokens seen before."""
         self.learn(self.unknown_tokens(texts))
         vectors = np.zeros((len(texts), self.about.dimension), np.float32)
         for n, tokens in enumerate(texts):
             ids = np.asarray(tokens, np.int64)
-            weights = self.weights[ids] if emphasis is None else self.weights[ids] * np.asarray(emphasis, np.float32)
-            vectors[n] = weights @ self.table[ids].astype(np.float32)
+            vectors[n] = self.weights[ids] @ self.table[ids].astype(np.float32)
         return normalised(vectors)
