@@ -13,6 +13,10 @@ Matrix = NDArray[np.float32]
 _BATCH_TOKENS = 1024
 
 
+def normalised(vectors: Matrix) -> Matrix:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
 class Encoder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from lorelog.projections.search.meaning.encoder import Encoder, Matrix
+from lorelog.projections.search.meaning.encoder import Encoder, Matrix, normalised
+from lorelog.projections.search.meaning.vocabulary import Vocabulary
 
 
 class About(msgspec.Struct):
@@ -21,14 +22,11 @@ class About(msgspec.Struct):
     pools_first: bool = False
 
 
-def normalised(vectors: Matrix) -> Matrix:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
-
-
 class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.encoder = Encoder(folder)
+        self.vocabulary = Vocabulary(self.encoder)
         self.about = msgspec.json.decode((folder / "about.json").read_bytes(), type=About)
         self.weights: Matrix = np.load(folder / "weights.npy")
         # Untouched pages of these take no memory.

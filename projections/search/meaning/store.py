@@ -12,8 +12,8 @@ from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import NOW
 from lorelog.projections.search.meaning import state
-from lorelog.projections.search.meaning.encoder import Matrix
-from lorelog.projections.search.meaning.model import Model, normalised
+from lorelog.projections.search.meaning.encoder import Matrix, normalised
+from lorelog.projections.search.meaning.model import Model
 from lorelog.projections.sql import Database
 from lorelog.projections.tables.items import SHELF_SHIFT
 from lorelog.projections.text import content
