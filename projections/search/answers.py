@@ -36,8 +36,10 @@ class Answer(msgspec.Struct):
 
 def reranked(reranker: "Reranker", question: str, results: Sequence[Result]) -> list[Result]:
     """The results need their scores, which know what the reranker cannot see: the date and the conversation."""
+    if len(results) < 2 or query.parse(question, datetime.now(UTC)).asks_only_when:
+        return list(results)
     texts = [f"{result.author}: {result.snippet}" for result in results[:CANDIDATES]]
-    odds = reranker.scores(question, texts, RERANKED_TOKENS) if len(results) > 1 else []
+    odds = reranker.scores(question, texts, RERANKED_TOKENS)
     scores = [(result.score or 0.0) + RERANKER_WEIGHT * one for result, one in zip(results, odds, strict=False)]
     return [*(results[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n])), *results[len(scores) :]]
 

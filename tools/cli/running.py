@@ -92,7 +92,7 @@ def _model_lines(found: ModelStatus) -> Iterator[str]:
         cheap = f"{done.searchable:,} of {done.items:,} items are searchable by meaning"
         yield f"Meaning: {line(found.name)}. {cheap}; {done.refined:,} of {done.passages:,} passages have full vectors."
         if not found.reranker:
-            yield "`ask` has no reranker. `lorelog model install` adds it, and keeps the vectors."
+            yield "`ask` has no reranker. `lorelog model install --help` says how to add it."
     if found.notice:
         yield safe(found.notice)
 
@@ -170,7 +170,10 @@ def model() -> None:
 @click.option("--no-reranker", is_flag=True, help="Do without the second model, which orders the passages of `ask`.")
 @options.as_json
 def install_model(name: str | None, folder: str | None, no_embed: bool, no_reranker: bool) -> None:
-    """Download the model and the reranker from the Hugging Face hub (about 480 MB each), and make vectors."""
+    """Download the model and the reranker from the Hugging Face hub (about 480 MB each), and make vectors.
+
+    Installing the same model again keeps the vectors. With --from, the reranker is taken from DIRECTORY/reranker.
+    """
     found = archive().model.install(name, folder, embed=not no_embed, reranker=not no_reranker)
     emit(found, _model_lines(found))
 

@@ -10,13 +10,12 @@ from lorelog.projections.search.ranking import Best, Hit, Ranker
 from lorelog.projections.tables.sittings import SLOTS
 
 # The candidates: so many by words, by their vectors, and by words that are akin to the query's.
-BY_WORDS, BY_VECTORS, BY_KINSHIP = 60, 60, 60
+BY_WORDS, BY_VECTORS, BY_KINSHIP = 40, 40, 40
+BY_VECTORS_ALONE = 200
 # The full model is slow. Where words fail, it gets this many tokens of the best candidates that it has not seen.
 REFINED_TOKENS = 320
 # For a question, this share of a turn's meaning is that of the best among it and the turns around it.
-AROUND = 0.5
-# A text is like the query partly for the words that they share, which are counted already.
-SHARED_WORDS = 0.085
+AROUND = 0.4
 
 
 def _around(matches: Matches, hit: Hit) -> list[int]:
@@ -32,7 +31,7 @@ def _judged(vectors: Vectors, ranker: Ranker, sense: Sense, by_words: list[Hit],
     hits = {hit.place: hit for hit in by_words}
     near: dict[int, int] = {}
     if sense.is_sound():
-        near = vectors.nearest(selection, sense.centred, sense.vector, BY_VECTORS)
+        near = vectors.nearest(selection, sense.centred, sense.vector, BY_VECTORS_ALONE if alone else BY_VECTORS)
         query = f"SELECT body FROM items i WHERE id IN carray(?) AND {selection.condition}"
         places = {*sql.column(matches.db, query, sql.each(near.values())), *sense.most_akin(BY_KINSHIP)}
         hits |= {hit.place: hit for hit in ranker.hits_at(places - hits.keys())}
@@ -47,7 +46,7 @@ def _judged(vectors: Vectors, ranker: Ranker, sense: Sense, by_words: list[Hit],
         if alone:
             hit.features, hit.by_words = Features(), False
         nearby = max(scores.get(other, own) for other in around[place])
-        meaning = own + AROUND * (nearby - own) - SHARED_WORDS * (hit.features.own_words + hit.features.words_nearby)
+        meaning = own + AROUND * (nearby - own)
         hit.features = hit.features._replace(
             meaning=max(meaning, 0.0), meaning_of_unknown_words=max(own, 0.0) * sense.unknown
         )

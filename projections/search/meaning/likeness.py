@@ -16,10 +16,10 @@ from lorelog.projections.search.meaning.store import Vectors
 from lorelog.projections.text import markdown
 from lorelog.projections.text.content import Kind
 
-# A full vector counts for this share. A cheap one is further from any query by about so much, which is made up for.
-FULL_SHARE, CHEAP_SHORTFALL = 0.8, 0.12
+# A full vector counts for this share. A cheap one's cosines are lower and closer together, which is made up for.
+FULL_SHARE, CHEAP_SCALE = 0.8, 1.4
 # The best of many passages is near by chance. This much is taken off for each factor of e in their number.
-CHANCE = 0.05
+CHANCE = 0.08
 # What a word that is akin to the query's adds to the passage around it.
 KINSHIP = 0.6
 # Below these, a text is not about the same thing.
@@ -44,7 +44,7 @@ class Likeness(msgspec.Struct, gc=False):
 
     @property
     def cosine(self) -> float:
-        cheap = self.cheap + CHEAP_SHORTFALL
+        cheap = CHEAP_SCALE * self.cheap
         return cheap + FULL_SHARE * (self.full[1] - cheap) if self.full else cheap
 
     @property

@@ -6,11 +6,10 @@ The whole model settles on one sense: to it `holiday` is праздник, and n
 import mmap
 import re
 import struct
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lorelog.projections.search.meaning.encoder import Encoder, Matrix, normalised
 from lorelog.projections.text import words
@@ -23,35 +22,49 @@ _ENDINGS = ("", *"aeisyаеийоуыья")
 _ROWS_AT_ONCE = 512
 
 
-class Vocabulary:
-    def __init__(self, encoder: Encoder) -> None:
-        self.encoder = encoder
+class _Layer:
+    """Mapped from CTranslate2's file, where a tensor is its name, rank, shape, type, size and bytes."""
 
-    @cached_property
-    def _rows(self) -> NDArray[np.int8]:
-        """Mapped from CTranslate2's file, where a tensor is its name, rank, shape, type, size and bytes."""
-        with (self.encoder.folder / "model.bin").open("rb") as file:
+    def __init__(self, folder: Path) -> None:
+        with (folder / "model.bin").open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         name, header = b"encoder/embeddings_0/weight\0", struct.Struct("<BIIBI")
         start = mapped.find(name) + len(name)
         _, tokens, dimension, _, size = header.unpack_from(mapped, start)
-        return np.frombuffer(mapped, np.int8, size, start + header.size).reshape(tokens, dimension)
+        self._rows = np.frombuffer(mapped, np.int8, size, start + header.size).reshape(tokens, dimension)
+        self._centre = normalised(self._rows[::200].astype(np.float32)).mean(axis=0)
 
-    @cached_property
-    def _centre(self) -> Matrix:
-        return np.asarray(normalised(self._rows[::200].astype(np.float32)).mean(axis=0))
+    def _vectors(self, tokens: Sequence[int]) -> Matrix:
+        return normalised(normalised(self._rows[list(tokens)].astype(np.float32)) - self._centre)
 
-    def _vectors(self, tokens: NDArray[np.intp] | list[int]) -> Matrix:
-        return normalised(normalised(self._rows[tokens].astype(np.float32)) - self._centre)
+    def nearest(self, tokens: Sequence[int]) -> Iterator[dict[int, float]]:
+        asked, rows = self._vectors(tokens), self._rows
+        runs = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+        roughly = np.concatenate([run.astype(np.float32) @ asked.T for run in runs]).T
+        for one, rough in zip(asked, roughly, strict=True):
+            near = np.argpartition(-rough, min(_ROUGHLY_NEAREST, len(rough) - 1))[:_ROUGHLY_NEAREST].tolist()
+            vectors = self._vectors(near)
+            # The nearest are the word's translations. Their mean keeps what it means, and loses how it is spelled.
+            cosines = vectors @ normalised(vectors[np.argsort(-vectors @ one)[:_NEAREST]].mean(axis=0))
+            yield {near[n]: float(cosines[n]) for n in np.argsort(-cosines)[:_MOST_KIN] if cosines[n] >= AKIN}
+
+
+class Vocabulary:
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def _text(self, token: int) -> str:
+        return str(self.encoder.tokenizer.decode([token])).strip()
 
     def whole_form(self, word: str) -> str | None:
         """A form of the word that is one token: `ипотека` falls into pieces that mean nothing, and `ипотеки` not."""
         stem = words.stem(words.fold(word))
         others = (form for ending in _ENDINGS if words.stem(form := stem + ending) == stem)
         forms = [word, word.lower(), *others]
-        return next(
-            (form for form, tokens in zip(forms, self.encoder.tokenize(forms), strict=True) if len(tokens) == 1), None
-        )
+        for form, tokens in zip(forms, self.encoder.tokenize(forms), strict=True):
+            if len(tokens) == 1 and self._text(tokens[0]).isalpha():  # and so not the token for what is unknown
+                return form
+        return None
 
     def knows(self, word: str) -> bool:
         """The model places any string somewhere, but a real word takes few of its tokens."""
@@ -65,19 +78,13 @@ class Vocabulary:
         forms = {word: form for word in wanted if (form := self.whole_form(word))}
         if not forms:
             return [{} for _ in wanted]
-        asked, rows = self._vectors([token for (token,) in self.encoder.tokenize([*forms.values()])]), self._rows
-        runs = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
-        rough = np.concatenate([run.astype(np.float32) @ asked.T for run in runs]).T
-        found = {word: self._nearest(one, near) for word, one, near in zip(forms, asked, rough, strict=True)}
-        return [found.get(word, {}) for word in wanted]
+        tokens = [token for (token,) in self.encoder.tokenize([*forms.values()])]
+        # Mapped for this call alone, so that it takes no memory later and the file can be replaced.
+        found = dict(zip(forms, _Layer(self.encoder.folder).nearest(tokens), strict=True))
+        return [self._words(found.get(word, {})) for word in wanted]
 
-    def _nearest(self, asked: Matrix, rough: Matrix) -> dict[str, float]:
-        tokens = np.argpartition(-rough, min(_ROUGHLY_NEAREST, len(rough) - 1))[:_ROUGHLY_NEAREST]
-        vectors = self._vectors(tokens)
-        # The nearest are the word's translations. Their mean keeps what it means, and loses how it is spelled.
-        cosines = vectors @ normalised(vectors[np.argsort(-vectors @ asked)[:_NEAREST]].mean(axis=0))
-        best = [n for n in np.argsort(-cosines)[:_MOST_KIN] if cosines[n] >= AKIN]
-        texts = [self.encoder.tokenizer.decode([int(tokens[n])]).strip() for n in best]
-        # A token that only goes on with a word is not itself again when it is read alone.
-        again = zip(best, texts, self.encoder.tokenize(texts), strict=True)
-        return {text: float(cosines[n]) for n, text, read in again if read == [tokens[n]] and text.isalpha()}
+    def _words(self, cosines: dict[int, float]) -> dict[str, float]:
+        """A token that only goes on with a word is another token when it is read alone."""
+        texts = [self._text(token) for token in cosines]
+        again = zip(cosines, texts, self.encoder.tokenize(texts), strict=True)
+        return {text: cosines[token] for token, text, read in again if read == [token] and text.isalpha()}

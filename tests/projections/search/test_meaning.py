@@ -53,6 +53,66 @@ def test_meaning_crosses_languages_keeps_exact_matches_on_top_and_ignores_nonsen
     assert hits(filled, "vacation", by="words") == hits(filled, "vacation -море") == []
 
 
+NOTES = {
+    "holiday": "В июле беру отпуск на две недели. Надо заранее купить билеты и забронировать гостиницу.",
+    "doctor": "Записался к врачу на четверг, взять с собой полис и старые анализы.",
+    "tax": "До тридцатого апреля подать декларацию и заплатить налог за квартиру.",
+    "ипотека": "The bank approved our mortgage, and we sign the papers on Monday.",
+    "тормоза": "Took the car to the garage; they say the brakes need replacing before winter.",
+}
+
+
+def test_one_word_finds_its_note_in_another_language_among_empty_templates(filled, tmp_path):
+    for number, text in enumerate(NOTES.values()):
+        write(tmp_path / f"vault/{number}.md", text)
+    for field in ("birthday", "year", "season", "start", "rating", "loc"):
+        form = f"---\ncategories: []\n{field}:\ncreated: {{{{date}}}}\n---\n![[Events.base]]\n"
+        write(tmp_path / f"vault/Templates/{field}.md", form)
+    filled.ingest(tmp_path / "vault")
+    assert {word: hits(filled, word, source="notes")[0][0] for word in NOTES} == NOTES
+    assert {text for text, _ in hits(filled, "holiday")} == {NOTES["holiday"], TEXTS[0]}
+    assert "отпуск" in hits(filled, "when is my holiday?")[0][0]
+
+
+def test_a_word_that_is_akin_shows_its_own_passage_of_a_long_note(filled, tmp_path):
+    filler = "The meeting covered quarterly numbers. " * 200
+    filled.ingest(write(tmp_path / "vault/a.md", f"{filler}\n\n## Лето\n\nСогласовать отпуск.\n\n{filler}").parent)
+    assert "отпуск" in hits(filled, "holiday", source="notes")[0][0]
+
+
+def test_a_real_word_keeps_its_meaning_when_it_is_corrected_and_a_slip_takes_that_of_its_correction(filled, tmp_path):
+    filled.ingest(telegram(tmp_path / "more.json", chat(["The Holliday junction has four arms"], 5)))
+    assert "search for 'holliday'" in filled.search("holiday").notice
+    assert (TEXTS[0], ["meaning"]) in hits(filled, "holiday")
+    assert hits(filled, "jngecr")[0] == (TEXTS[0], ["words", "meaning"])
+
+
+@pytest.mark.parametrize("by", ["both", "meaning"])
+def test_pages_by_meaning_neither_repeat_nor_skip(filled, tmp_path, by):
+    kinds = "A trip to the sea", "The trip by train was long", "Поездка на море", "Sea salt"
+    crowd = [message(n, f"{kinds[n % 4]}, {n}") for n in range(1, 200)]
+    filled.ingest(telegram(tmp_path / "crowd.json", chat(crowd, 5)))
+
+    def page(offset, limit):
+        found = filled.search("how was the trip to the sea?", offset=offset, limit=limit, group=False, by=by)
+        return [one.ref for one in found.results]
+
+    whole = page(0, 240)
+    assert len(whole) > 60 and [ref for offset in range(0, 240, 40) for ref in page(offset, 40)] == whole
+
+
+def test_ask_puts_what_answers_before_what_shares_its_words_and_does_without_a_reranker(filled, home, tmp_path):
+    texts = ["Не помню, где живёт Лена", "С прошлой осени Лена живёт в Казани, в старом доме у самой реки"]
+    filled.ingest(telegram(tmp_path / "more.json", *(chat([text], number) for number, text in enumerate(texts, 5))))
+
+    def first():
+        return filled.ask("Где сейчас живёт Лена?").passages[0].text
+
+    assert (filled.model.status().reranker, first()) == (True, texts[1])
+    shutil.rmtree(home / "model/reranker")
+    assert (filled.model.status().reranker, first()) == (False, texts[0])
+
+
 def test_filters_apply_before_the_cut(filled, tmp_path):
     crowd = [message(n, f"Holiday trip number {n}", ts=1_700_000_000) for n in range(1, 700)]
     filled.ingest(telegram(tmp_path / "crowd.json", chat(crowd, 5)))
