@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from lorelog.projections.search.meaning.reranker import Reranker
 
 # The reranker reads at most so many results and tokens. Its log odds are added to the score with this weight.
-CANDIDATES = 30
-RERANKED_TOKENS = 2400
-RERANKER_WEIGHT = 0.7
+CANDIDATES = 20
+RERANKED_TOKENS = 2000
+RERANKER_WEIGHT = 0.5
 _SHORTEST = 150
 _LONGEST = 1500
 _NEIGHBOUR = 300
