@@ -62,7 +62,7 @@ WEIGHTS = Features(
     crowd_for_own_words=-0.5,
     has_all=100.0,
     together=8.0,
-    meaning=6.0,
+    meaning=10.0,
     meaning_of_unknown_words=20.0,
 )
 SET_BY_HAND = ("title", "in_period", "recent", "crowd_for_own_words", "has_all", "together")
