@@ -103,7 +103,7 @@ class Matches:
     @cached_property
     def full(self) -> Postings:
         """The places that have every word."""
-        if self.query.is_question and not self._may_have_all():
+        if not self.query.groups or (self.query.is_question and not self._may_have_all()):
             return {}
         terms = self.query.terms
         is_read = len(terms) == 1 and not self.query.excluded and not self.postings(terms[0].signed(FAINT))

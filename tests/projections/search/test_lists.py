@@ -153,3 +153,9 @@ def test_the_web_page_offers_a_next_page_only_if_there_is_one(filled, lorelog):
     for listed in filled.chats():
         filled.hide(listed.ref)
     assert "tick “Also hidden chats”" in page("/search?q=red")
+
+
+@pytest.mark.parametrize("sort", ["relevance", "date_asc", "date_desc"])
+def test_a_query_that_only_excludes_says_so_in_every_order(filled, sort):
+    found = filled.search("-staging", sort=sort)
+    assert not found.results and "no word to look for" in found.notice
