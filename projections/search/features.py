@@ -80,5 +80,7 @@ FRAME_RARITY = 0.15
 # A sitting of more turns than this has its words counted for less. So many characters count as one more turn.
 SITTING_TURNS, CHARACTERS_PER_TURN = 30, 2000
 USUAL_SITTING_LENGTH = 4000
+# A note's title names that very text, and a chat's seldom one turn of it, so a note's counts as this many.
+NOTE_TITLE = 2.0
 # Whoever says this share of a sitting takes part in it.
 PRESENT_FROM = 0.1

@@ -15,6 +15,7 @@ from lorelog.projections.search.features import (
     CARRIES,
     FAINTNESS,
     FRAME_RARITY,
+    NOTE_TITLE,
     PRESENT_FROM,
     REPEATS,
     REPEATS_WITHIN,
@@ -23,6 +24,7 @@ from lorelog.projections.search.features import (
 )
 from lorelog.projections.search.matching import Matches
 from lorelog.projections.tables.sittings import ASKS, BY_ASSISTANT, SIZES, SLOT_BITS, SLOTS
+from lorelog.projections.tables.word_index import TITLE
 from lorelog.projections.text import words
 
 DAY_MS = 86_400_000
@@ -143,6 +145,15 @@ class Ranker:
                 found[chat] = sum(share for stems, share in terms if tokens.issuperset(stems))
         return found
 
+    @cached_property
+    def _note_titles(self) -> dict[int, float]:
+        """By sitting, as the notes of a folder share one chat."""
+        found, total = defaultdict[int, float](float), sum(self.rarities)
+        for word, rarity in zip(self.matches.words, self.rarities, strict=True):
+            for number in self.matches.postings(" AND ".join(f'"{TITLE}{stem}"' for stem in word.term.stems)):
+                found[number] += NOTE_TITLE * rarity / total
+        return found
+
     def of_sitting(self, sitting: Sitting) -> Features:
         period, present = self.query.period, 0.0
         for name in self.names:
@@ -151,7 +162,7 @@ class Ranker:
         return Features(
             sitting=self._sitting_scores.get(sitting.id, 0.0) / self._best_sitting,
             sitting_length=sitting.log_length,
-            title=self._titles.get(sitting.chat, 0.0),
+            title=self._titles.get(sitting.chat, 0.0) + self._note_titles.get(sitting.id, 0.0),
             named_present=present,
             crowd_for_own_words=math.log(max(sitting.speakers / 2, 1)) if self.wants_own_words else 0.0,
             date_named=period.closeness(sitting.day * DAY_MS + DAY_MS // 2)
@@ -184,6 +195,8 @@ class Ranker:
         extra = defaultdict(float, self._most_for_turns)
         for number in {number for name in self.names for number in name.speaks}:
             extra[number] += WEIGHTS.named_present
+        for number, share in self._note_titles.items():
+            extra[number] += WEIGHTS.title * share
         for number in matches.first:
             extra[number] += WEIGHTS.has_all
         scores, titles, of_best = self._sitting_scores, self._titles, WEIGHTS.sitting / self._best_sitting

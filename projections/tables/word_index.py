@@ -15,6 +15,8 @@ from lorelog.projections.text.content import Kind
 
 # A word that the text has more than once; one that it only quotes, or has inside an identifier; one of its speaker.
 REPEATED, FAINT, SPEAKER = "¶", "¦", "§"
+# A word of a note's title.
+TITLE = "¤"
 
 _TABLES = """
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '+#'");
@@ -59,7 +61,9 @@ def _rows(versions: Sequence[Version]) -> Iterator[tuple[int, str]]:
             pieces = " ".join(map(_chunk_tokens, own.split())).split(_ASIDE)
             tokens, parts = "".join(pieces[::2]), dict.fromkeys(pieces[1::2])
             faint = _signed(FAINT, words.tokens(quoted).split()) if quoted else ""
-            yield version.place, "".join([tokens, _repeated(tokens.split()), faint, _speaker(version.speaker), *parts])
+            title = _signed(TITLE, words.tokens(version.details.file_title).split()) if version.details.path else ""
+            signed = _repeated(tokens.split()), faint, _speaker(version.speaker), title
+            yield version.place, "".join([tokens, *signed, *parts])
 
 
 def _repeated(tokens: list[str]) -> str:

@@ -105,8 +105,8 @@ class Reference:
 
     def _of_sitting(self, asked, said, sitting, day):
         item, names, period = sitting[0].item, [word for word in said if word.speaks], asked.period
-        title = set() if item.path else set(words.tokens(item.title).split())
-        in_title = sum(word.rarity for word in said if title.issuperset(word.term.stems))
+        title, worth = set(words.tokens(item.title).split()), features.NOTE_TITLE if item.path else 1
+        in_title = worth * sum(word.rarity for word in said if title.issuperset(word.term.stems))
         present = [len(name.speaks.intersection(sitting)) > features.PRESENT_FROM * len(sitting) for name in names]
         length = sum(len(turn.text) for turn in sitting)
         score = WEIGHTS.sitting_length * math.log1p(length / features.USUAL_SITTING_LENGTH)

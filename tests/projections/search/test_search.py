@@ -1,7 +1,7 @@
 import time
 
 import pytest
-from originals import CREW, MARCH, chat, found, message, telegram
+from originals import CREW, MARCH, chat, found, message, telegram, write
 
 TEXTS = [
     "We are deciding on the venue",
@@ -197,3 +197,13 @@ def test_explain_gives_the_parts_of_each_score(filled, lorelog):
     assert ["has_all" in one.features for one in results] == [True, False]
     assert "\n  score " in lorelog("search", "deploy", "--explain").stdout
     assert not {"score", "features"} & lorelog.json("search", "deploy")["results"][0].keys()
+
+
+@pytest.mark.parametrize("query", ["kyoto", "kyoto temples"])
+def test_a_long_note_with_the_words_as_its_title_beats_a_short_one_that_links_to_it(archive, tmp_path, query):
+    write(tmp_path / "notes/Kyoto temples.md", "Kyoto has many temples. " + "Go early, before the crowds. " * 100)
+    write(tmp_path / "notes/Trip.md", "See [[Kyoto temples]]")
+    for number in range(20):
+        write(tmp_path / f"notes/{number}.md", "Water the plants")
+    archive.ingest(tmp_path / "notes")
+    assert [one.title for one in archive.search(query).results] == ["Kyoto temples", "Trip"]
