@@ -20,6 +20,9 @@ _TO_LATIN = str.maketrans(_CYRILLIC, _LATIN)
 _ALPHABETS = "abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщъыьэюя"
 # Any shorter word is one slip from many others. A question has its other words to go by, so it risks less.
 _SHORTEST, _SHORTEST_IN_QUESTION, _SHORTEST_FOR_TWO_SLIPS, _LONGEST = 4, 6, 8, 30
+# A word up to this long is mostly one letter from another real one: horse and house. Only likely slips count for it.
+_SHORT = 5
+_VOWELS = "aeiouyаеиоуыэюя"
 _MOST_CORRECTIONS = 6
 # How many texts are read to see how a stem is written.
 _SAMPLE = 20
@@ -29,12 +32,26 @@ def _in_other_layout(text: str) -> str:
     return text.translate(_TO_CYRILLIC if text.isascii() else _TO_LATIN)
 
 
+def _is_near(one: str, other: str) -> bool:
+    """The same key, or two that stand side by side."""
+    return one == other or any(one + other in keys or other + one in keys for keys in (_LATIN, _CYRILLIC))
+
+
 def _slips(word: str) -> Iterator[str]:
-    for alphabet in _ALPHABETS:
-        for at in range(len(word) + 1) if set(word) <= set(alphabet) else ():
-            head, tail = word[:at], word[at:]
-            yield from (head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:])
-            yield from (head + letter + rest for letter in alphabet for rest in (tail, tail[1:]))
+    """What was meant, if a letter was left out, swapped with the next, added or mistaken."""
+    alphabet = next((letters for letters in _ALPHABETS if set(word) <= set(letters)), "")
+    if not alphabet:
+        return
+    is_long = len(word) > _SHORT
+    yield from (word[:at] + letter + word[at:] for at in range(len(word) + 1) for letter in alphabet)
+    for at, typed in enumerate(word):
+        head, tail = word[:at], word[at + 1 :]
+        yield head + tail[:1] + typed + tail[1:]
+        if is_long or any(_is_near(typed, beside) for beside in head[-1:] + tail[:1]):
+            yield head + tail
+        for letter in alphabet:
+            if is_long or _is_near(typed, letter) or (typed in _VOWELS and letter in _VOWELS):
+                yield head + letter + tail
 
 
 class _Speller:

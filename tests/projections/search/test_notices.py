@@ -122,3 +122,17 @@ def test_a_correction_never_spells_out_a_masked_secret(archive, home, tmp_path, 
         found = agent.search(typed)
     assert not found.results and "swordfish" not in found.notice
     assert "'swordfish'" in archive.search(typed).notice
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((slip, "house") for slip in ("hosue", "hose", "hpuse", "hause")),
+        ("daata", "data"),
+        ("дтаа", "дата"),
+        *((word, None) for word in ("horse", "Olga", "дача")),
+    ],
+)
+def test_a_short_word_is_corrected_only_by_a_likely_slip(archive, tmp_path, typed, meant):
+    archive.ingest(telegram(tmp_path / "result.json", chat(["house", "data", "ola", "дата"])))
+    assert [one.snippet for one in archive.search(typed).results] == ([meant] if meant else [])
