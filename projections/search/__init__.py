@@ -64,7 +64,7 @@ def _listed(ranker: Ranker, options: Options, count: int, vectors: "Vectors | No
     if options.sort == "relevance":
         return _ranked(ranker, options, count, vectors)
     if options.by != "meaning" and matches.first:
-        return ranker.hits_at(timeline.first(matches, matches.first, count, options.group, newest=newest))
+        return ranker.hits_at(timeline.first(matches, matches.full, count, options.group, newest=newest))
     closest = {hit.place: hit for hit in _ranked(ranker, options, CLOSEST, vectors)}
     return [closest[place] for place in timeline.in_order(matches.db, closest, newest=newest)[:count]]
 

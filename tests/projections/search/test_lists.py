@@ -159,3 +159,11 @@ def test_the_web_page_offers_a_next_page_only_if_there_is_one(filled, lorelog):
 def test_a_query_that_only_excludes_says_so_in_every_order(filled, sort):
     found = filled.search("-staging", sort=sort)
     assert not found.results and "no word to look for" in found.notice
+
+
+def test_a_sentence_sorted_by_date_keeps_what_has_its_words_in_another_order(archive, tmp_path):
+    said = ["we moved the launch party to the harbour", "to the harbour we moved the launch party", "the harbour"]
+    archive.ingest(telegram(tmp_path / "result.json", chat(said)))
+    found = archive.search(said[0], sort="date_asc", group=False)
+    assert [one.snippet for one in found.results] == said[:2]
+    assert sum(count for *_, count in archive.histogram(said[0])) == 2
