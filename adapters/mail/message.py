@@ -32,7 +32,8 @@ def decode(data: bytes, declared: str | None) -> str:
         b"a".decode(name, "replace")
     except (LookupError, ValueError):
         name = "ascii"
-    name = _WIDER.get(name, name)
+    # Punycode is a codec but no charset, and decoding by it drops text.
+    name = "ascii" if name == "punycode" else _WIDER.get(name, name)
     if name.startswith(("iso2022", "utf-7", "utf-16", "utf-32")):
         return data.decode(name, "replace")
     with suppress(UnicodeDecodeError):
@@ -160,7 +161,7 @@ class Mailbox:
     def read(self, data: bytes, received: datetime) -> MessageSeen | None:
         try:
             return self._event(_parsed(data), received)
-        except (Unreadable, UnicodeError, RecursionError) as error:  # a codec that is no charset, or endless nesting
+        except (Unreadable, UnicodeError, RecursionError) as error:  # a codec that fails, or endless nesting
             self.original.refuse(f"the mail cannot be read: {error}")
             return None
 

@@ -91,14 +91,20 @@ def test_a_maildir_is_followed_through_flags_moves_and_deletions(archive, tmp_pa
     assert (archive.ingest().restored, found(archive, "heron")) == (1, ["heron"])
 
 
+@pytest.mark.parametrize("codec", ["punycode", "idna", "undefined"])
+def test_a_codec_that_is_no_charset_loses_no_text(archive, tmp_path, codec):
+    odd = f"From: kai@example.org\nContent-Type: text/plain; charset={codec}\n\nheron at the caf\xe9\n"
+    report = archive.ingest(write(tmp_path / "a.mbox", b"From kai Sat Mar 14 09:00:00 2026\n" + odd.encode("latin-1")))
+    assert (report.problems, len(found(archive, "heron"))) == ([], 1)
+
+
 @pytest.mark.parametrize(
     "odd",
     [
         b"Content-Type: multipart/mixed; boundary*=a; boundary*0=b\n\n",
         b"Content-Type: message/rfc822\n\n" * 2000,
-        b"Content-Type: text/plain; charset=punycode\n\n\xff",
     ],
-    ids=["parameters", "nesting", "charset"],
+    ids=["parameters", "nesting"],
 )
 def test_a_mail_that_cannot_be_read_is_named_and_costs_only_itself(archive, tmp_path, odd):
     mails = [b"From: kai@example.org\n" + odd, mail(1, "heron").as_bytes()]

@@ -39,7 +39,7 @@ def test_a_line_between_the_nul_bytes_of_a_power_cut_is_read_and_named(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "bad", ['{"a": 1,}', r'{"a": "\x0c"}', "[" * 5000 + "]" * 5000], ids=["comma", "escape", "deep"]
+    "bad", ['{"a": 1,}', r'{"a": "\x0c"}', "[" * 50_000 + "]" * 50_000], ids=["comma", "escape", "deep"]
 )
 def test_an_invalid_value_costs_only_itself_and_is_named_by_its_line(tmp_path, any_chunk_size, bad):
     original = opened(write(tmp_path / "a.jsonl", f'{{"a": 1}}\n{bad}\n{{"a": 3}}\n'))
