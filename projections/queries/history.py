@@ -10,6 +10,7 @@ from lorelog.eventlog.errors import NotFound
 from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries.view import Item, View
+from lorelog.projections.tables.items import DAY_MS
 from lorelog.projections.text.content import Kind
 
 TRASH_DAYS = 30
@@ -113,6 +114,6 @@ def trash(view: View) -> list[Trashed]:
         SELECT subject, value, since FROM marks m WHERE topic = 'trash' AND until IS NULL AND value != ''
             AND EXISTS (SELECT 1 FROM items WHERE key = m.key) ORDER BY since DESC, subject"""
     return [
-        Trashed(ref, label, sql.moment(clock // 1000), sql.moment(clock // 1000 + TRASH_DAYS * 86_400_000))
+        Trashed(ref, label, sql.moment(clock // 1000), sql.moment(clock // 1000 + TRASH_DAYS * DAY_MS))
         for ref, label, clock in sql.rows(view.db, query)
     ]

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import msgspec
 
+from lorelog.projections.tables.items import DAY_MS
 from lorelog.projections.text import periods
 
 # People tell of things a little after they happen.
 GRACE = timedelta(days=7)
-_DAY_MS = 86_400_000
 _EPOCH = date(1970, 1, 1).toordinal()
 _LAST_DAY = date(9998, 12, 31).toordinal()
 _YEAR = r"(?:19[7-9]\d|20\d\d)"
@@ -48,7 +48,7 @@ class Calendar(msgspec.Struct, frozen=True):
 
     def closeness(self, ms: int) -> float:
         """1 within the period and on the next day, which it still is in the west. Less for the days around."""
-        when = ms // _DAY_MS + _EPOCH
+        when = ms // DAY_MS + _EPOCH
         first, last = _days(self.year or date.fromordinal(min(max(when, 1), _LAST_DAY)).year, self.month, self.day)
         if first <= when <= last + 1:
             return 1.0

@@ -45,13 +45,12 @@ class Matches:
         self.query = query
         self.tools = tools
         self.corpus = corpus.of(selection, tools=tools)
-        self.typed = query.text
         self.corrections: dict[str, str] = {}
         self._postings: dict[str, Postings] = {}
 
     def corrected(self, query: Query, corrections: dict[str, str]) -> "Matches":
         meant = Matches(self.selection, query, tools=self.tools)
-        meant.typed, meant.corrections, meant._postings = self.typed, corrections, self._postings
+        meant.corrections, meant._postings = corrections, self._postings
         return meant
 
     def is_anywhere(self, expression: str) -> bool:
@@ -65,6 +64,9 @@ class Matches:
         if expression not in self._postings:
             self._postings[expression] = self.corpus.postings(self.db, expression) if expression else {}
         return self._postings[expression]
+
+    def _places(self, expression: str) -> set[int]:
+        return {place for places in self.postings(expression).values() for place in places}
 
     def layout(self, sitting: int) -> Layout:
         return self.corpus.layout(self.db, sitting)
@@ -87,7 +89,7 @@ class Matches:
 
     @cached_property
     def excluded(self) -> set[int]:
-        return {place for places in self.postings(self.query.exclusion).values() for place in places}
+        return self._places(self.query.exclusion)
 
     def said_by_those_wanted(self, postings: Postings) -> Postings:
         senders = self.selection.senders
@@ -130,8 +132,7 @@ class Matches:
 
     def _as_typed(self, found: Postings, group: tuple[Term, ...]) -> Postings:
         """The index knows only stems, so quotes and identifiers are checked against the text."""
-        others = self.postings(" OR ".join(term.expression for term in group if not term.pattern))
-        sound = {place for places in others.values() for place in places}
+        sound = self._places(" OR ".join(term.expression for term in group if not term.pattern))
         pattern = re.compile("|".join(term.pattern for term in group if term.pattern))
         doubtful = (place for places in found.values() for place in places if place not in sound)
         query = "SELECT id, text, details FROM bodies WHERE id IN carray(?)"
@@ -168,8 +169,7 @@ class Matches:
             best = {
                 place: share / len(tests)
                 for expression, share in reversed(degrees)
-                for places in self.postings(expression).values()
-                for place in places
+                for place in self._places(expression)
             }
             found.update(best)
         return dict(found)

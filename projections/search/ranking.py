@@ -23,11 +23,11 @@ from lorelog.projections.search.features import (
     Features,
 )
 from lorelog.projections.search.matching import Matches
+from lorelog.projections.tables.items import DAY_MS
 from lorelog.projections.tables.sittings import ASKS, BY_ASSISTANT, SIZES, SLOT_BITS, SLOTS
 from lorelog.projections.tables.word_index import TITLE
 from lorelog.projections.text import words
 
-DAY_MS = 86_400_000
 _OWN_WORDS = r"\b(?:i|my|me|mine|я|мо[йяеию]\w*|меня|мне)\b"
 _OTHERS_WORDS = r"\b(?:you|ты|вы|how (?:do|can|could|should) i|как мне|(?:tell|told|show\w*|gave|give) me)\b"
 _SAYING = (
@@ -104,8 +104,8 @@ class Ranker:
         self.rarities = [share * word.rarity for share, word in zip(shares, matches.words, strict=True)]
         # The words of a long query count for more in all than those of a short one, and each for less.
         said = (rarity for rarity, word in zip(self.rarities, matches.words, strict=True) if word.held or word.faint)
-        self._all_rarity = sum(said) or 1.0
-        self.weights = [share / math.sqrt(10 * self._all_rarity) for share in shares]
+        scale = math.sqrt(10 * (sum(said) or 1.0))
+        self.weights = [share / scale for share in shares]
         self._sitting_scores: dict[int, float] = defaultdict(float)
         # The most that a turn's own words can score in each sitting.
         self._ceilings: dict[int, float] = defaultdict(float)

@@ -22,7 +22,7 @@ from lorelog.projections.text.content import IS_SEARCHED, Kind
 DAY_SHIFT = 24
 SHELF_SHIFT = 10
 ENTRIES = "lorelog:entries"
-_DAY = 86_400_000
+DAY_MS = 86_400_000
 _FORGOTTEN_AT_ONCE = 5000
 
 _TABLES = """
@@ -60,7 +60,7 @@ Replay = Callable[[str, int], Event | None]
 
 
 def first_id(ms: int) -> int:
-    return max(ms // _DAY, 0) << DAY_SHIFT
+    return max(ms // DAY_MS, 0) << DAY_SHIFT
 
 
 def ref_of(kind: Kind, chat: str, name: str) -> str:
