@@ -53,6 +53,8 @@ class Client(msgspec.Struct, frozen=True):
 class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     kind: Kind
+    # When it rises, the originals that still exist are read again.
+    version: int = 1
     aliases: tuple[str, ...] = ()
     # For a store: the sources that it holds, if they are known beforehand.
     holds: tuple[str, ...] = ()

@@ -76,6 +76,10 @@ def is_agent(source: str) -> bool:
     return adapter is not None and adapter.kind == "agent"
 
 
+def version(source: str) -> int:
+    return sum(adapter.version for adapter in adapters() if adapter.source == source)
+
+
 def policy(source: str) -> Policy:
     adapter = adapter_of(source)
     return adapter.policy if adapter else "keep"

@@ -71,7 +71,7 @@ def _maildir_files(original: Original) -> Iterator[tuple[str, str]]:
 
 def read_maildir(original: Original) -> Iterator[Event]:
     mailbox, maildir = Mailbox(original, refs.LOCAL), original.remembered(_Maildir)
-    before, now = maildir.mails, dict[str, str]()
+    before, now = {} if original.rereads else maildir.mails, dict[str, str]()
     for _ in range(2):  # a mail that was moved during the first walk is found by the second
         for path, name in _maildir_files(original):
             if name in before and name not in now:

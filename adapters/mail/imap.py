@@ -111,6 +111,8 @@ class _Reader:
         self.account = account
         self.mailbox = Mailbox(original, name)
         self.folders = original.remembered(_Folders).folders
+        if original.rereads:
+            self.folders.clear()
 
     def present(self) -> set[str]:
         return {ref for mails in self.folders.values() for ref in mails.values()}

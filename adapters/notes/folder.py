@@ -120,7 +120,10 @@ class _Reading:
         return found | {path: gone.pop(old) for path, old in pairs.items()}
 
     def _is_settled(self, path: str, stamp: _Stamp) -> bool:
-        if (stamp.size, stamp.modified_ns) != (self._files[path].size, self._files[path].modified_ns):
+        if self.original.rereads or (stamp.size, stamp.modified_ns) != (
+            self._files[path].size,
+            self._files[path].modified_ns,
+        ):
             return False
         if not stamp.is_note or path in self._live:
             return True

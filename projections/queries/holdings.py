@@ -97,6 +97,14 @@ class Holdings:
         ts = sql.value(self.db, "SELECT ts FROM items WHERE key = ?", refs.key(ref))
         return None if ts is None else sql.moment(ts)
 
+    def messages_at(self, source: str, ts: datetime) -> list[str]:
+        """The refs of a source's messages of that very moment."""
+        ms = sql.milliseconds(ts)
+        day = items.first_id(ms), items.first_id(ms) + (1 << items.DAY_SHIFT)
+        return [
+            item.ref for item in self.view.items("i.id BETWEEN ? AND ? AND i.ts = ? AND c.source = ?", *day, ms, source)
+        ]
+
     def chat_of_origin(self, origin: str) -> str | None:
         query = "SELECT min(c.ref) FROM items i JOIN chats c ON c.id = i.chat WHERE i.origin = ?"
         found: str | None = sql.value(self.db, query, refs.key(origin))

@@ -45,6 +45,7 @@ class Found(msgspec.Struct, frozen=True):
 
     name: str
     path: Path
+    source: str
     read: Read
     naming: Naming = AS_IT_IS
     stamp: str = ""
@@ -110,10 +111,12 @@ class Finder:
             for folder_id, folder in self.config.folders.items():
                 yield self._notes(folder_id, Path(folder.path).expanduser(), AS_IT_IS)
         if self._wants("mail", only):
-            yield from (Found(path, Path(path).expanduser(), read_maildir) for path in self.config.maildirs)
+            yield from (Found(path, Path(path).expanduser(), "mail", read_maildir) for path in self.config.maildirs)
         if self._wants("mail", None) and (only is None or "imap" in only):
             for name, settings in self.config.mail.items():
-                yield Found(f"imap:{name}", Path(f"imap:{name}"), partial(imap.read, name=name, settings=settings))
+                yield Found(
+                    f"imap:{name}", Path(f"imap:{name}"), "mail", partial(imap.read, name=name, settings=settings)
+                )
 
     def _wants(self, source: str, only: Collection[str] | None, holds: Sequence[str] = ()) -> bool:
         is_asked = self.options.source in (None, source, *holds) and (only is None or source in only)
@@ -129,13 +132,13 @@ class Finder:
                     yield from self._original(adapter, Path(path), AS_IT_IS, found_by=source)
                 if self.config.policy(source) != "keep" and (held := self.positions.found_by(source)):
                     read = partial(vanished.read, self.store, self.positions, held, paths)
-                    yield Found(f"gone:{source}", Path(source), read)
+                    yield Found(f"gone:{source}", Path(source), source, read)
 
     def _original(self, adapter: Adapter, path: Path, naming: Naming, found_by: str = "") -> Findings:
         if adapter.follows_sessions and not self._did_sessions:
             yield from self._sessions()
         stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
-        yield Found(naming.shown(path), path, adapter.read, naming, stamp, found_by)
+        yield Found(naming.shown(path), path, adapter.source, adapter.read, naming, stamp, found_by)
 
     def _file(self, path: Path, naming: Naming) -> Findings:
         source, name, is_note = self.options.source, naming.shown(path), recognising.is_note(path)
@@ -146,7 +149,8 @@ class Finder:
             yield from self._original(adapter, path, naming)
         elif is_note and source in (None, "notes"):
             folder_id, inside = followed.folder_holding(self.config, Path(name))
-            yield Found(name, path, partial(notes.read_note, folder=notes.Folder(folder_id), path=inside), naming)
+            read = partial(notes.read_note, folder=notes.Folder(folder_id), path=inside)
+            yield Found(name, path, "notes", read, naming)
         else:
             raise Unreadable("the format is not one that lorelog reads; `lorelog sources list` names them")
 
@@ -168,7 +172,7 @@ class Finder:
             contents = recognising.in_folder(root, wanted, self.home.path)
         yield from contents.problems
         for path in contents.maildirs if wanted in (None, "mail") else ():
-            yield Found(shown(path), path, read_maildir, naming)
+            yield Found(shown(path), path, "mail", read_maildir, naming)
             if naming.is_lasting:
                 followed.remember_maildir(self.home, path)
         for adapter, path in contents.originals:
@@ -199,4 +203,5 @@ class Finder:
             return Problem(str(path), None, cause, fatal=True)
         ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
         folder = notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export)
-        return Found(f"folder:{folder_id}/{naming.shown(path)}", path, partial(notes.read, folder=folder), naming)
+        name = f"folder:{folder_id}/{naming.shown(path)}"
+        return Found(name, path, "notes", partial(notes.read, folder=folder), naming)

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import apsw
+import msgspec
 
+from lorelog.adapters import registry
 from lorelog.adapters.original import Original, Problem
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import LorelogError, Unreadable, cause_of
@@ -42,9 +45,8 @@ class Importer:
         self._tell = tell
         self._taken = 0
         self._switched_off = {name for name, source in config.sources.items() if not source.enabled}
-        # When patterns or switches change, what they kept out must be read again.
-        rules = [(name, one.enabled, one.exclude_chats, one.exclude_projects) for name, one in config.sources.items()]
-        self._rules = refs.short_id(sorted(rules), length=6)
+        self._config = config
+        self._rules = cache(self._rules_of)
 
     def take(self, findings: Iterable[Found | Problem | FilesWillGo]) -> None:
         for found in findings:
@@ -55,21 +57,29 @@ class Importer:
             else:
                 self.intake.commit()
 
+    def _rules_of(self, source: str) -> str:
+        """When they change, what the earlier ones left out or misread must be read again."""
+        adapter = registry.adapter_of(source)
+        names = sorted(self._config.sources) if adapter and adapter.kind == "store" else [source]
+        settings = [msgspec.structs.replace(self._config.source(name), policy=None) for name in names]
+        return refs.short_id(registry.version(source), names, msgspec.json.encode(settings), length=6)
+
     def _read(self, found: Found) -> None:
-        key, options = refs.key(found.name), self.options
-        stamp = f"{self._rules} {found.stamp}" if found.stamp else ""
+        key, options, rules = refs.key(found.name), self.options, self._rules(found.source)
+        stamp = f"{rules} {found.stamp}"
         before, held = self.positions.stamps.get(key, ("", 0))
-        if stamp and stamp == before and not options.reread:
+        if found.stamp and stamp == before and not options.reread:
             self.report.unchanged += held
             return
         position = self.positions.get(key)
         original = Original(found.path, self.intake.known, found.naming.shown, on_disk=self.intake.on_disk)
         original.date_order, original.allow_deletions = options.date_order, options.allow_deletions
-        if not options.reread and (not stamp or before.startswith(self._rules)):
+        original.rereads = options.reread or not before.startswith(rules)
+        if not (found.stamp and original.rereads):
             original.carry, original.held = position.carry, position.held
         with failures_reported(original):
             self._hand_over(found, original, position)
-            position.stamp = "" if any(problem.fatal for problem in original.problems) else stamp
+            position.stamp = "" if found.stamp and any(problem.fatal for problem in original.problems) else stamp
             position.carry, position.found_by = original.to_carry(), found.found_by or position.found_by
             self.intake.was_read(position)
         self.report.add_reading(original)
