@@ -24,11 +24,11 @@ MODULES = (
     "chats.telegram.html_export",
     "chats.wirecat",
     "agents.memex",
-    "chats.whatsapp",
+    "chats.whatsapp.export",
     "chats.slack",
     "mail.files",
     "notes.folder",
-    "chats.meeting",
+    "chats.meeting.transcript",
     "chats.vcard",
     "chats.message_lines",
 )

@@ -46,6 +46,8 @@ class MessageSeen(Event, frozen=True, kw_only=True, tag="message_seen"):
     forwarded_from: str = ""
     urls: tuple[str, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    # Replaces the current version even if the text is known, as when a time or a speaker was wrong.
+    corrects: bool = False
 
 
 class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
@@ -71,6 +73,8 @@ class NoteEdited(Event, frozen=True, kw_only=True, tag="note_edited"):
     folder: str
     path: str
     text: str
+    # Not seen as a change: `first` on a first look at the folder, `outdated` in a copy that is behind the archive.
+    found: str = ""
 
 
 class FileMoved(NoteEdited, frozen=True, kw_only=True, tag="file_moved"):

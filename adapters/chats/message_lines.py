@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from datetime import datetime
 
 import msgspec
 
 from lorelog.adapters.adapter import Adapter
-from lorelog.adapters.original import Original
+from lorelog.adapters.chats import held
+from lorelog.adapters.chats.line_edits import Edits
+from lorelog.adapters.original import Known, Original
 from lorelog.adapters.reading import json_lines, records, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageKind, MessageSeen
@@ -36,9 +39,33 @@ def _located(original: Original, file: Attachment) -> Attachment:
     return msgspec.structs.replace(file, path=original.attachment_path(file.path))
 
 
+def _message(original: Original, known: Known, line: _Line, chat: str, ts: datetime) -> MessageSeen:
+    # The first release took all digits for Unix time, and refs hold a hash of that.
+    as_released = times.from_unix(line.ts) or ts
+    ref = refs.message(chat, refs.short_id(as_released, line.author, line.text) if line.id is None else line.id)
+    versions = held.versions(known, ref) if as_released != ts else []
+    was_misdated = bool(versions) and versions[-1].ts == held.milliseconds(as_released)
+    return MessageSeen(
+        ref=ref,
+        ts=ts,
+        role=line.role,
+        kind=line.kind,
+        text=line.text,
+        author=line.author or "",
+        sender=str(line.sender or (refs.short_id(line.author) if line.author else "")),
+        seq=original.line or 0,
+        edited=times.parse(line.edited),
+        reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
+        attachments=tuple(_located(original, file) for file in line.attachments),
+        corrects=was_misdated and versions[-1].digest == refs.key(known.without_erased_secrets(line.text)),
+    )
+
+
 def read(original: Original) -> Iterator[Event]:
     json_lines.resume(original)
     described: set[ChatSeen] = set()
+    known = original.known()
+    edits = Edits(original, known)
     for line in records.each(original, json_lines.records(original), _Line):
         source, ts = line.source.strip().lower(), times.parse(line.ts)
         if not refs.is_source_name(source):
@@ -52,24 +79,16 @@ def read(original: Original) -> Iterator[Event]:
             if (about := ChatSeen(ref=chat, title=line.title or "", project=line.project or "")) not in described:
                 described.add(about)
                 yield about
-            yield MessageSeen(
-                ref=refs.message(chat, refs.short_id(ts, line.author, line.text) if line.id is None else line.id),
-                ts=ts,
-                role=line.role,
-                kind=line.kind,
-                text=line.text,
-                author=line.author or "",
-                sender=str(line.sender or (refs.short_id(line.author) if line.author else "")),
-                seq=original.line or 0,
-                edited=times.parse(line.edited),
-                reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
-                attachments=tuple(_located(original, file) for file in line.attachments),
-            )
+            message = _message(original, known, line, chat, ts)
+            if event := message if line.id is None else edits.take(message):
+                yield event
+    yield from edits.returns()
 
 
 ADAPTER = Adapter(
     source="jsonl",
     kind="store",
+    version=2,
     precedence=1,
     recognises=lambda sample: sample.is_json_lines and sample.has_keys("source", "chat", "ts", "text"),
     read=read,

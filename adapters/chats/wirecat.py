@@ -8,6 +8,7 @@ import apsw
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Place
+from lorelog.adapters.chats.telegram import accounts
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, places, records, times
 from lorelog.eventlog import refs
@@ -24,6 +25,7 @@ class _Progress(msgspec.Struct):
     row: int = -1
     change: int | float = 0
     landmark: int | None = None
+    placed: dict[int, int] = {}  # by their keys, the refs that chats have in place of their own
 
 
 class _Message(msgspec.Struct):
@@ -84,8 +86,40 @@ def _landmark(db: apsw.Connection, row: int) -> int:
     return refs.key(repr(database.fetch(db, query, row)))
 
 
-def _events(original: Original, one: _Message, files: list[Attachment], described: set[str]) -> Iterator[Event]:
-    chat, contact = refs.chat(one.source, one.account, one.chat), refs.contact(one.source, one.account, one.sender)
+class _Placer:
+    """Finds each chat's ref. An export may have brought the same Telegram chat under another."""
+
+    def __init__(self, original: Original, db: apsw.Connection) -> None:
+        self.known = original.known()
+        self._db = db
+        self._held = {refs.key(ref): ref for ref in self.known.chats(accounts.SOURCE)}
+        self._placed = original.remembered(_Progress).placed
+        self._refs: dict[str, str] = {}
+
+    def _messages(self, like: _Message) -> Iterator[MessageSeen]:
+        column = partial(database.pick, self._db, "messages")
+        chat = column("chat_pk", "chat_id")
+        query = f"""
+            SELECT {column(*_NATIVE)} AS number, {column("sent_at")} AS sent, {column("text")} AS text FROM messages
+            WHERE {chat} = (SELECT {chat} FROM messages WHERE {column(*_KEY)} = ?)"""
+        for row in database.named(self._db, query, like.row):
+            if (ts := times.parse(row["sent"])) and isinstance(text := row["text"], str):
+                yield MessageSeen(ref=refs.part(row["number"]), ts=ts, role="user", text=text)
+
+    def ref(self, one: _Message) -> str:
+        own = refs.chat(one.source, one.account, one.chat)
+        if one.source == accounts.SOURCE and own not in self._refs:
+            if (ref := self._held.get(self._placed.get(refs.key(own), 0))) is None:
+                ref = accounts.exported(self.known, self._held.values(), own, one.title or "", self._messages(one))
+            self._refs[own], self._placed[refs.key(own)] = ref, refs.key(ref)
+        return self._refs.get(own, own)
+
+
+def _events(
+    original: Original, placer: _Placer, one: _Message, files: list[Attachment], described: set[str]
+) -> Iterator[Event]:
+    chat = placer.ref(one)
+    contact = refs.sender_of(refs.message(chat, one.number), str(one.sender))
     if chat not in described:
         described.add(chat)
         yield ChatSeen(ref=chat, title=one.title or "")
@@ -95,6 +129,8 @@ def _events(original: Original, one: _Message, files: list[Attachment], describe
         yield ContactSeen(ref=contact, name=one.name or one.author or "", nicknames=nicknames)
     if one.text is None and not one.deleted:
         original.refuse("the message has no text")
+    elif not one.text and placer.known.text(refs.message(chat, one.number)):
+        original.unchanged += 1  # an export has words for polls, stickers and service messages
     elif one.text or not one.deleted:  # a deletion blanks the row, and must not blank what the archive holds
         yield MessageSeen(
             ref=refs.message(chat, one.number),
@@ -113,7 +149,7 @@ def _events(original: Original, one: _Message, files: list[Attachment], describe
 def read(original: Original) -> Iterator[Event]:
     progress, described = original.remembered(_Progress), set[str]()
     with database.open_database(original.path) as db:
-        query = _messages_query(db)
+        query, placer = _messages_query(db), _Placer(original, db)
         if progress.landmark != _landmark(db, progress.row):
             progress.row, progress.change = -1, 0
         since = progress.row, progress.change
@@ -125,7 +161,7 @@ def read(original: Original) -> Iterator[Event]:
                 progress.row = max(progress.row, message.row)
                 if message.source in _SOURCES:
                     progress.change = max(progress.change, message.changed)
-                    yield from _events(original, message, files.get(message.row, []), described)
+                    yield from _events(original, placer, message, files.get(message.row, []), described)
                 else:
                     original.skip(f"provider {message.source}")
         progress.landmark = _landmark(db, progress.row)

@@ -1,1 +1,1 @@
-"""Folders of notes: `scan` lists the files, `moves` pairs the gone with the new, and `folder` tells what changed."""
+"""Folders of notes: `scan` lists the files, `past` what is held of them, and `folder` tells what changed here."""

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,16 +11,28 @@ import msgspec
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents
+from lorelog.eventlog import refs
 
 SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst", *documents.SUFFIXES)
 IGNORE_FILE = ".lorelogignore"
 NEVER = ("node_modules", "__pycache__", "__MACOSX")
+_LATEST_SECOND = 2**37  # a file system can hold times that `datetime` cannot
 
 
 class File(msgspec.Struct):
     real_path: str
     size: int
     modified_ns: int
+    # When it was last written, renamed or copied here. Unlike the time above, a copy does not carry it along.
+    changed_ns: int
+
+    @classmethod
+    def of(cls, real_path: str, stat: os.stat_result) -> "File":
+        return cls(real_path, stat.st_size, stat.st_mtime_ns, max(stat.st_ctime_ns, stat.st_mtime_ns))
+
+    @property
+    def second(self) -> int:
+        return min(max(self.modified_ns // 10**9, 0), _LATEST_SECOND)
 
 
 class Scan(msgspec.Struct):
@@ -62,25 +74,46 @@ def relative_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
 
 
-def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path]) -> Scan:
+def second_name(name: str) -> str:
+    """For a file whose usual name belongs to another one beside it."""
+    if not re.search("[\ud800-\udfff]", name):
+        return name
+    stem, suffix = os.path.splitext(relative_name(name))
+    return f"{stem} ({refs.short_id(name, length=4)}){suffix}"
+
+
+def _names(names: Sequence[str], prefix: str, held: Container[str]) -> dict[str, str]:
+    """Each name's step in a path. Of two that differ only in composition, the second keeps its own spelling."""
+    found, taken = {}, set[str]()
+    for name in sorted(names, key=lambda name: (relative_name(name) != name, name)):
+        usual, second = relative_name(name), second_name(name)
+        found[name] = second if usual in taken or prefix + second in held else usual
+        taken.add(found[name])
+    return found
+
+
+def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path], held: Container[str]) -> Scan:
+    """`held` are the paths of the folder's documents."""
     found, is_ignored = Scan(), _ignoring(original.path, patterns)
     waiting, closed = [(str(original.path), "")], set(map(str, leave_out))
     while waiting:
         folder, prefix = waiting.pop()
         try:
-            with os.scandir(folder) as entries:
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+                steps = _names([entry.name for entry in entries], prefix, held)
                 for entry in entries:
-                    name, path = entry.name, prefix + relative_name(entry.name)
+                    name, path = entry.name, prefix + steps[entry.name]
+                    usual = relative_name(path)
                     if placeholder := re.fullmatch(r"\.(.*)\.icloud", name):  # of a file that is not downloaded
                         found.unreachable.append(prefix + relative_name(placeholder[1]))
-                    elif name.startswith((".", "~$")) or name in NEVER or entry.path in closed or is_ignored(path):
+                    elif name.startswith((".", "~$")) or name in NEVER or entry.path in closed or is_ignored(usual):
                         continue
                     elif entry.is_dir(follow_symlinks=False) and not getattr(entry, "is_junction", bool)():
                         waiting.append((entry.path, path + "/"))
                     elif name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
                         with suppress(FileNotFoundError):
-                            stat = entry.stat()
-                            found.files[path] = File(entry.path, stat.st_size, stat.st_mtime_ns)
+                            found.files[path] = File.of(entry.path, entry.stat())
         except FileNotFoundError:
             continue
         except OSError as error:

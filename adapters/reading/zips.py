@@ -7,9 +7,10 @@ import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from lorelog.eventlog import files, refs
@@ -18,6 +19,7 @@ from lorelog.eventlog.errors import Unreadable
 MAGIC = b"PK\x03\x04"
 MAX_MEMBERS = 1_000_000
 MAX_RATIO = 200
+MAX_DEPTH = 4
 ALWAYS_ALLOWED_BYTES = 256 << 20
 # What zipfile raises for a damaged archive.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OverflowError)
@@ -31,19 +33,32 @@ def _name(member: zipfile.ZipInfo) -> str:
     return written if member.flag_bits & 0x800 else written.encode("cp437").decode("utf-8", "surrogateescape")
 
 
-def unpack(path: Path, target: Path, wanted: Callable[[str], bool]) -> list[str]:
-    """Returns the problems that did not stop it."""
+class Allowance:
+    """What a zip may expand to, together with all the zips inside it."""
+
+    def __init__(self, outermost: Path) -> None:
+        self._limit = max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * outermost.stat().st_size)
+        self._bytes = self._members = 0
+
+    def take(self, size: int, members: int) -> None:
+        size, members = self._bytes + size, self._members + members
+        if members > MAX_MEMBERS or size > self._limit:
+            limit = f"the limit of {self._limit >> 20} MB and {MAX_MEMBERS:,} files"
+            raise Unreadable(f"the zip would expand to {size >> 20} MB in {members:,} files, beyond {limit}")
+        self._bytes, self._members = size, members
+
+
+def unpack(path: Path, target: Path, wanted: Callable[[str], bool], allowance: Allowance | None = None) -> list[str]:
+    """Into a folder that is new. Returns the problems that did not stop it."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir() and wanted(member.filename)]
             # zipfile never yields more than a member's declared size, so the declared sizes can be trusted.
             size = sum(member.file_size for member in members)
-            if len(members) > MAX_MEMBERS or size > max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * path.stat().st_size):
-                raise Unreadable(f"the zip would expand to {size >> 20} MB in {len(members):,} files, beyond the limit")
+            (allowance or Allowance(path)).take(size, len(members))
             if size > shutil.disk_usage(files.make_folder(target)).free:
                 raise Unreadable(f"unpacking needs {size >> 20} MB, and the disk has less")
-            refused = [_name(member) for member in members if not _extract(archive, member, target)]
-            causes = [f"{name!r} was left out: it is a link, or leads outside the zip" for name in refused]
+            causes = list(_extract_all(archive, members, target))
             if any(_NOT_UTF8.search(_name(member)) for member in archive.infolist()):
                 causes.append("some names in the zip are not UTF-8; their files were read under other names")
             return causes
@@ -51,17 +66,32 @@ def unpack(path: Path, target: Path, wanted: Callable[[str], bool]) -> list[str]
         raise Unreadable(f"the zip cannot be unpacked ({error})") from None
 
 
-def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> bool:
+def _extract_all(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Path) -> Iterator[str]:
+    done, numbers = set(), count(2)
+    for member in reversed(members):  # of members with one name, the last is the newest and keeps it
+        if (place := _place(member, target)) is None:
+            yield f"{_name(member)!r} was left out: it is a link, or leads outside the zip"
+        elif (content := (place, member.CRC, member.file_size)) not in done:
+            done.add(content)
+            free = place
+            while free.exists():  # also where the file system ignores case or composition
+                free = place.with_stem(f"{place.stem} ({next(numbers)})")
+            if free != place:
+                yield f"{_name(member)!r} is the name of several files; one was read as {free.name!r}"
+            _extract(archive, member, free)
+
+
+def _place(member: zipfile.ZipInfo, target: Path) -> Path | None:
     # A hash in place of what is not UTF-8 keeps names apart, and every file system takes it.
     name = PurePosixPath(_NOT_UTF8.sub(lambda found: refs.short_id(found[0]), _name(member)).replace("\\", "/"))
     if name.is_absolute() or ".." in name.parts or not name.parts or stat.S_ISLNK(member.external_attr >> 16):
-        return False
-    if os.name == "nt" and ":" in str(name):
-        return False
-    place = target.joinpath(*name.parts)
+        return None
+    return None if os.name == "nt" and ":" in str(name) else target.joinpath(*name.parts)
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: Path) -> None:
     with archive.open(member) as source, open(files.open_private(place, os.O_WRONLY | os.O_TRUNC), "wb") as copy:
         shutil.copyfileobj(source, copy)
     with suppress(ValueError):
         modified = datetime(*member.date_time).timestamp()
         os.utime(place, (modified, modified))
-    return True

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cached_property
 
 import msgspec
 
@@ -82,9 +83,12 @@ class Holdings:
     def is_agent(self, source: str) -> bool:
         return self.view.catalog.is_agent(source)
 
+    @cached_property
+    def _secrets(self) -> frozenset[str]:
+        return erasures.secrets(self.db)
+
     def without_erased_secrets(self, text: str) -> str:
-        fingerprints = erasures.secrets(self.db)
-        return secrets.redact(text, fingerprints) if fingerprints else text
+        return secrets.redact(text, self._secrets) if self._secrets else text
 
     def refs_in(self, chat_keys: Iterable[int]) -> list[str]:
         condition = "i.chat IN (SELECT id FROM chats WHERE key IN carray(?))"
@@ -118,17 +122,44 @@ class Holdings:
         item = self.view.item(ref)
         return item.text if item else ""
 
-    def documents(self, folder: str) -> list[tuple[str, str, int, bool]]:
-        """Ref, path and digest of each document of a folder, and whether it is in the trash."""
-        chat = sql.value(self.db, "SELECT id FROM chats WHERE ref = ?", f"folder:{folder}")
-        live = """
-            SELECT b.name, m.target, i.digest, 0 FROM items i JOIN bodies b ON b.id = i.body
-            JOIN mentions m ON m.item = i.id AND m.ordinal = 0 WHERE i.chat = ? AND i.until IS NULL ORDER BY 1"""
-        trashed = """
-            SELECT subject, value, digest, 1 FROM (
-                SELECT m.subject, m.value, i.digest, max(i.since) FROM marks m JOIN items i ON i.key = m.key
-                WHERE m.topic = 'trash' AND m.until IS NULL AND m.value != '' AND i.chat = ? GROUP BY 1)"""
-        return [*sql.rows(self.db, live, chat), *sql.rows(self.db, trashed, chat)]
+    def title(self, chat: str) -> str:
+        return self.view.mark("title", chat) or ""
+
+    def messages(self, chat: str) -> list[tuple[str, datetime, int, str, str, bool]]:
+        """Ref, time, `seq`, author and text of each message in order, and whether it has attachments."""
+        found = self.view.items(IN_CHAT, chat, tail="ORDER BY i.ts, i.seq, i.key")
+        return [(i.ref, sql.moment(i.ts), i.seq, i.author, i.text, bool(i.details.attachments)) for i in found]
+
+    def echoes(self, source: str, digests: Iterable[int], times: Iterable[datetime]) -> list[tuple[str, int, datetime]]:
+        """Chat, digest and time of a source's messages that have one of the texts, or one of the times."""
+        query = """
+            SELECT c.ref, i.digest, i.ts FROM chats c CROSS JOIN items i ON i.chat = c.id
+            WHERE c.source = ? AND (+i.digest IN carray(?) OR +i.ts IN carray(?))"""
+        found = sql.rows(self.db, query, source, sql.each(digests), sql.each(map(sql.milliseconds, times)))
+        return [(chat, digest, sql.moment(ts)) for chat, digest, ts in found]
+
+    def versions(self, ref: str) -> list[tuple[int, int, int, int, int | None, str]]:
+        """Digest, `ts`, `edited`, when recorded (all in milliseconds), origin and author. The current one is last."""
+        query = """
+            SELECT i.digest, i.ts, i.edited, i.since / 1000, i.origin, coalesce(s.name, '') FROM items i
+            LEFT JOIN senders s ON s.id = i.sender WHERE i.key = ? ORDER BY i.edited, i.since, i.device"""
+        return list(sql.rows(self.db, query, refs.key(ref)))
+
+    def document_versions(self, folder: str) -> list[tuple[str, int, int, int, str, str | None]]:
+        """Ref, digest, the file's second, clock, device and path of every version in a folder, current ones last."""
+        query = f"""
+            SELECT coalesce(b.name, (SELECT subject FROM marks WHERE key = i.key AND +topic = 'trash')),
+                i.digest, i.ts / 1000, i.since, i.device, m.target
+            FROM items i LEFT JOIN bodies b ON b.id = i.body LEFT JOIN mentions m ON m.item = i.id AND m.ordinal = 0
+            WHERE {IN_CHAT} ORDER BY 1, i.edited, i.since, i.device"""
+        return [row for row in sql.rows(self.db, query, f"folder:{folder}") if row[0]]
+
+    def trashed_documents(self, folder: str) -> list[tuple[str, str, int, str]]:
+        """Ref and path of each, with the clock and device of its deletion."""
+        query = f"""
+            SELECT subject, value, since, device FROM marks m WHERE topic = 'trash' AND until IS NULL AND value != ''
+            AND EXISTS (SELECT 1 FROM items i INDEXED BY items_by_key WHERE i.key = m.key AND {IN_CHAT})"""
+        return list(sql.rows(self.db, query, f"folder:{folder}"))
 
     def is_erased(self, ref: str) -> bool:
         return erasures.is_barred(self.db, ref)

@@ -88,6 +88,9 @@ def edit_rank(event: ItemEvent) -> int:
     """A version with a higher rank stays current, even when an older export is imported after it."""
     if isinstance(event, MessageSeen) and event.edited:
         return max(sql.milliseconds(event.edited), 0)
+    if isinstance(event, NoteEdited) and event.found:
+        # Below every change that a computer saw, and among themselves by the times of their files.
+        return sql.milliseconds(event.ts) - (2**60 if event.found == "first" else 2**61)
     return -1 if isinstance(event, Proposed) else 0
 
 
@@ -102,6 +105,13 @@ class _Row(NamedTuple):
     chat: int
     sender: int
     body: int
+    ts: int
+
+    @property
+    def content(self) -> tuple[int, ...]:
+        """Two rows with the same content are one version."""
+        spoken = (self.sender, self.ts) if self.kind == Kind.text else ()
+        return self.digest, self.variant, self.kind, *spoken
 
 
 class Change:
@@ -262,13 +272,13 @@ class Change:
 def _spans(rows: Sequence[_Row]) -> list[int | None]:
     """The `until` of each row, given in clock order. One that never became current ends where it starts."""
     untils: dict[int, int | None] = {row.id: row.since for row in rows}
-    current, best = None, -1
+    current, best = None, rows[0].edited if rows else 0
     for row in rows:
         if row.edited < best:
             continue
         best = row.edited
         if current is not None:
-            if (row.digest, row.variant, row.kind) == (current.digest, current.variant, current.kind):
+            if row.content == current.content:
                 continue
             untils[current.id] = row.since
         current, untils[row.id] = row, None

@@ -76,8 +76,7 @@ class Archive(Reader):
             if not paths:
                 importer.take(finder.configured())
             if not paths and not source:
-                for entry in inbox.settled(self.store.home):
-                    inbox.receive(finder, importer, entry)
+                inbox.receive_all(finder, importer)
         scrub.expire(self.store)
         self.store.index.was_rebuilt = False
         if embed:

@@ -18,7 +18,7 @@ from lorelog.tools.archive.sources import Sources
 from lorelog.tools.capture.service import Capture, capture
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
-from lorelog.tools.ingest import inbox
+from lorelog.tools.ingest import arrivals
 from lorelog.tools.setup import clients
 
 
@@ -58,7 +58,7 @@ def overview(view: View, home: Home) -> Overview:
 
 
 def _count(folder: Path) -> int:
-    return sum(not path.name.endswith(inbox.REASON) for path in folder.glob("[!.]*"))
+    return sum(not path.name.endswith(arrivals.REASON) for path in folder.glob("[!.]*"))
 
 
 def status(reader: Reader) -> Status:

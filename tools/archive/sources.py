@@ -125,6 +125,7 @@ class Sources:
         return [FolderState(name, paths.get(name), counts.get(name, 0)) for name in sorted({*paths, *counts})]
 
     def add_folder(self, path: str, ignore: Sequence[str] = ()) -> FolderState:
+        followed.follow_move(self._store, _existing_folder(path))
         name, _ = followed.remember_folder(self._home, _existing_folder(path))
         if ignore:
             with config.editing(self._home, "folders", name) as table:

@@ -17,7 +17,7 @@ from lorelog.tools.copies import sync
 from lorelog.tools.erasure import scrub
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
-from lorelog.tools.ingest import inbox, run
+from lorelog.tools.ingest import arrivals, inbox, run
 from lorelog.tools.ingest.finding import Options
 from lorelog.tools.ingest.report import Report
 
@@ -125,16 +125,18 @@ class Watcher:
 
     def _import(self) -> None:
         due, self._due, arrived = self._due, set(), self._inbox.ready(time.monotonic())
-        if not due and not arrived:
+        if not (due or arrived or (self._every("moved", LOOK_FOR_SOURCES) and arrivals.has_continued(self.store.home))):
             return
         if _EVERYTHING in due:
             due = {adapter.source for adapter in registry.adapters()}
             if not self.guest:
                 due.add("imap")
         with run.importing(self.store, Options()) as (finder, importer):
+            stamps = {path: arrivals.stamp(path) for path, _ in arrived}
+            arrivals.take_back(self.store.home)
             for path, may_fail in arrived:
-                if path.exists() and (target := inbox.receive(finder, importer, path, may_fail=may_fail)):
-                    self._inbox.note_moved(path, target)
+                is_as_it_was = path.exists() and arrivals.stamp(path) == stamps[path]
+                if is_as_it_was and (target := inbox.receive(finder, importer, path, may_fail=may_fail)):
                     log.info("%s went to %s/", path.name, target.parent.name)
             importer.take(finder.configured(due - {"imap"}))
             importer.intake.commit()  # a slow mail server must not hold the rest back
@@ -147,7 +149,7 @@ class Watcher:
             counts = report.added, report.changed, report.moved, report.deleted
             log.info("%d added, %d changed, %d moved, %d deleted", *counts)
         for problem in report.problems:
-            if problem.text not in self._said and "half-written" not in problem.cause:
+            if problem.text not in self._said and not problem.is_unfinished:
                 self._said = {*list(self._said)[:1000], problem.text}
                 log.warning("%s", problem.text)
 

@@ -20,7 +20,7 @@ from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.tables import erasures
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.store import Store
-from lorelog.tools.ingest import checking, inbox, reading, recognising
+from lorelog.tools.ingest import arrivals, checking, reading, recognising
 
 IsErased = Callable[[Event], bool]
 
@@ -77,7 +77,7 @@ def _in_export(store: Store, file: Path, adapter: Adapter, is_erased: IsErased) 
 
 def _holding(store: Store, top: Path, is_erased: IsErased) -> Iterator[Path]:
     for file in sorted(top.rglob("*")):
-        is_other = recognising.MEDIA.search(file.name) or file.name.endswith(inbox.REASON)
+        is_other = recognising.MEDIA.search(file.name) or file.name.endswith(arrivals.REASON)
         if is_other or file.is_symlink() or not file.is_file():
             continue
         with suppress(Unreadable):
@@ -101,5 +101,5 @@ def holding(store: Store, is_erased: IsErased) -> list[Path]:
 
 
 def unreadable(home: Home) -> list[Path]:
-    waiting = [*inbox.entries(home), *sorted(home.failed.glob("*"))]
-    return [path for path in waiting if not path.name.endswith(inbox.REASON)]
+    waiting = [*arrivals.entries(home), *sorted(home.failed.glob("*"))]
+    return [path for path in waiting if not path.name.endswith(arrivals.REASON)]

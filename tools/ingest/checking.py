@@ -103,6 +103,8 @@ class Screen:
     def _message(self, held: Arrivals, key: int, event: MessageSeen) -> list[Event]:
         new: list[Event] = []
         outcome = held.admit(key, event)
+        if event.corrects and outcome == "unchanged":
+            outcome = "changed"
         if outcome != "unchanged" and event.attachments:
             attachments = tuple(map(self._with_text, event.attachments))
             new.append(without_secrets(msgspec.structs.replace(event, attachments=attachments), held.secrets))

@@ -14,10 +14,11 @@ from lorelog.adapters.adapter import Adapter, Place, Read
 from lorelog.adapters.mail import imap
 from lorelog.adapters.mail.files import read_maildir
 from lorelog.adapters.notes import folder as notes
-from lorelog.adapters.original import DateOrder, Problem
+from lorelog.adapters.original import DateOrder, Original, Problem
 from lorelog.adapters.reading import zips
-from lorelog.eventlog import files, refs
+from lorelog.eventlog import device, files, refs
 from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.eventlog.events import ChatSeen, Event
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed, recognising, vanished
 from lorelog.tools.ingest.positions import Positions
@@ -35,9 +36,13 @@ class Naming(msgspec.Struct, frozen=True):
 
     shown: Callable[[Path], str] = str
     is_lasting: bool = False
+    # Within zips: how many, and what they may still expand to.
+    depth: int = 0
+    allowance: zips.Allowance | None = None
 
 
 AS_IT_IS = Naming(is_lasting=True)
+_NOTHING = "nothing here is in a format that lorelog reads"
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -81,6 +86,17 @@ def _is_export(file: Path) -> bool:
         return False
 
 
+def _read_some(read: Read, original: Original) -> Iterator[Event]:
+    """An original has failed if it has records, and none of them could be read."""
+    has_any = False
+    for event in read(original):
+        has_any = has_any or not isinstance(event, ChatSeen)
+        yield event
+    if not (has_any or original.unchanged) and any(problem.is_skip for problem in original.problems):
+        original.turn_to(original.path)
+        original.problem("none of its records could be read", fatal=True)
+
+
 class Finder:
     def __init__(self, store: Store, positions: Positions, options: Options) -> None:
         self.home = store.home
@@ -98,7 +114,7 @@ class Finder:
             elif not path.is_file():
                 raise Unreadable("this is not an ordinary file" if path.exists() else "there is no such file or folder")
             elif recognising.is_zip(path):
-                yield from self._zip(path, naming.shown(path))
+                yield from self._zip(path, naming)
             else:
                 yield from self._file(path, naming)
         except (OSError, Unreadable) as error:
@@ -138,7 +154,8 @@ class Finder:
         if adapter.follows_sessions and not self._did_sessions:
             yield from self._sessions()
         stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
-        yield Found(naming.shown(path), path, adapter.source, adapter.read, naming, stamp, found_by)
+        read = partial(_read_some, adapter.read)
+        yield Found(naming.shown(path), path, adapter.source, read, naming, stamp, found_by)
 
     def _file(self, path: Path, naming: Naming) -> Findings:
         source, name, is_note = self.options.source, naming.shown(path), recognising.is_note(path)
@@ -149,22 +166,32 @@ class Finder:
             yield from self._original(adapter, path, naming)
         elif is_note and source in (None, "notes"):
             folder_id, inside = followed.folder_holding(self.config, Path(name))
-            read = partial(notes.read_note, folder=notes.Folder(folder_id), path=inside)
+            root = Path(os.path.realpath(name)).parents[inside.count("/")]
+            read = partial(notes.read_note, folder=self._notes_folder(folder_id, root), path=inside)
             yield Found(name, path, "notes", read, naming)
         else:
             raise Unreadable("the format is not one that lorelog reads; `lorelog sources list` names them")
 
-    def _zip(self, path: Path, name: str) -> Findings:
+    def _zip(self, path: Path, outer: Naming) -> Findings:
+        if outer.depth >= zips.MAX_DEPTH:
+            raise Unreadable(f"zips are opened {zips.MAX_DEPTH} deep, and this one lies deeper. Unpack the outer ones")
+        name, allowance = outer.shown(path), outer.allowance or zips.Allowance(path)
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
             folder = Path(top, path.stem)
-            for cause in zips.unpack(path, folder, lambda member: not recognising.MEDIA.search(member)):
+            for cause in zips.unpack(path, folder, lambda member: not recognising.MEDIA.search(member), allowance):
                 yield Problem(name, None, cause)
-            naming = Naming(lambda file: f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/."))
-            yield from self._folder(folder, naming)
+
+            def shown(file: Path) -> str:
+                return f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/.")
+
+            yield from self._folder(folder, Naming(shown, depth=outer.depth + 1, allowance=allowance))
             yield FilesWillGo()
 
     def _folder(self, root: Path, naming: Naming) -> Findings:
         wanted, shown = self.options.source, naming.shown
+        if naming.is_lasting and wanted in (None, "notes"):
+            followed.follow_move(self.store, root)
+            self.config = self.store.config
         folder_id = followed.folder_at(self.config, root) if naming.is_lasting else None
         if wanted == "notes" or (folder_id and not wanted and (root / ".obsidian").is_dir()):
             contents = recognising.Contents(has_notes=True)
@@ -180,10 +207,13 @@ class Finder:
                 yield from self._original(adapter, path, naming)
         has_exports = bool(contents.originals or contents.maildirs)
         is_notes = (contents.has_notes or folder_id) and wanted in (None, "notes")
-        # Among notes alone, a zip is an attachment. A zip within a zip is never opened.
-        opened = contents.zips if naming.is_lasting and (has_exports or not is_notes) else []
+        # In a followed folder with notes alone, a zip is an attachment.
+        opened = contents.zips if has_exports or not is_notes or not naming.is_lasting else []
         for path in opened:
-            yield from self.at(path)
+            for found in self.at(path, naming):
+                if isinstance(found, Problem) and found.cause == _NOTHING and (has_exports or is_notes):
+                    found.fatal = naming.is_lasting  # a zip of pictures does not fail the export around it
+                yield found
         if is_notes:
             if naming.is_lasting:
                 folder_id, root = followed.remember_folder(self.home, root, contents.claimed)
@@ -194,14 +224,19 @@ class Finder:
             cause = "the format is not one that lorelog reads" if path.stat().st_size else "the file is empty"
             yield Problem(shown(path), None, cause)
         if not (has_exports or contents.problems or opened):
-            yield Problem(shown(root), None, "nothing here is in a format that lorelog reads", fatal=True)
+            yield Problem(shown(root), None, _NOTHING, fatal=True)
+
+    def _notes_folder(self, folder_id: str, path: Path, claimed: Sequence[Path] = ()) -> notes.Folder:
+        ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
+        is_alone = not self.config.sync.folder and folder_id == notes.folder_id(path)
+        this_device = device.recorded(self.home.state)[0]
+        return notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export, this_device, is_alone)
 
     def _notes(self, folder_id: str, path: Path, naming: Naming, claimed: Sequence[Path] = ()) -> Found | Problem:
         if not path.is_dir() and not self.options.allow_deletions:
             step = f"run `lorelog folders attach {folder_id} NEW_PATH`; if it is gone, import with --allow-deletions"
             cause = f"the folder is not there, so nothing was deleted. If it moved, {step}"
             return Problem(str(path), None, cause, fatal=True)
-        ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
-        folder = notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export)
+        folder = self._notes_folder(folder_id, Path(naming.shown(path)), claimed)
         name = f"folder:{folder_id}/{naming.shown(path)}"
         return Found(name, path, "notes", partial(notes.read, folder=folder), naming)

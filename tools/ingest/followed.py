@@ -5,10 +5,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from lorelog.adapters.notes.folder import folder_id
+from lorelog.adapters.notes.folder import folder_id, is_at
 from lorelog.eventlog import refs
+from lorelog.projections.queries.holdings import Holdings
 from lorelog.tools.home import config
 from lorelog.tools.home.layout import Home
+from lorelog.tools.home.store import Store
 
 
 def _real(path: str | Path) -> Path:
@@ -29,6 +31,18 @@ def folder_holding(settings: config.Config, file: Path) -> tuple[str, str]:
     if name := _enclosing(settings, file):
         return name, _real(file).relative_to(_real(settings.folders[name].path)).as_posix()
     return folder_id(file.parent), file.name
+
+
+def follow_move(store: Store, path: Path) -> None:
+    """If a followed folder is gone and `path` has its notes, it is followed there from now on."""
+    settings = store.config
+    if _enclosing(settings, path):
+        return
+    lost = [name for name, folder in settings.folders.items() if not _real(folder.path).exists()]
+    found = [name for name in lost if is_at(Holdings(store.view()), name, path)]
+    if len(found) == 1:
+        with config.editing(store.home, "folders", found[0]) as table:
+            table["path"] = str(path)
 
 
 def remember_folder(home: Home, path: Path, claimed: Sequence[Path] = ()) -> tuple[str, Path]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,9 @@ MEDIA = re.compile(
 )
 _NEVER_EXPORTS = re.compile(r"(?i)\.(md|markdown|pdf|docx|zip)$|-(wal|shm|journal)$")
 _LOOKS_LIKE_DATA = (".json", ".jsonl", ".db", ".zip")
-_HEAD_BYTES = 1 << 17
+_SAMPLE_BYTES = (1 << 17, 1 << 22, 1 << 25, json_lines.MAX_LINE_BYTES)
+_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
+_LONG_STRING = 2000
 
 
 class Contents(msgspec.Struct):
@@ -43,29 +46,50 @@ def is_note(path: Path) -> bool:
     return path.name.lower().endswith(scan.SUFFIXES)
 
 
-def _sample(path: Path) -> Sample:
+def _start(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    if head.startswith(database.MAGIC):
-        with database.open_database(path) as db:
-            return Sample(path, "", database.tables(db))
-    if head.startswith(json_lines.ZSTD_MAGIC):
-        try:
-            with zstandard.open(path) as unpacked:
-                head = unpacked.read(_HEAD_BYTES)
-        except zstandard.ZstdError:
-            head = b""
-    return Sample(path, head.decode(text.encoding_of(head), "replace"))
+        head = file.read(size)
+    if not head.startswith(json_lines.ZSTD_MAGIC):
+        return head
+    try:
+        with zstandard.open(path) as unpacked:
+            found: bytes = unpacked.read(size)
+            return found
+    except zstandard.ZstdError:
+        return b""
+
+
+def _samples(path: Path) -> Iterator[Sample]:
+    """Ever longer starts of the file, since the keys that tell a JSON format can lie behind one huge value."""
+    for size in _SAMPLE_BYTES:
+        data = _start(path, size)
+        if data.startswith(database.MAGIC):
+            with database.open_database(path) as db:
+                tables = database.tables(db)
+            yield Sample(path, "", tables)
+            return
+        head = data.decode(text.encoding_of(data[: _SAMPLE_BYTES[0]]), "replace")
+        is_json = bool(re.match(r"[\0\s]*[{\[]\s*[\"{\[]", head))
+        is_last = len(data) < size or size == _SAMPLE_BYTES[-1] or not (is_json or path.suffix.lower() == ".html")
+        if is_json and (size > _SAMPLE_BYTES[0] or "\n" not in head):
+            head = _STRING.sub(lambda found: found[0] if len(found[0]) < _LONG_STRING else '""', head)
+            if not is_last and "\n" not in head and len(head) < _SAMPLE_BYTES[0] // 2:
+                continue  # half a record could pass for another format
+        yield Sample(path, head[: _SAMPLE_BYTES[1]])
+        if is_last or len(head) >= _SAMPLE_BYTES[1] // 2:
+            return
 
 
 def recognise(path: Path, source: str | None = None) -> Adapter | None:
     """The adapter of an export or a session; never that of notes. With `source`, its adapters are tried first."""
-    sample = _sample(path)
     adapters = [adapter for adapter in registry.by_precedence() if adapter.kind != "notes"]
-    for adapter in adapters:
-        if adapter.source == source and (adapter.accepts(sample) or adapter.recognises(sample)):
-            return adapter
-    return next((adapter for adapter in adapters if adapter.recognises(sample)), None)
+    for sample in _samples(path):
+        for adapter in adapters:
+            if adapter.source == source and (adapter.accepts(sample) or adapter.recognises(sample)):
+                return adapter
+        if found := next((adapter for adapter in adapters if adapter.recognises(sample)), None):
+            return found
+    return None
 
 
 def age(path: str | Path) -> float:

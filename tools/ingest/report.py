@@ -30,6 +30,10 @@ class Report(msgspec.Struct):
     def news(self) -> int:
         return self.added + self.changed + self.moved + self.deleted + self.restored
 
+    @property
+    def read(self) -> int:
+        return self.news + self.unchanged + self.excluded
+
     def add_problem(self, problem: Problem) -> None:
         if problem.fatal or len(self.problems) < MOST_PROBLEMS:
             path, cause = (text.encode("utf-8", "backslashreplace").decode() for text in (problem.path, problem.cause))

@@ -61,7 +61,7 @@ def _spoken(original: Original, node: "LexborNode", number: int, last_author: st
         text=_words(node.css_first(".body > .text") or node.css_first(".media_poll")),
         author=author,
         sender=refs.short_id(author),
-        seq=number,
+        seq=accounts.seq(number),
         reply_to=replied[1] if replied else "",
         forwarded_from=_words(node.css_first(".forwarded .from_name"), deep=False),
         attachments=tuple(_attachments(original, node)),
@@ -85,7 +85,12 @@ def _pages(original: Original) -> Iterator[tuple[str, MessageSeen]]:
                 continue
             if "service" in (node.attributes["class"] or ""):
                 if number > 0 and last:  # the others are the dates between days
-                    yield title, MessageSeen(ref=str(number), ts=last.ts, role="system", text=_words(node), seq=number)
+                    yield (
+                        title,
+                        MessageSeen(
+                            ref=str(number), ts=last.ts, role="system", text=_words(node), seq=accounts.seq(number)
+                        ),
+                    )
             elif event := _spoken(original, node, number, last.author if last else ""):
                 last = event
                 yield title, event

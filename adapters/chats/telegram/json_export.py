@@ -176,15 +176,21 @@ class _Placer:
             preview = chain(list(islice(preview, _OPENING)), preview)
             others = self._senders - {"", str(chat_id)}
             account = others.pop() if len(others) == 1 else ""
-        if account and (named := refs.chat(SOURCE, account, chat_id)) in self.held:
-            return named
-        candidates = [ref for ref in self.held if ref.endswith((f"/{refs.part(chat_id)}", f"/{by_title}"))]
+        marked = accounts.marked_id(chat_id, chat.about.type)
+        ids = [refs.part(chat_id), *([marked] if marked else ())]
+        for named in (f"chat:{SOURCE}/{refs.part(account)}/{one}" for one in ids if account):
+            if named in self.held:
+                return named
+        endings = tuple(f"/{one}" for one in (*ids, by_title))
+        candidates = [ref for ref in self.held if ref.endswith(endings)]
         if account:
             candidates = [ref for ref in candidates if accounts.account_of(ref).startswith(accounts.UNKNOWN)]
         same, possible = accounts.compare(self.known, candidates, preview) if candidates else (None, [])
         if same or account:
             return same or refs.chat(SOURCE, account, chat_id)
         present = [ref for ref in possible if accounts.account_of(ref) in self._senders]
+        if marked and accounts.is_shared(marked) and not present:
+            present = [ref for ref in possible if ref.endswith(f"/{marked}")]
         return present[0] if len(present) == 1 else accounts.placeholder(chat_id, self.held, possible)
 
 
@@ -237,7 +243,7 @@ def _events(original: Original, prefix: str, chat: _Chat) -> Iterator[MessageSee
             text=_words(message),
             author=message.author or message.actor or "",
             sender=_peer(message.from_id or message.actor_id),
-            seq=number if type(number) is int else 0,
+            seq=accounts.seq(number),
             edited=_when(message.edited_unixtime or message.edited),
             reply_to=prefix + refs.part(reply) if reply and message.reply_to_peer_id is msgspec.UNSET else "",
             forwarded_from=message.forwarded_from or "",

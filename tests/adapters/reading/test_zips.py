@@ -39,3 +39,16 @@ def test_damaged_data_makes_a_zip_unreadable(tmp_path, method):
     data = path.read_bytes()
     with pytest.raises(Unreadable, match="cannot be unpacked"):
         zips.unpack(write(path, data[:45] + b"\xff" * 20 + data[65:]), tmp_path / "out", lambda name: True)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_members_with_the_same_name_are_all_read(archive, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as made:
+        for text in ("heron one", "heron two", "heron two"):
+            made.writestr("a.md", text)
+    (problem,) = archive.ingest(path).problems
+    assert "several files" in problem.cause
+    assert {one.path: one.text for one in archive.recent(full=True).results} == {
+        "a.md": "heron two",
+        "a (2).md": "heron one",
+    }

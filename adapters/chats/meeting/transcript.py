@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
-from lorelog.adapters.original import Original
+from lorelog.adapters.chats import held
+from lorelog.adapters.chats.meeting import identity
+from lorelog.adapters.chats.meeting.identity import SOURCE, Comparison, Turn
+from lorelog.adapters.original import Known, Original
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 
-SOURCE = "meeting"
 _TIMING = r"\s*(?:(\d{1,4}):)?(\d{1,2}):(\d{2})[.,](\d{1,3})\s*-->"
 # A character number of thousands of digits is dropped with the tags, since `html.unescape` raises on it.
 _MARKUP = r"</?(?:[vcibu]|font|lang|ruby|rt)(?:[ .][^>]{0,200})?>|<[\d:.]+>|&#\d{4301,}"
@@ -22,13 +25,7 @@ _SPEAKER = r"(?:>> ?)?(?:\[(?P<bracketed>[^\]\n]{1,60})\]:?|(?P<bare>(?:[^\s:,!?
 _LONGEST_TURN = 600
 
 
-class _Cue(msgspec.Struct):
-    offset: timedelta
-    speaker: str
-    text: str
-
-
-def _cues(original: Original) -> Iterator[_Cue]:
+def _cues(original: Original) -> Iterator[Turn]:
     lines = [*text.read_lines(original), ""]
     for number, line in enumerate(lines):
         timing = re.match(_TIMING, line)
@@ -49,17 +46,17 @@ def _cues(original: Original) -> Iterator[_Cue]:
             if not speaker and (named := re.match(_SPEAKER, said)) and not (named["bare"] or "")[:1].islower():
                 speaker, said = named["bracketed"] or named["bare"], said[named.end() :]
             if said:
-                yield _Cue(offset, html.unescape(speaker).strip(), said)
+                yield Turn(offset, html.unescape(speaker).strip(), said)
 
 
-def _goes_on(turn: _Cue, cue: _Cue) -> bool:
+def _goes_on(turn: Turn, cue: Turn) -> bool:
     is_open = turn.text[-1] not in ".?!…。" and len(turn.text) < _LONGEST_TURN
     return is_open and cue.speaker in (turn.speaker, "") and cue.text[0].islower()
 
 
-def _turns(cues: Iterator[_Cue]) -> list[_Cue]:
+def _turns(cues: Iterator[Turn]) -> list[Turn]:
     """Captions cut sentences in pieces, and a search for a phrase needs them whole."""
-    turns: list[_Cue] = []
+    turns: list[Turn] = []
     for cue in cues:
         if turns and _goes_on(turns[-1], cue):
             turns[-1].text += " " + cue.text
@@ -68,35 +65,68 @@ def _turns(cues: Iterator[_Cue]) -> list[_Cue]:
     return turns
 
 
-def _start(original: Original) -> datetime:
+def _named_time(*names: str) -> datetime | None:
     """From the file's name, as Zoom and others write it. A transcript itself has only offsets."""
     pattern = r"(GMT)?(20\d\d)-?([01]\d)-?([0-3]\d)(?:[ T_-]+([0-2]\d)[.:_-]?([0-5]\d)(?:[.:_-]?([0-5]\d))?)?"
-    for name in (original.path.name, original.path.parent.name):
+    for name in names:
         if found := re.search(pattern, name):
             year, month, day, hour, minute, second = map(int, found.groups("0")[1:])
             zone = UTC if found[1] else None
             with suppress(ValueError):
                 return datetime(year, month, day, hour, minute, second, tzinfo=zone).astimezone(UTC)
-    return original.modified
+    return None
 
 
-def _meeting_id(turns: list[_Cue]) -> str:
+def _meeting_id(turns: list[Turn]) -> str:
     """Refs hold this hash, so its spelling never changes."""
     return refs.short_id(*(f"_Cue(offset={t.offset!r}, speaker={t.speaker!r}, text={t.text!r})" for t in turns[:3]))
 
 
+def _same_meeting(known: Known, turns: list[Turn], title: str, usual: str) -> Comparison | None:
+    same, day = [], _named_time(title)
+    for chat in identity.candidates(known, turns, title, usual):
+        found, held_title = Comparison(known, chat, turns), known.title(chat)
+        other_day = bool(day and (held_day := _named_time(held_title)) and held_day.date() != day.date())
+        if found.is_same(same_name=held_title == title, other_day=other_day):
+            same.append((found.likeness, held_title == title, found))
+    return max(same, key=lambda one: one[:2])[2] if same else None
+
+
+def _corrects(original: Original, known: Known, event: MessageSeen, *, same_name: bool) -> bool:
+    """Whether a turn differs from its current version, other than as an older copy of the transcript would."""
+    versions = held.versions(known, event.ref)
+    forms = [(version.digest, version.author, version.ts) for version in versions]
+    form = refs.key(known.without_erased_secrets(event.text)), event.author, held.milliseconds(event.ts)
+    if not forms or form == forms[-1]:
+        return False
+    return form not in forms or (same_name and original.path.stat().st_mtime_ns // 10**6 > versions[-1].recorded)
+
+
 def read(original: Original) -> Iterator[Event]:
-    turns, start = _turns(_cues(original)), _start(original)
-    chat = refs.chat(SOURCE, refs.LOCAL, _meeting_id(turns))
-    yield ChatSeen(ref=chat, title=original.path.stem)
-    for number, turn in enumerate(turns, 1):
-        ref, ts = refs.message(chat, number), start + turn.offset
+    turns, known, title = _turns(_cues(original)), original.known(), original.path.stem
+    start = _named_time(original.path.name, original.path.parent.name) or original.modified
+    chat, names = refs.chat(SOURCE, refs.LOCAL, _meeting_id(turns)), [str(n) for n in range(1, len(turns) + 1)]
+    if found := _same_meeting(known, turns, title, chat):
+        found.pair_rewritten()
+        chat, start, names = found.chat, found.start or start, list(identity.names(found, turns))
+    elif chat in (taken := known.chats(SOURCE)):  # by another meeting with the same opening
+        whole = refs.short_id(*(turn.text for turn in turns))
+        chat = next(
+            ref for n in count() if (ref := refs.chat(SOURCE, refs.LOCAL, refs.short_id(whole, n))) not in taken
+        )
+    same_name = known.title(chat) == title
+    yield ChatSeen(ref=chat, title=title)
+    for number, (name, turn) in enumerate(zip(names, turns, strict=True), 1):
+        ref, ts = refs.message(chat, name), start + turn.offset
         sender = turn.speaker and refs.short_id(turn.speaker)
-        yield MessageSeen(ref=ref, ts=ts, role="user", text=turn.text, author=turn.speaker, sender=sender, seq=number)
+        event = MessageSeen(ref=ref, ts=ts, role="user", text=turn.text, author=turn.speaker, sender=sender, seq=number)
+        if found and _corrects(original, known, event, same_name=same_name):
+            event = msgspec.structs.replace(event, corrects=True)
+        yield event
 
 
 def recognises(sample: Sample) -> bool:
     return sample.head.lstrip().startswith("WEBVTT") or bool(re.match(rf"\s*\d+\s*[\r\n]{_TIMING}", sample.head))
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read)
+ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read)

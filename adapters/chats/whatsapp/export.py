@@ -9,24 +9,21 @@ from datetime import UTC, datetime
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
+from lorelog.adapters.chats.whatsapp import identity
+from lorelog.adapters.chats.whatsapp.identity import SOURCE
+from lorelog.adapters.chats.whatsapp.pairing import ATTACHED, MARKS
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
-SOURCE = "whatsapp"
-_MARKS = "\u200e\u200f\u202a\u202c\ufeff"
 _HALF = r"[AaPp]\.?\s?[Mm]\.?|[上下]午|午[前後]|오[전후]|[صم]|vorm\.|nachm\.|ÖÖ|ÖS|[ДП]П"
 _AFTERNOON = r"[Pp下مП].*|午後|오후|nachm\.|ÖS"
 _HEADER = (
-    rf"[{_MARKS}]*\[?(\d{{1,4}})\u200f?([./-]) ?(\d{{1,2}})\u200f?[./-] "
+    rf"[{MARKS}]*\[?(\d{{1,4}})\u200f?([./-]) ?(\d{{1,2}})\u200f?[./-] "
     rf"?(\d{{1,4}})\.?(?:\s?г\.)?[,،]?\s(?:(?:à|um|klo|kl\.)\s)?"
     rf"(?:({_HALF})\s?)?(\d{{1,2}})[:.](\d\d)(?:[:.](\d\d))?(?:\s?({_HALF}))?(?:\]\s?|\s[-–]\s|:\s)(?P<body>.*)"
-)
-_ATTACHED = (
-    rf"[{_MARKS}]?(?:<[^<>:]{{3,20}}: ([^<>]+\.\w{{2,5}})>|^(.+\.\w{{2,5}}) "
-    r"\([^()]*(?:attach|добавлен|adjunt|angeh|joint|anexad|allegat)[^()]*\))"
 )
 _MEDIA = r"(?:\d{8}-|[A-Z]{3}-\d{8}-WA)[^/]*"
 
@@ -102,19 +99,13 @@ def _title(original: Original) -> str:
     return ""
 
 
-def _chat_id(title: str, messages: list[MessageSeen]) -> str:
-    """Refs hold this hash, so its spelling never changes."""
-    opening = ", ".join(f"({message.ref!r}, {message.author!r})" for message in messages[:3])
-    return refs.short_id(title or f"[{opening}]")
-
-
 def _message(original: Original, line: _Line, ts: datetime, repeats: Counter[tuple[datetime, str]]) -> MessageSeen:
     body = "\n".join(line.body)
     spoken = re.match(r'([^:\n"“«]{1,100}):(?: |(?!//|\d))(.*)', body, re.DOTALL)
-    author, said = (spoken[1].strip(_MARKS + " ~\u202f"), spoken[2]) if spoken else ("", body)
+    author, said = (spoken[1].strip(MARKS + " ~\u202f"), spoken[2]) if spoken else ("", body)
     author, files = " ".join(author.split()), []  # iOS writes phone numbers with no-break spaces
-    if attached := re.search(_ATTACHED, said[:500]):
-        name = (attached[1] or attached[2]).lstrip(_MARKS)
+    if attached := re.search(ATTACHED, said[:500]):
+        name = (attached[1] or attached[2]).lstrip(MARKS)
         files.append(Attachment(name, mimetypes.guess_type(name)[0] or "", original.attachment_path(name)))
     minute = ts.replace(second=0)
     repeats[minute, said] += 1
@@ -140,18 +131,14 @@ def read(original: Original) -> Iterator[Event]:
             messages.append(_message(original, line, ts, repeats))
         else:
             original.refuse("the date does not exist")
-    # An export has no ids. It is the same chat as an earlier one if it has the same name, or the same messages.
-    known, title = original.known(), _title(original)
-    spoken = [message for message in messages if message.sender]
-    probes = [*spoken[:: max(len(spoken) // 30, 1)], *spoken[:5]]
-    chat = refs.chat(SOURCE, refs.LOCAL, _chat_id(title, messages))
-    for held in known.chats(SOURCE):
-        shared = {probe.ref: probe.author for probe in probes if known.message_time(refs.message(held, probe.ref))}
-        if len(set(shared.values())) > 1 or (shared and not title):
-            chat = held
+    title = _title(original)
+    chat, events = identity.placed(original.known(), title, messages)
     yield ChatSeen(ref=chat, title=title)
-    for message in messages:
-        yield msgspec.structs.replace(message, ref=refs.message(chat, message.ref))
+    for event in events:
+        if event:
+            yield event
+        else:
+            original.unchanged += 1
 
 
 def recognises(sample: Sample) -> bool:
@@ -164,4 +151,4 @@ def recognises(sample: Sample) -> bool:
     return bool(lines and re.match(_HEADER, lines[0])) and (is_named or is_dialogue)
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, belongs=_MEDIA)
+ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, belongs=_MEDIA)

@@ -1,0 +1,173 @@
+"""Telling when something in the inbox has arrived whole, and taking back what had only paused."""
+
+import os
+import shutil
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from lorelog.eventlog import files, refs
+from lorelog.eventlog.errors import Unreadable
+from lorelog.tools.home.layout import Home
+from lorelog.tools.ingest import recognising
+
+REASON = ".reason.txt"
+# Seconds. For so long a half-written line is waited for, and a moved entry can be continued.
+PATIENCE = 600.0
+SETTLES_IN = 0.3
+# For what cannot show that it is complete: a folder, or a text whose last line has no end.
+SETTLES_SLOWLY_IN = 3.0
+_UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
+_MADE_OF_LINES = (".txt", ".vtt", ".srt", ".mbox", ".eml", ".vcf")
+
+Stamp = tuple[int, int, int]
+
+
+class _Move(msgspec.Struct):
+    """Names are kept as hashes, since a name can tell what was erased."""
+
+    origin: int
+    target: int
+    stamp: Stamp
+    at: float
+
+
+def _stats(path: Path) -> list[os.stat_result]:
+    stats = []
+    for file in [path, *(path.rglob("*") if path.is_dir() else ())]:
+        with suppress(FileNotFoundError):
+            stats.append(file.lstat())
+    return stats
+
+
+def stamp(path: Path) -> Stamp:
+    """Changes as long as something is being copied there."""
+    stats = _stats(path)
+    return len(stats), sum(stat.st_size for stat in stats), max((stat.st_mtime_ns for stat in stats), default=0)
+
+
+def entries(home: Home) -> list[Path]:
+    names = sorted(os.listdir(home.inbox)) if home.inbox.is_dir() else []
+    return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(_UNFINISHED)]
+
+
+def quiet_for(path: Path) -> float:
+    """Seconds since the last write. Another computer's clock can have put that in the future."""
+    return abs(time.time() - max((stat.st_mtime for stat in _stats(path)), default=0))
+
+
+def settles_in(path: Path) -> float:
+    if path.is_dir():
+        return SETTLES_SLOWLY_IN
+    with suppress(OSError):
+        if path.suffix.lower() in _MADE_OF_LINES and path.is_file():
+            with path.open("rb") as file:
+                file.seek(max(path.stat().st_size - 4, 0))
+                return SETTLES_IN if file.read().rstrip(b"\0").endswith(b"\n") else SETTLES_SLOWLY_IN
+    return SETTLES_IN
+
+
+def is_being_written(path: Path) -> bool:
+    """Only Linux tells. Elsewhere a copy counts as done when it stops growing."""
+    real = os.path.join(os.path.realpath(path), "")
+    for process in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with suppress(OSError):
+            for link in Path("/proc", process, "fd").iterdir():
+                with suppress(OSError):
+                    if os.path.join(os.readlink(link), "").startswith(real) and link.lstat().st_mode & 0o200:
+                        return True
+    return False
+
+
+def settled(waiting: list[Path]) -> list[Path]:
+    """Those of the entries that nothing writes to. It waits a few seconds at most."""
+    before = {path: stamp(path) for path in waiting}
+    time.sleep(max((max(settles_in(path) - quiet_for(path), SETTLES_IN) for path in waiting), default=0))
+    return [path for path, seen in before.items() if stamp(path) == seen and not is_being_written(path)]
+
+
+def _key(path: Path) -> int:
+    return refs.key(f"{path.parent.name}/{path.name}")
+
+
+def _moves(home: Home) -> list[_Move]:
+    try:
+        moves = msgspec.json.decode((home.state / "moved.json").read_bytes(), type=list[_Move])
+    except (FileNotFoundError, msgspec.DecodeError):
+        return []
+    return moves
+
+
+def _save(home: Home, moves: list[_Move]) -> None:
+    files.replace(home.state / "moved.json", msgspec.json.encode(moves))
+
+
+def note_moved(home: Home, origin: Path, target: Path, read: Stamp) -> None:
+    """`read` is how the entry looked when it was read."""
+    others = [move for move in _moves(home) if move.origin != _key(origin)]
+    _save(home, [*others, _Move(_key(origin), _key(target), read, time.time())])
+
+
+def _is_the_rest(new: Path, moved: Path) -> bool:
+    """Whether a writer that opens its file anew for each piece went on under the old name."""
+    with suppress(OSError, Unreadable):
+        if new.is_dir() and moved.is_dir():
+            inside = [file.relative_to(new) for file in new.rglob("*") if not file.is_dir()]
+            is_export = bool(recognising.in_folder(new, None, moved).originals)
+            return not is_export and not any(os.path.lexists(moved / file) for file in inside)
+        if new.is_file() and moved.is_file() and new.stat().st_size and not is_being_written(new):
+            can_go_on = recognising.is_zip(moved) or recognising.recognise(moved)
+            return bool(can_go_on) and not recognising.is_zip(new) and not recognising.recognise(new)
+    return False
+
+
+def _join(moved: Path, rest: Path) -> None:
+    """The whole ends up in the inbox. Whenever this is cut short, both parts are still there."""
+    if moved.is_dir():
+        shutil.copytree(moved, rest, symlinks=True, dirs_exist_ok=True)
+        shutil.rmtree(moved)
+        return
+    with files.replacing(rest) as whole:
+        for part in (moved, rest):
+            with part.open("rb") as file:
+                shutil.copyfileobj(file, whole)
+    moved.unlink()
+
+
+def _continued(home: Home) -> list[tuple[_Move, Path, Path | None]]:
+    """The moves of entries that have gone on: each with where it went, and the rest if that is in the inbox."""
+    if not (moves := _moves(home)):
+        return []
+    places = {_key(path): path for top in (home.inbox, home.imported, home.failed) for path in top.glob("*")}
+    found: list[tuple[_Move, Path, Path | None]] = []
+    for move in moves:
+        if (moved := places.get(move.target)) is None:
+            continue
+        rest, was_fresh = places.get(move.origin), move.at - move.stamp[2] / 1e9 < PATIENCE
+        if rest and was_fresh and time.time() - move.at < PATIENCE and _is_the_rest(rest, moved):
+            found.append((move, moved, rest))
+        elif stamp(moved)[1] > move.stamp[1] and not os.path.lexists(home.inbox / moved.name):
+            found.append((move, moved, None))
+    return found
+
+
+def has_continued(home: Home) -> bool:
+    return bool(_continued(home))
+
+
+def take_back(home: Home) -> None:
+    """A writer that had only paused goes on in the moved file, or in a new one. Hold the import lock."""
+    moves = _moves(home)
+    left = [move for move in moves if time.time() - move.at < PATIENCE]
+    for move, moved, rest in _continued(home):
+        if rest:
+            _join(moved, rest)
+        else:
+            moved.rename(home.inbox / moved.name)
+        moved.with_name(moved.name + REASON).unlink(missing_ok=True)
+        left = [other for other in left if other != move]
+    if left != moves:
+        _save(home, left)
