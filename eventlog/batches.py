@@ -14,6 +14,8 @@ from lorelog.eventlog.errors import LorelogError
 FORMAT = 1
 NO_SEAL = bytes(32)
 MAX_BATCH_BYTES = 1 << 30
+# A bit of `erasures`, set for good in a batch that was moved to another device.
+MOVED = 1 << 31
 
 _FIELDS = struct.Struct("<HIQIQqq32s32s32s")
 SEAL_END = b"\0LOREEND"

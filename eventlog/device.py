@@ -7,13 +7,15 @@ from pathlib import Path
 from lorelog.eventlog import files, refs
 from lorelog.eventlog.batches import Seal, parse_seal
 
+_MACHINE_ID = Path("/etc/machine-id")
 
-def _fingerprint(state: Path) -> str:
+
+def _fingerprint(state: Path, otherwise: str = "") -> str:
     """Differs in a copy of the home, which must not write on as the same device."""
     try:
-        machine = Path("/etc/machine-id").read_text()
+        machine = _MACHINE_ID.read_text()
     except OSError:
-        machine = platform.node()
+        machine = otherwise
     return refs.short_id(machine, state.resolve(), state.stat().st_ino)
 
 
@@ -23,13 +25,20 @@ def recorded(state: Path) -> tuple[str, bool]:
         device, fingerprint = (state / "device").read_text().split()
     except (FileNotFoundError, ValueError):
         return "", False
-    return device, fingerprint == _fingerprint(state)
+    # The first release used the host name, which changes with the network. `renew` takes it out.
+    return device, fingerprint in (_fingerprint(state), _fingerprint(state, platform.node()))
+
+
+def renew(state: Path, device: str) -> None:
+    record = f"{device} {_fingerprint(state)}\n".encode()
+    if not (state / "device").exists() or (state / "device").read_bytes() != record:
+        files.replace(state / "device", record)
 
 
 def start(state: Path) -> str:
     device = refs.short_id(os.urandom(16).hex(), length=8)
     (state / "head").unlink(missing_ok=True)
-    files.replace(state / "device", f"{device} {_fingerprint(state)}\n".encode())
+    renew(state, device)
     return device
 
 

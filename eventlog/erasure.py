@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from lorelog.eventlog import device, files, secrets, segments
-from lorelog.eventlog.batches import Batch, reseal
+from lorelog.eventlog.batches import MOVED, Batch, reseal
 from lorelog.eventlog.events import BatchesRewritten, Erased, Event, Rewrite, decoder, encoder
 from lorelog.eventlog.writer import Log
 
@@ -44,7 +44,7 @@ def _cleaned(batch: Batch, positions: Collection[int], fingerprints: Collection[
     lines = b"\n".join(after) + b"\n"
     # Grows with every erasure, on whichever device: of two copies of a batch, sync keeps the one with more.
     erasures = 1024 * lines.count(b'{"type":"erased"') + sum(min(line.count(b"[erased]"), 1023) for line in after)
-    return reseal(batch, lines, erasures)
+    return reseal(batch, lines, erasures | batch.seal.erasures & MOVED)
 
 
 def erase(log: Log, segment: segments.Segment, positions: Collection[int], fingerprints: Collection[str] = ()) -> None:

@@ -23,10 +23,14 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
 
 
 class Attachment(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """`path` is where the original lay. With `sha256`, its bytes are kept in `files/`."""
+
     name: str
     type: str = ""
     path: str | None = None
     text: str = ""
+    size: int | None = None
+    sha256: str = ""
 
 
 class MessageSeen(Event, frozen=True, kw_only=True, tag="message_seen"):
@@ -168,6 +172,13 @@ class ItemsErased(Event, frozen=True, kw_only=True, tag="items_erased"):
 
 class SecretsErased(Event, frozen=True, kw_only=True, tag="secrets_erased"):
     fingerprints: tuple[str, ...]
+
+
+class FileErased(Event, frozen=True, kw_only=True, tag="file_erased"):
+    """A kept file held an erased secret. `key` is that of its hash, and `copy` the hash of what stands in for it."""
+
+    key: int
+    copy: str = ""
 
 
 class Rewrite(msgspec.Struct, frozen=True, gc=False):

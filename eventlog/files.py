@@ -49,15 +49,27 @@ def flush_folder(path: Path) -> None:
             os.close(descriptor)
 
 
+def _nameless(folder: Path) -> int | None:
+    """A file that vanishes with its process, where the system can give such a file a name later."""
+    if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(make_folder(folder), os.O_TMPFILE | os.O_RDWR, 0o600)
+    return None
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
     """Write a new file that takes the place of `path` whole, or not at all."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    draft = draft or path.with_name(f".{path.name}.{os.getpid()}.draft")
+    nameless = _nameless(path.parent)
     try:
-        with open(open_private(draft, os.O_RDWR | os.O_TRUNC), "r+b") as file:
+        with open(open_private(draft, os.O_RDWR | os.O_TRUNC) if nameless is None else nameless, "r+b") as file:
             yield file
             file.flush()
             flush(file.fileno())
+            if nameless is not None:
+                draft.unlink(missing_ok=True)
+                os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)  # the last makes it follow the link
         os.replace(draft, path)
         flush_folder(path.parent)
     finally:

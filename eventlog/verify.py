@@ -1,5 +1,6 @@
 """Checking every byte of the log, and the chain of each device."""
 
+from collections.abc import Container
 from itertools import groupby
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from lorelog.eventlog import device, segments
 from lorelog.eventlog.batches import NO_SEAL, Batch, Seal
 from lorelog.eventlog.events import BatchesRewritten, DeviceRetired, decode_lines
+from lorelog.eventlog.kept import Kept, Needs
 from lorelog.eventlog.segments import Damage, Segment, Tail
 from lorelog.eventlog.writer import Log
 
@@ -18,6 +20,10 @@ class Fault(msgspec.Struct):
     first_event: int | None = None
     last_event: int | None = None
 
+    @property
+    def is_of_file(self) -> bool:
+        return self.segment.startswith("files/")
+
 
 class Verdict(msgspec.Struct):
     ok: bool = True
@@ -26,6 +32,7 @@ class Verdict(msgspec.Struct):
     devices: int = 0
     problems: list[Fault] = []
     notes: list[str] = []
+    files: int = 0
 
 
 class _Walk:
@@ -37,6 +44,7 @@ class _Walk:
         self.committed: dict[str, int] = {}
         self.last: Seal | None = None
         self.unsealed: Fault | None = None
+        self.needs = Needs()
 
     def fault(self, segment: Segment, offset: int, cause: str, first: int, last: int | None) -> Fault:
         self.verdict.problems.append(Fault(segment.name, offset, cause, first, last))
@@ -71,6 +79,7 @@ class _Walk:
             return
         self.verdict.events += seal.count
         self.verdict.batches += 1
+        self.needs.read(lines)
         if seal.erasures:
             self.rewritten.append((segment, batch))
         if b'"type":"batches_rewritten"' in lines or b'"type":"device_retired"' in lines:
@@ -81,7 +90,22 @@ class _Walk:
                     self.committed[event.previous] = event.committed
 
 
-def verify(log: Log) -> Verdict:
+def _check_files(verdict: Verdict, needs: Needs, kept: Kept, awaited: Container[str]) -> None:
+    on_their_way = 0
+    for name, (ref, position) in sorted(needs.files().items()):
+        if kept.read(name) is not None:
+            verdict.files += 1
+        elif name in awaited and not kept.has(name):
+            on_their_way += 1
+        else:
+            cause = f"the kept attachment of {ref} is {'damaged' if kept.has(name) else 'missing'}"
+            verdict.problems.append(Fault(f"files/{name[:2]}/{name}", 0, cause, position, position))
+    if on_their_way:
+        verdict.notes.append(f"Attachments that have yet to arrive from another computer: {on_their_way:,}.")
+
+
+def verify(log: Log, kept: Kept | None = None, awaited: Container[str] = ()) -> Verdict:
+    """With `kept`, the files that the log names are checked too, but for those that sync has yet to bring."""
     walk = _Walk()
     verdict = walk.verdict
     own, is_ours = device.recorded(log.state)
@@ -113,5 +137,7 @@ def verify(log: Log) -> Verdict:
             step = "Imports read their sources again; `lorelog log repair --from BACKUP` brings back the rest."
             short = f"Device {name} had committed {committed} events, and its log ends at {reached}."
             verdict.notes.append(f"{short} {step}")
+    if kept:
+        _check_files(verdict, walk.needs, kept, awaited)
     verdict.ok = not verdict.problems
     return verdict

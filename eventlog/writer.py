@@ -55,6 +55,7 @@ class Log:
         head = device.head(self.state)
         lost = head is not None and head.last > (last.last if last else 0)
         if is_ours and intact and not lost:
+            device.renew(self.state, name)
             segment = own[-1] if own else Segment(name, 1)
             if own and (self.root / segment.name).stat().st_size >= SEGMENT_BYTES:
                 segment = Segment(name, segment.number + 1)

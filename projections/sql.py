@@ -13,6 +13,8 @@ DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 UNWRITABLE = (OSError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.FullError, apsw.IOError)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+# From the year 2 to 9998, which can be shown in any zone. An old log may hold times beyond.
+_SECONDS = -62_104_060_800, 253_370_764_799
 
 
 def rows(db: Database, query: str, *values: Any) -> Iterator[Any]:
@@ -50,7 +52,7 @@ def milliseconds(moment: datetime) -> int:
 
 
 def moment(ms: int) -> datetime:
-    return _EPOCH + timedelta(seconds=ms // 1000)
+    return _EPOCH + timedelta(seconds=max(_SECONDS[0], min(ms // 1000, _SECONDS[1])))
 
 
 def precise_moment(microseconds: int) -> datetime:
@@ -78,6 +80,10 @@ def connect(path: Path | str) -> Database:
 def remove_database(path: Path) -> None:
     for suffix in ("", "-wal", "-shm", "-journal"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def schema(db: Database) -> set[str]:
+    return set(column(db, "SELECT sql FROM sqlite_schema"))
 
 
 def is_sound(db: Database) -> bool:

@@ -9,6 +9,7 @@ from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places, records
+from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "cline"
@@ -54,7 +55,7 @@ def _message(session: Session, message: _Message, *, is_first: bool) -> Iterator
     kind, text = message.say or message.ask, message.text or ""
     session.turn(f"{message.ts}/{kind}", message.ts)
     if kind in ("task", "user_feedback") or (is_first and kind == "text"):
-        files = [Attachment("image", "image") for _ in message.images]
+        files = [with_base64(Attachment("image", "image"), image) for image in message.images]
         files += [Attachment(Path(path).name, "", path) for path in records.each(session.original, message.files, str)]
         yield from session.say("user", text, files)
     elif kind in ("text", "completion_result"):

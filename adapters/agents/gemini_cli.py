@@ -10,6 +10,7 @@ from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents.session import Session, attachment, plain, storable
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
+from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, each
 from lorelog.eventlog.events import Event
 
@@ -68,7 +69,8 @@ def _messages(session: Session, values: object) -> Iterator[Event]:
         content = message.display_content or message.content or message.parts or []
         listed = content if isinstance(content, list) else [content]
         parts = list(each(original, [{"text": part} if isinstance(part, str) else part for part in listed], Fields))
-        files = [attachment("file", at(part, "inlineData", "mimeType")) for part in parts if "inlineData" in part]
+        inline = [part["inlineData"] for part in parts if "inlineData" in part]
+        files = [with_base64(attachment("file", at(one, "mimeType")), at(one, "data")) for one in inline]
         text = plain([part for part in parts if "text" in part and not part.get("thought")])
         yield from session.say(_ROLES.get(str(message.type)), text, files)
         for call in each(original, message.tool_calls, Fields):

@@ -11,6 +11,7 @@ from lorelog.adapters.adapter import Adapter, Place, Sample
 from lorelog.adapters.agents.session import Session, attachment
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
+from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
@@ -69,7 +70,7 @@ def _part(session: Session, role: object, part: _Part) -> Iterator[Event]:
             yield from session.result(state.get("output") or state.get("error"), part.call_id)
     elif part.type == "file":
         path = unquote(part.url.removeprefix("file://")) if part.url.startswith("file://") else None
-        yield from session.say(role, "", [attachment(part.filename, part.mime, path)])
+        yield from session.say(role, "", [with_base64(attachment(part.filename, part.mime, path), part.url)])
     elif part.type not in _BOOKKEEPING:
         session.original.skip(f"part {part.type}")
 

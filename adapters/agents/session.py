@@ -9,6 +9,7 @@ import msgspec
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
+from lorelog.adapters.reading.enclosed import Enclosed, with_base64
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, MessageKind, MessageSeen
 
@@ -200,7 +201,11 @@ class Session:
         for block in blocks:
             if block.type in _MEDIA:
                 name = block.title or str(block.type).removesuffix("Url")
-                files.append(attachment(name, records.at(block.source, "media_type")))
+                file, data = attachment(name, records.at(block.source, "media_type")), records.at(block.source, "data")
+                if records.at(block.source, "type") == "text" and isinstance(data, str):
+                    files.append(Enclosed(file.name, file.type, text=data, content=data.encode("utf-8", "replace")))
+                else:
+                    files.append(with_base64(file, data))
         for block in blocks:
             match block.type:
                 case "text":

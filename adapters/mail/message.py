@@ -13,6 +13,7 @@ from urllib.parse import unquote_to_bytes
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents, text
+from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, MessageSeen
@@ -125,7 +126,9 @@ def _content(part: Message, files: list[Attachment]) -> Iterator[str]:
     headers, kind, data = _Headers(part), part.get_content_type(), part.get_payload(decode=True)
     data, name = data if isinstance(data, bytes) else b"", headers.file_name()
     if name or not kind.startswith(("text/", "multipart/")):
-        files.append(Attachment(name or kind.partition("/")[0], kind, text=documents.of_attachment(name, data)))
+        files.append(
+            Enclosed(name or kind.partition("/")[0], kind, text=documents.of_attachment(name, data), content=data)
+        )
     else:
         body = decode(data, headers.charset).replace("\r\n", "\n")
         yield documents.from_html(body) if kind == "text/html" else body

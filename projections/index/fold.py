@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+import apsw
+
 from lorelog.eventlog import refs
 from lorelog.eventlog.erasure import without_secrets
 from lorelog.eventlog.events import Event, ItemDeleted, ItemEvent, ItemRestored
 from lorelog.projections import tables
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import erasures, items, marks
+from lorelog.projections.tables import erasures, items, marks, set_aside
+
+# What a value in an event can cause, as against the disk, a lock or a damaged index.
+FAULTS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, apsw.TooBigError)
 
 
 def apply(db: Database, events: Sequence[Event], replay: items.Replay) -> None:
@@ -26,6 +31,19 @@ def apply(db: Database, events: Sequence[Event], replay: items.Replay) -> None:
     for key in trash_changes:
         change.settle(key)
     change.finish()
+
+
+def apply_sound(db: Database, events: Sequence[Event], replay: items.Replay) -> None:
+    """Like `apply`, but an event that fails is set aside. It is found by halving."""
+    try:
+        with db:
+            apply(db, events, replay)
+    except FAULTS as error:
+        if len(events) == 1:
+            set_aside.note(db, events[0], type(error).__name__)
+        elif events:
+            apply_sound(db, events[: len(events) // 2], replay)
+            apply_sound(db, events[len(events) // 2 :], replay)
 
 
 def _admitted(db: Database, events: Sequence[Event]) -> Iterator[tuple[int, Event]]:

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +32,7 @@ TRANSACTION_EVENTS = 40_000
 TRANSACTION_BYTES = 24 << 20
 
 Progress = Callable[[int, int], None]
+_Run = list[tuple[Batch, list[Event]]]
 
 
 class Diverged(Exception):
@@ -78,17 +81,23 @@ def _follow_segment(db: Database, root: Path, segment: Segment, replay: Replay) 
     batches = [piece for piece in pieces if isinstance(piece, Batch)]
     applied = set() if offset else _applied(db, segment, batches)
     for run in _runs([batch for batch in batches if batch.seal.first not in applied]):
-        with db:
-            events = [event for batch, found in run if _note_batch(db, segment, batch, found) for event in found]
-            fold.apply(db, events, replay)
-            # Until the segment is done, a restart reads it from the top and skips the batches that are noted.
-            db.execute("INSERT OR REPLACE INTO segments VALUES (?,?,'',0,NULL,0)", where)
+        try:
+            _commit(db, segment, run, partial(fold.apply, db, replay=replay))
+        except fold.FAULTS:
+            _commit(db, segment, run, partial(fold.apply_sound, db, replay=replay))
     if not stamp:
         db.execute("DELETE FROM segments WHERE device = ? AND number = ?", where)
         return
     end, seal = (batches[-1].end, batches[-1].seal.pack()) if batches else (0, None)
     damaged = sum(isinstance(piece, Damage) for piece in pieces)
     db.execute("INSERT OR REPLACE INTO segments VALUES (?,?,?,?,?,?)", (*where, stamp, end, seal, damaged))
+
+
+def _commit(db: Database, segment: Segment, run: _Run, apply: Callable[[list[Event]], None]) -> None:
+    with db:
+        apply([event for batch, found in run if _note_batch(db, segment, batch, found) for event in found])
+        # Until the segment is done, a restart reads it from the top and skips the batches that are noted.
+        db.execute("INSERT OR REPLACE INTO segments VALUES (?,?,'',0,NULL,0)", (segment.device, segment.number))
 
 
 def _applied(db: Database, segment: Segment, batches: list[Batch]) -> set[int]:
@@ -123,7 +132,7 @@ def _read_new(db: Database, root: Path, segment: Segment) -> tuple[str, int, byt
         return "", 0, b""
 
 
-def _runs(batches: list[Batch]) -> Iterator[list[tuple[Batch, list[Event]]]]:
+def _runs(batches: list[Batch]) -> Iterator[_Run]:
     run, count, size = [], 0, 0
     for batch in batches:
         lines = batch.lines()
@@ -160,6 +169,14 @@ def positions_at(db: Database, clock: int) -> dict[str, int]:
     """How far each device had written."""
     query = "SELECT device, max(first + min(count - 1, ?1 - clock)) FROM batches WHERE clock <= ?1 GROUP BY 1"
     return dict(sorted(sql.rows(db, query, clock)))
+
+
+def has_clock(db: Database, clocks: Collection[int]) -> set[int]:
+    """Those of the clocks that an event of the log has, or had before it was erased."""
+    ordered, found = sorted(clocks), set()
+    for first, count in sql.rows(db, "SELECT clock, count FROM batches") if clocks else ():
+        found.update(ordered[bisect_left(ordered, first) : bisect_left(ordered, first + count)])
+    return found
 
 
 def recorded_at(db: Database, device: str, position: int) -> datetime:

@@ -110,13 +110,28 @@ class Index:
         except follower.Diverged:
             with self.replayed() as fresh:
                 return self._install(fresh)
-        except (*sql.DAMAGE, apsw.SQLError):  # never for a busy or full database: those raise other errors
+        except apsw.Error as error:
+            if not self.is_damaged(error):
+                raise
             db, ready = self._start_over(), False
             follower.follow(db, self.log, self.progress)
         if not ready:
             db.execute("UPDATE state SET ready = 1")
             self.was_rebuilt = True
         return db
+
+    def is_damaged(self, error: apsw.Error) -> bool:
+        """A busy or full database is not, and neither is one on which a statement of ours is wrong."""
+        if isinstance(error, sql.DAMAGE):
+            return True
+        if not isinstance(error, apsw.SQLError):
+            return False
+        with closing(sql.connect(":memory:")) as model:
+            _create(model)
+            try:
+                return not (self._db and sql.schema(model) <= sql.schema(self._db) and sql.is_sound(self._db))
+            except (*sql.DAMAGE, apsw.SQLError):
+                return True
 
     def _start_over(self) -> Database:
         self.close()
@@ -144,7 +159,7 @@ class Index:
         files.touch(path)
         try:
             with locks.hold(path.with_suffix(".lock")), closing(sql.connect(path)) as db:
-                for name, setting in ("page_size", _PAGE_BYTES), ("journal_mode", "OFF"), ("synchronous", "OFF"):
+                for name, setting in ("page_size", _PAGE_BYTES), ("journal_mode", "MEMORY"), ("synchronous", "OFF"):
                     db.pragma(name, setting)
                 _create(db)
                 follower.follow(db, self.log, self.progress)

@@ -13,7 +13,7 @@ from lorelog.projections.queries import chats
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
 from lorelog.projections.queries.view import Item, View
-from lorelog.projections.tables import erasures, items
+from lorelog.projections.tables import erasures, items, set_aside
 from lorelog.projections.text import content, words
 
 _KEYS_PER_EVENT = 50_000
@@ -53,6 +53,9 @@ class Plan:
             contacts = [ref] if refs.kind(ref) == "contact" else contacts
             self.groups.update(map(refs.key, [*contacts, *map(refs.person_of, contacts)]))
             self._cover("sender", sender_ids(view, contacts))
+        elif set_aside.has(view.db, ref):
+            (self.groups if refs.kind(ref) == "chat" else self.keys).add(refs.key(ref))
+            self.items += 1
         elif not erasures.was_erased(view.db, ref):  # otherwise this is an interrupted erasure, run again
             raise NotFound.of(ref)  # a title or a part of a ref is too loose for what cannot be undone
 

@@ -8,7 +8,7 @@ import msgspec
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import Description, Event, MessageSeen
+from lorelog.eventlog.events import Attachment, Description, Event, MessageSeen
 from lorelog.projections import sql
 from lorelog.projections.queries.view import IN_CHAT, View
 from lorelog.projections.tables import erasures, items, marks
@@ -25,6 +25,7 @@ class Arrivals:
     """A run of events from adapters, without the secrets that were erased, beside what the archive holds of them."""
 
     def __init__(self, view: View, events: Sequence[Event]) -> None:
+        self._view = view
         self._db = db = view.db
         self.secrets = erasures.secrets(db)
         self.events = [without_secrets(event, self.secrets) for event in events]
@@ -53,23 +54,36 @@ class Arrivals:
     def was_ever_hidden(self, key: int) -> bool:
         return bool(sql.value(self._db, "SELECT 1 FROM marks WHERE key = ? AND topic = 'hidden'", key))
 
+    def attachments(self, key: int, event: MessageSeen) -> tuple[Attachment, ...]:
+        """What the archive has of this message's attachments, if they can only be the same ones."""
+        found = self._view.item(event.ref) if self._versions[key] else None
+        if found is None or len(held := found.details.attachments) != len(event.attachments):
+            return ()
+        is_same = found.digest == refs.key(event.text) and items.edit_rank(event) <= found.edited
+        return held if is_same else ()
+
     def admit(self, key: int, event: MessageSeen) -> str:
-        """`added`, `changed` or `unchanged`. What is admitted counts as held from then on."""
+        """`added`, `changed`, `unchanged`, or `fuller` if only its files are new. It counts as held from then on."""
         digest, edited = refs.key(event.text), items.edit_rank(event)
         variant = content.variant(event, content.NO_DETAILS)
-        versions = self._versions[key]
+        versions, outcome = self._versions[key], "added"
         if versions:
+            latest, outcome = versions[-1], "changed"
             # An old text comes back as a new version only with a later time of editing.
-            candidates = versions[-1:] if edited > versions[-1].edited else versions
-            if any(digest == held.digest and variant <= held.variant for held in candidates):
+            same = [held for held in (versions[-1:] if edited > latest.edited else versions) if held.digest == digest]
+            if any(held.variant == variant or content.is_fuller(held.variant, variant) for held in same):
                 return "unchanged"
+            if same and latest.digest != digest and edited == latest.edited:
+                return "unchanged"  # it would displace the later text
+            if same and content.is_fuller(variant, same[-1].variant):
+                outcome = "fuller"
         elif event.origin and not event.ref.startswith("msg:mail/"):  # different mails can share a Message-ID
             copy = refs.key(event.origin), digest
             if copy in self._copies:
                 return "unchanged"
             self._copies.add(copy)
         versions.append(_Wording(digest, variant, edited))
-        return "changed" if len(versions) > 1 else "added"
+        return outcome
 
 
 class Holdings:

@@ -20,6 +20,8 @@ class File(msgspec.Struct):
     name: str
     type: str
     path: str | None
+    size: int | None = None
+    kept: bool = False
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -59,7 +61,7 @@ def matches_in(found: Result) -> str:
 
 
 def files(item: Item) -> list[File]:
-    return [File(attachment.name, attachment.type, attachment.path) for attachment in item.details.attachments]
+    return [File(one.name, one.type, one.path, one.size, bool(one.sha256)) for one in item.details.attachments]
 
 
 def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool = False, passage: int = 0) -> Result:

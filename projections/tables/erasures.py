@@ -14,7 +14,7 @@ CREATE TABLE erased_items(key INTEGER PRIMARY KEY, clock INT);
 CREATE TABLE erased_groups(key INTEGER PRIMARY KEY, ts INT);
 CREATE TABLE erased_secrets(fingerprint TEXT PRIMARY KEY);
 CREATE TABLE erasures(final INT, secrets INT);
-CREATE TABLE doomed(device TEXT, position INT, whole INT, PRIMARY KEY(device, position)) WITHOUT ROWID;
+CREATE TABLE doomed(device TEXT, position INT, whole INT, files TEXT, PRIMARY KEY(device, position)) WITHOUT ROWID;
 """
 FOR_EVER = 2**63 - 1
 
@@ -93,11 +93,17 @@ def secrets(db: Database) -> frozenset[str]:
 
 
 def doom(db: Database, event: Event, *, whole: bool) -> None:
-    db.execute("INSERT OR REPLACE INTO doomed VALUES (?,?,?)", (event.device, event.position, whole))
+    row = event.device, event.position, whole, items.files_of(event)
+    db.execute("INSERT OR REPLACE INTO doomed VALUES (?,?,?,?)", row)
 
 
 def doomed(db: Database) -> list[Doomed]:
     return [Doomed(*found) for found in sql.rows(db, "SELECT device, position, whole FROM doomed")]
+
+
+def doomed_files(db: Database) -> set[str]:
+    found = sql.column(db, "SELECT files FROM doomed WHERE files IS NOT NULL")
+    return {name for names in found for name in names.split()}
 
 
 def note_rewritten(db: Database, done: Iterable[Doomed]) -> None:
@@ -124,6 +130,7 @@ def _erase_items(change: items.Change, event: ItemsErased) -> None:
     by_key = "key IN carray(?) AND since <= ?"
     found = sql.column(db, f"SELECT id FROM items WHERE {by_key}", sql.each(event.items), clock)
     marked = sql.column(db, f"SELECT rowid FROM marks WHERE {by_key}", sql.each(event.items), clock)
+    aside = sql.column(db, f"SELECT rowid FROM set_aside WHERE {by_key}", sql.each(event.items), clock)
     if event.final:
         erased = set(event.items)
         query = """
@@ -135,9 +142,12 @@ def _erase_items(change: items.Change, event: ItemsErased) -> None:
         for name, ids in (("chat", chats), ("sender", senders)):
             found += sql.column(db, f"SELECT id FROM items WHERE {name} IN carray(?) AND ts <= ?", sql.each(ids), ts)
         marked += _members(db, f"SELECT rowid, key, subject FROM marks WHERE ts <= {ts:d}", groups)
-    for table, ids in (("items", found), ("marks", marked)):
-        query = f"INSERT OR REPLACE INTO doomed SELECT device, position, 1 FROM {table} WHERE rowid IN carray(?)"
-        db.execute(query, (sql.each(ids),))
+        earlier = sql.rows(db, "SELECT rowid, chat FROM set_aside WHERE since <= ?", event.clock)
+        aside += [rowid for rowid, chat in earlier if {refs.key(chat), source_key(refs.source(chat))} & groups]
+    for table, files, ids in (("items", "files", found), ("marks", "NULL", marked), ("set_aside", "files", aside)):
+        rows = f"SELECT device, position, 1, {files} FROM {table} WHERE rowid IN carray(?)"
+        db.execute(f"INSERT OR REPLACE INTO doomed {rows}", (sql.each(ids),))
+    db.execute("DELETE FROM set_aside WHERE rowid IN carray(?)", (sql.each(aside),))
     marks.remove(db, marked)
     change.remove(found)
 

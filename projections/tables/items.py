@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from lorelog.eventlog import refs
+from lorelog.eventlog import flaws, kept, refs
 from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, Proposed
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
@@ -35,11 +35,12 @@ CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
     id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, since INT,
     seq INT, key INT, digest INT, variant INT, edited INT, origin INT,
-    device TEXT, position INT, body INT);
+    device TEXT, position INT, body INT, files TEXT);
 CREATE INDEX items_by_key ON items(key);
 CREATE INDEX items_by_chat ON items(chat, ts, seq);
 CREATE INDEX items_by_sender ON items(sender, ts);
 CREATE INDEX items_by_origin ON items(origin) WHERE origin IS NOT NULL;
+CREATE INDEX items_with_files ON items(since, files) WHERE files IS NOT NULL;
 CREATE UNIQUE INDEX items_by_place ON items(body);
 CREATE TABLE bodies(id INTEGER PRIMARY KEY, name TEXT, text ANY, details BLOB) STRICT;
 CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
@@ -47,7 +48,7 @@ CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
 _CONTENTS = {
     "items": """
         SELECT i.key, i.since, i.until, i.kind, i.ts, i.seq, i.length, i.digest, i.variant, i.edited, i.origin,
-            i.device, i.position, c.ref, s.contact, s.name, s.role, b.name, b.text, b.details
+            i.device, i.position, i.files, c.ref, s.contact, s.name, s.role, b.name, b.text, b.details
         FROM items i LEFT JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender
         LEFT JOIN bodies b ON b.id = i.body""",
     "chats": "SELECT ref, source, items, last_ts FROM chats",
@@ -82,6 +83,11 @@ def stamp(db: Database) -> object:
 def has(db: Database, key: int) -> bool:
     """In any version, and in the trash too."""
     return bool(sql.value(db, "SELECT 1 FROM items WHERE key = ?", key))
+
+
+def files_of(event: Event) -> str | None:
+    """The names of its kept files. They stand in `items`, so that they outlast the trash and go with an erasure."""
+    return " ".join(kept.named_in(event)) or None
 
 
 def edit_rank(event: ItemEvent) -> int:
@@ -134,9 +140,13 @@ class Change:
             ts = sql.milliseconds(event.ts)
             item = self._new_id(ts)
             place = self._places.new(conversation if kind.is_message else key, item >> DAY_SHIFT, chat, kind)
-            name, seq, sender, origin, speaker = event.ref, 0, 0, None, ""
+            name, seq, sender, origin, speaker, files = event.ref, 0, 0, None, "", None
             if isinstance(event, MessageSeen):
                 name, seq, sender = event.ref.rpartition("/")[2], event.seq, self._sender(chat, event)
+                if event.attachments:
+                    files = files_of(event)
+                if abs(seq) > flaws.LARGEST:  # the first release let such a number into the log
+                    seq = flaws.in_64_bits(seq)
                 origin = refs.key(event.origin) if event.origin else None
                 speaker = event.author if event.sender else ""
             versions.append(Version(item, place, event.ref, kind, source, speaker, event.text, details))
@@ -144,11 +154,11 @@ class Change:
             own, _ = content.own_and_quoted(source, event.text, details)
             shape = len(own), event.text.rstrip().endswith(("?", "？"))
             wording = refs.key(event.text), content.variant(event, details), edit_rank(event)
-            where = origin, event.device, event.position, place
+            where = origin, event.device, event.position, place, files
             items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *wording, *where))
             self._count(item, kind, chat, sender, 1)
         self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", sorted(bodies))
-        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
+        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
         for projection in declared().values():
             if projection.add and versions:
                 projection.add(self.db, versions)
@@ -268,7 +278,9 @@ def _spans(rows: Sequence[_Row]) -> list[int | None]:
             continue
         best = row.edited
         if current is not None:
-            if (row.digest, row.variant, row.kind) == (current.digest, current.variant, current.kind):
+            is_poorer = Kind(row.kind).is_message and content.is_fuller(current.variant, row.variant)
+            adds_nothing = is_poorer or row.variant == current.variant
+            if adds_nothing and (row.digest, row.kind) == (current.digest, current.kind):
                 continue
             untils[current.id] = row.since
         current, untils[row.id] = row, None

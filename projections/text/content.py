@@ -86,9 +86,21 @@ def describe(event: ItemEvent) -> tuple[Kind, Details]:
 
 def variant(event: ItemEvent, details: Details) -> int:
     """What besides the text tells two versions apart. Paths of attachments do not: they differ in each export."""
-    if isinstance(event, MessageSeen):
-        return sum(1 if file.path is None else 2 for file in event.attachments) if event.attachments else 0
-    return refs.key(msgspec.json.encode(details).decode())
+    if not isinstance(event, MessageSeen):
+        return refs.key(msgspec.json.encode(details).decode())
+    is_mail = event.ref.startswith("msg:mail/")
+    if not (event.attachments or is_mail):
+        return 0
+    told: list[object] = [file.sha256 for file in event.attachments]
+    if is_mail:  # a messenger gives today's names, while a mail's headers never change
+        told += [event.subject, event.author, event.recipients, [(file.name, file.text) for file in event.attachments]]
+    fullness = sum(4 if file.sha256 else 3 if file.text else 2 if file.path else 1 for file in event.attachments)
+    return fullness << 32 | refs.key(msgspec.json.encode(told).decode()) & 0xFFFFFFFF
+
+
+def is_fuller(message_variant: int, other: int) -> bool:
+    """Whether it has more of its attachments. An export that was made without them must not displace one with them."""
+    return message_variant >> 32 > other >> 32
 
 
 def pack_details(details: Details) -> bytes | None:

@@ -70,7 +70,12 @@ def test_the_same_originals_add_nothing_to_the_home_that_the_release_made_of_the
         events = archive.status().events
         report = read_again(archive, originals)
         assert (report.news, report.unchanged, report.failed, report.unknown) == (0, 105, False, {})
-        assert archive.status().events == events
+        # All that is new are the bytes of attachments, which that release did not keep.
+        new = archive.audit.events(limit=archive.status().events - events)
+        assert all(any("sha256" in file for file in event["attachments"]) for event in new)
+        assert report.kept_files == archive.audit.verify().files > 0
+        events = archive.status().events
+        assert (read_again(archive, originals).kept_files, archive.status().events) == (0, events)
 
 
 def test_a_new_home_gives_the_same_originals_the_refs_that_the_release_gave(originals, archive):
@@ -81,3 +86,10 @@ def test_a_new_home_gives_the_same_originals_the_refs_that_the_release_gave(orig
 
     archive.ingest(*sorted(originals.iterdir()))
     assert refs(archive.store.home.log) == refs(HOMES / "imported/log")
+
+
+def test_a_home_with_kept_files_gives_them_back(tmp_path):
+    with Archive(shutil.copytree(HOMES / "kept-files", tmp_path / "old")) as archive:
+        (letter,) = archive.search("invoice").results
+        contents = [Path(archive.attachment(letter.ref, name).path).read_bytes() for name in ("sum.bin", "keys.txt")]
+        assert (contents, archive.audit.verify().files) == ([b"\0\1\2", b"token: [erased]"], 2)

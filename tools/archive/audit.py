@@ -12,7 +12,7 @@ import msgspec
 from lorelog.eventlog import locks, reader, refs
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.eventlog.events import Event, ItemsErased
-from lorelog.eventlog.verify import Verdict, verify
+from lorelog.eventlog.verify import Verdict
 from lorelog.projections.analytics.plain_tables import TOOL_USE, Rows, Slice
 from lorelog.projections.index import fingerprints, follower
 from lorelog.projections.queries import pages
@@ -21,6 +21,7 @@ from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures, marks
 from lorelog.tools.copies.snapshot import scratch_folder
 from lorelog.tools.erasure import scrub
+from lorelog.tools.home import custody
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
 
@@ -63,7 +64,7 @@ class Audit:
         self._meaning = meaning
 
     def verify(self) -> Verdict:
-        return verify(self._store.log)
+        return custody.verdict(self._store)
 
     def events(self, *, ref: str | None = None, kind: str | None = None, limit: int | None = 50) -> Sequence[AsJson]:
         """The latest events, oldest first. What is in the trash is listed without its text."""

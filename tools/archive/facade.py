@@ -19,7 +19,7 @@ from lorelog.projections.sql import Database
 from lorelog.projections.tables import journal
 from lorelog.projections.text import moments
 from lorelog.projections.text.moments import When
-from lorelog.tools.archive import asking, health
+from lorelog.tools.archive import asking, attachments, health
 from lorelog.tools.archive.audit import Audit
 from lorelog.tools.archive.copies import Copies
 from lorelog.tools.archive.entries import Entries, Tags
@@ -86,6 +86,12 @@ class Archive(Reader):
 
     def export(self, ref: str, *, tools: bool = False, as_of: AsOf = None) -> str:
         return transcripts.markdown(self.show(ref, tools=tools, as_of=as_of))
+
+    def attachment(
+        self, ref: str, name: str | int | None = None, *, version: int | None = None, as_of: AsOf = None
+    ) -> attachments.AttachedFile:
+        """One of a message's attachments, by its name or its number from 1."""
+        return self.store.read(lambda view: attachments.find(self.store, view, ref, name, version), as_of)
 
     def hide(self, ref: str, *, hidden: bool = True) -> str:
         """Keep a chat out of searches and lists. Nothing is deleted."""

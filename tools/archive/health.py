@@ -7,15 +7,16 @@ from pathlib import Path
 import msgspec
 
 from lorelog.eventlog import locks
-from lorelog.eventlog.verify import verify
 from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries import chats, entries
 from lorelog.projections.queries.chats import Chat, SourceTally
 from lorelog.projections.queries.view import View
+from lorelog.projections.tables import set_aside
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.capture.service import Capture, capture
+from lorelog.tools.home import custody
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
 from lorelog.tools.ingest import inbox
@@ -112,6 +113,19 @@ def _search(reader: Reader, query: str) -> Finding:
     return Finding(False, f"No item has all of these words. {advice}", "lorelog import")
 
 
+def _log(reader: Reader) -> Iterator[Finding]:
+    faults, cure = custody.verdict(reader.store).problems, "lorelog log repair --from BACKUP"
+    lost = sum(fault.is_of_file for fault in faults)
+    if len(faults) > lost:
+        yield Finding(False, f"The log is damaged in {len(faults) - lost} places.", cure)
+    if lost:
+        yield Finding(False, f"{lost} kept attachments are missing or damaged.", cure)
+    for event in reader.store.read(lambda view: set_aside.listed(view.db))[:20]:
+        name = f"Event {event.device}:{event.position} {event.ref}".strip()
+        text = f"{name} is in the log, but cannot be indexed ({event.cause}). It is set aside."
+        yield Finding(False, text, f"lorelog log show --json --ref {event.ref}" if event.ref else None)
+
+
 def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Finding]:
     home, found = reader.store.home, status(reader)
     if found.items:
@@ -122,8 +136,7 @@ def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Fin
         yield _search(reader, query)
     yield Finding(found.capture.state == "running", found.capture.summary)
     yield from _sources(sources)
-    if faults := verify(reader.store.log).problems:
-        yield Finding(False, f"The log is damaged in {len(faults)} places.", "lorelog log repair --from BACKUP")
+    yield from _log(reader)
     if unknown := found.unknown_events:
         yield Finding(False, f"{unknown:,} events are from a newer lorelog, and are skipped. Upgrade lorelog.")
     if found.inbox:

@@ -30,6 +30,8 @@ class SourceState(msgspec.Struct):
     last_ts: datetime | None
     exclude_projects: tuple[str, ...] = ()
     exclude_chats: tuple[str, ...] = ()
+    keeps: tuple[str, ...] = ()
+    keeps_up_to_mb: int = 0
 
 
 class FolderState(msgspec.Struct):
@@ -87,6 +89,7 @@ class Sources:
             state = SourceState(name, source.enabled, settings.policy(name), places.get(name, []), *counts)
             if not scope.is_limited:
                 state.exclude_projects, state.exclude_chats = source.exclude_projects, source.exclude_chats
+            state.keeps, state.keeps_up_to_mb = settings.kept_kinds(name), source.keep_up_to_mb
             states.append(state)
         return states
 
@@ -117,6 +120,19 @@ class Sources:
                 if named := list(map(os.path.expanduser, given)):
                     patterns = dict.fromkeys([*table.get(key, []), *named])
                     table[key] = [pattern for pattern in patterns if not (undo and pattern in named)]
+
+    def keep(
+        self, source: str, kinds: Sequence[str] = (), *, up_to_mb: int | None = None, undo: bool = False
+    ) -> SourceState:
+        """Keep the bytes of these kinds of attachment too, from the next reading of an original on."""
+        name = self._named(source)
+        if not set(kinds) <= set(config.FILE_KINDS) or not 1 <= (up_to_mb or 1) <= config.MOST_KEPT_MB:
+            raise BadRequest(f"Name some of {', '.join(config.FILE_KINDS)}, and at most {config.MOST_KEPT_MB} MB.")
+        changes = {f"keep_{kind}": not undo for kind in kinds} | ({"keep_up_to_mb": up_to_mb} if up_to_mb else {})
+        if changes:
+            with config.editing(self._home, "sources", name) as table:
+                table.update(changes)
+        return next(state for state in self.list() if state.source == name)
 
     def folders(self) -> Sequence[FolderState]:
         tallies = self._store.read(chats.tallies)

@@ -17,7 +17,7 @@ _COMMANDS = (
     ("Import", "importing", "import sources folders mail"),
     ("Search", "searching", "search recent"),
     ("Search", "asking", "ask brief"),
-    ("Read", "reading", "show overview chats projects archive export history diff links"),
+    ("Read", "reading", "show overview chats projects archive export attachment history diff links"),
     ("People and tags", "people", "people tag"),
     ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
     ("Run", "running", "watch service status doctor mcp web model"),

@@ -21,9 +21,12 @@ _FORMATS = click.Choice(["parquet", "sqlite", "markdown"])
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     for fault in verdict.problems:
         events = f"events {fault.first_event} to {fault.last_event or 'the end'}"
-        yield f"{click.style('damage', fg='red')}: {fault.segment}, offset {fault.offset}, {events}: {fault.cause}."
+        where = fault.segment if fault.is_of_file else f"{fault.segment}, offset {fault.offset}, {events}"
+        yield f"{click.style('damage', fg='red')}: {where}: {line(fault.cause)}."
     yield from verdict.notes
     sound = f"{plural(verdict.events, 'event')} in {verdict.batches:,} batches from {plural(verdict.devices, 'device')}"
+    if verdict.files:
+        sound += f", and {plural(verdict.files, 'kept file')}"
     if verdict.ok:
         yield f"The log is whole: {sound}."
     else:
@@ -54,7 +57,7 @@ def show(ref: str | None, kind: str | None, limit: int | None) -> None:
 @log.command()
 @options.as_json
 def verify() -> None:
-    """Check every byte of the log, and the chain of each device."""
+    """Check every byte of the log and the kept attachments, and the chain of each device."""
     verdict = archive().audit.verify()
     emit(verdict, verdict_lines(verdict), failed=not verdict.ok)
 
@@ -64,9 +67,10 @@ def verify() -> None:
 @options.key
 @options.as_json
 def repair(source: str, key: str | None) -> None:
-    """Take missing and damaged batches from another copy."""
+    """Take missing and damaged batches and attachments from another copy."""
     found = archive().copies.repair(source, key)
-    emit(found, [f"Batches restored: {found.batches_restored:,}.", *verdict_lines(found)], failed=not found.ok)
+    restored = f"Batches restored: {found.batches_restored:,}; attachments: {found.files_restored:,}."
+    emit(found, [restored, *verdict_lines(found)], failed=not found.ok)
 
 
 @commands.command()

@@ -5,7 +5,7 @@ import click
 from lorelog.tools.cli import options
 from lorelog.tools.cli.auditing import verdict_lines
 from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import emit, line
+from lorelog.tools.cli.output import emit, line, warn
 from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
@@ -14,12 +14,18 @@ commands = click.Group()
 @commands.command()
 @click.argument("file", type=click.Path(dir_okay=False))
 @options.key
+@click.option("--force", is_flag=True, help="Replace an earlier backup even if it holds more than this archive.")
 @options.as_json
-def backup(file: str, key: str | None) -> None:
+def backup(file: str, key: str | None, force: bool) -> None:
     """Write the whole archive into one verified file."""
-    found = archive().copies.backup(file, key)
+    found = archive().copies.backup(file, key, force=force)
     state = ", encrypted" if found.encrypted else ""
-    emit(found, f"Wrote and checked {line(found.path)}: {plural(found.events, 'event')}{state}.")
+    held = plural(found.events, "event") + (f" and {plural(found.files, 'attachment')}" if found.files else "")
+    if not found.events:
+        warn(f"The archive in {archive().store.home.path} is empty. Is that the home that you meant?")
+    if missing := found.missing_files:
+        warn(f"This home lacks {plural(missing, 'attachment')}, and so does the backup. See `lorelog log verify`.")
+    emit(found, f"Wrote and checked {line(found.path)}: {held}{state}.")
 
 
 @commands.command()
@@ -49,7 +55,10 @@ def sync(folder: str | None, key: str | None, stop: bool) -> None:
         return
     found = archive().copies.sync(folder, key)
     counts = f"Batches received: {found.received:,}; sent: {found.sent:,}."
-    emit(found, [counts, *map(line, found.problems)], failed=bool(found.problems))
+    if found.files_received or found.files_sent or found.files_awaited:
+        counts += f" Attachments received: {found.files_received:,}; sent: {found.files_sent:,}"
+        counts += f"; yet to arrive: {found.files_awaited:,}." if found.files_awaited else "."
+    emit(found, [counts, *map(line, (*found.notes, *found.problems))], failed=bool(found.problems))
 
 
 @commands.command()

@@ -13,6 +13,8 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, table
+from lorelog.tools.copies.transcripts import plural, size
+from lorelog.tools.home.config import FILE_KINDS, MOST_KEPT_MB
 from lorelog.tools.ingest.report import Report
 
 commands = click.Group()
@@ -23,6 +25,10 @@ def report_lines(report: Report) -> Iterator[str]:
     counts = {name: getattr(report, name) for name in outcomes}
     yield ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "added") + "."
     yield from (f"  {count:>9,}  {source}" for source, count in report.sources.items())
+    if report.kept_files:
+        yield f"Kept {plural(report.kept_files, 'attachment')}, {size(report.kept_bytes)}."
+    if report.files_not_kept:
+        yield f"Left {plural(report.files_not_kept, 'attachment')} in the originals; see `lorelog sources keep --help`."
     if unknown := ", ".join(f"{name} ({count})" for name, count in report.unknown.items()):
         yield f"Records of unknown types were passed over: {line(unknown)}"
     for problem in report.problems[:50]:
@@ -117,6 +123,23 @@ def policy(source: str, policy: Policy | None) -> None:
     if policy:
         archive().sources.set_policy(source, policy)
     _show_sources(source)
+
+
+@sources.command()
+@click.argument("source")
+@click.argument("kinds", nargs=-1, type=click.Choice(FILE_KINDS))
+@click.option("--undo", is_flag=True, help="Stop keeping these kinds. What is kept already stays.")
+@click.option("--up-to", type=click.IntRange(1, MOST_KEPT_MB), metavar="MB", help="The largest file. Default: 25.")
+@options.as_json
+def keep(source: str, kinds: tuple[str, ...], undo: bool, up_to: int | None) -> None:
+    """Show or set which attachments are kept. By default: documents, and everything in mail.
+
+    \b
+      lorelog sources keep telegram pictures sound       then import the export again
+    """
+    state = archive().sources.keep(source, kinds, up_to_mb=up_to, undo=undo)
+    what = f"{', '.join(state.keeps)}, up to {state.keeps_up_to_mb} MB each" if state.keeps else "no attachments"
+    emit(state, f"Imports from {state.source} keep {what}.")
 
 
 @commands.group()

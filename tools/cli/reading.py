@@ -1,13 +1,18 @@
 """Browsing and reading."""
 
+import os
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from lorelog.eventlog import files
+from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.pages import ChatPage, Page
 from lorelog.projections.queries.people import Profile
 from lorelog.projections.text.moments import local
@@ -15,7 +20,8 @@ from lorelog.tools.archive.reader import MAX_LIMIT
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive, reader
 from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, table, warn
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.copies.transcripts import plural, size
+from lorelog.tools.copies.vault import file_name
 
 T = TypeVar("T")
 commands = click.Group()
@@ -134,6 +140,35 @@ def export(ref: str, output: str | None, **given: Any) -> None:
     if output:
         files.replace(Path(output).absolute(), text.encode())
     emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}." if output else safe(text).removesuffix("\n"))
+
+
+@commands.command()
+@click.argument("ref")
+@click.argument("name", required=False)
+@click.option("--out", "-o", required=True, type=click.Path(allow_dash=True), help="A file, a folder, or - for stdout.")
+@click.option("--version", type=click.IntRange(1, 2**31), help="Of an earlier version; see `lorelog history`.")
+@options.as_of
+@options.as_json
+def attachment(ref: str, name: str | None, out: str, **given: Any) -> None:
+    """Write an attachment of a message to a file. NAME is its name or number, if there are several.
+
+    \b
+      lorelog attachment msg:telegram/1/77/9 --out deck.pdf
+    """
+    found = archive().attachment(ref, name, **given)
+    if found.redacted:
+        warn("This file held a secret that was erased, so [erased] stands in its place.")
+    with open(found.path, "rb") as source:
+        if out == "-":
+            shutil.copyfileobj(source, sys.stdout.buffer)
+            return
+        target = Path(out).absolute()
+        if target.is_dir() and os.path.lexists(target := target / file_name(found.name)):
+            raise LorelogError(f"{target} exists. Name the file itself with --out to replace it.")
+        with files.replacing(target) as copy:
+            shutil.copyfileobj(source, copy)
+    origin = "" if found.kept else f", from {line(found.path)}"
+    emit(replace(found, path=str(target)), f"Wrote {line(target)}: {size(found.size)}{origin}.")
 
 
 @commands.command()

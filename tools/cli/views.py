@@ -29,7 +29,7 @@ def _highlighted(result: Result) -> str:
 
 
 def _files(files: Sequence[File]) -> Iterator[str]:
-    return (f"  + {line(file.name)}  {dim(file.path or 'not on disk')}" for file in files)
+    return (f"  + {line(file.name)}  {dim('kept' if file.kept else file.path or 'not on disk')}" for file in files)
 
 
 def result(found: Result) -> Iterator[str]:

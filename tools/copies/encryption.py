@@ -1,6 +1,10 @@
 """Encrypting backups and synced segments with age. A key is an ordinary age identity file."""
 
+import hmac
 import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -52,12 +56,47 @@ class Key:
             step = "Give the same key file on every computer."
             raise LorelogError(f"It was encrypted with another key than {self.path}. {step}")
 
-    def encrypt_stream(self, source: BinaryIO, target: BinaryIO) -> None:
-        pyrage.encrypt_io(source, target, [self._identity.to_public()])
+    def disguised(self, name: str) -> str:
+        """Stands for a name, and tells nothing of it without the key."""
+        return hmac.digest(str(self._identity).encode(), name.encode(), "sha256").hex()
 
-    def decrypt_stream(self, source: BinaryIO, target: BinaryIO) -> None:
+    @contextmanager
+    def encrypting(self, target: BinaryIO) -> Iterator[BinaryIO]:
+        """Through a pipe, so that no plain text ever lies on a disk."""
+
+        def encrypt(plain: BinaryIO) -> None:
+            with plain:
+                pyrage.encrypt_io(plain, target, [self._identity.to_public()])
+
+        reading, writing = _pipe()
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(encrypt, reading)
+            with suppress(BrokenPipeError), writing:  # then the job has the cause
+                yield writing
         try:
-            pyrage.decrypt_io(source, target, [self._identity])
-        except (pyrage.DecryptError, OSError) as error:
-            self._check_match(error)
-            raise LorelogError(f"The encrypted file is damaged or cut short ({error}). Use another copy.") from None
+            job.result()
+        except pyrage.EncryptError as error:
+            raise LorelogError(f"The encrypted file cannot be written ({error}). Check the disk.") from None
+
+    @contextmanager
+    def decrypting(self, source: BinaryIO) -> Iterator[BinaryIO]:
+        """Only what was authenticated comes through: the stream of a damaged file ends early."""
+
+        def decrypt(plain: BinaryIO) -> None:
+            try:
+                with plain:
+                    pyrage.decrypt_io(source, plain, [self._identity])
+            except (pyrage.DecryptError, OSError) as error:
+                self._check_match(error)
+
+        reading, writing = _pipe()
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(decrypt, writing)
+            with reading:
+                yield reading
+        job.result()
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reading, writing = os.pipe()
+    return open(reading, "rb"), open(writing, "wb")

@@ -7,6 +7,8 @@ conflict copy is one more to merge, and whoever finds the folder lacking fills i
 import os
 import re
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
@@ -15,8 +17,12 @@ from lorelog.eventlog import files, locks, segments
 from lorelog.eventlog.errors import LorelogError
 from lorelog.eventlog.merge import merge
 from lorelog.eventlog.segments import Segment
+from lorelog.projections.tables import kept_files
+from lorelog.tools.copies import merging, shared_files
 from lorelog.tools.copies.encryption import Key
+from lorelog.tools.copies.shared_files import stamp
 from lorelog.tools.erasure import scrub
+from lorelog.tools.home import custody
 from lorelog.tools.home.store import Store
 
 # Also matches the conflict copies of Syncthing, Dropbox and iCloud.
@@ -24,12 +30,16 @@ _COPY = re.compile(r"(\d{6})\b.*\.(?:zst|age)")
 
 
 class Exchange(msgspec.Struct):
-    """Counted in batches."""
+    """`received` and `sent` count batches."""
 
     folder: str
     received: int = 0
     sent: int = 0
     problems: list[str] = []
+    files_received: int = 0
+    files_sent: int = 0
+    files_awaited: int = 0
+    notes: list[str] = []
 
 
 def copies_in(folder: Path) -> dict[Segment, list[Path]]:
@@ -48,20 +58,11 @@ def read_copy(file: Path, key: Key | None) -> bytes:
     return key.decrypt(file.read_bytes()) or b""
 
 
-def take(store: Store, segment: Segment, theirs: bytes) -> int | None:
-    """Merge a copy into the log. Returns the batches gained, or None if the copy tells another history."""
-    path = store.home.log / segment.name
-    with store.log.locked():
-        ours = path.read_bytes() if path.exists() else b""
-        merged = merge(ours, theirs)
-        if merged.data and merged.data != ours and (merged.gained or merged.data != segments.sealed_part(ours)):
-            files.replace(path, merged.data)
-    return None if merged.forked else merged.gained
+class _Memory(msgspec.Struct, forbid_unknown_fields=True):
+    """The stamps of what was found in order the last time."""
 
-
-def _stamp(path: Path) -> str:
-    stat = path.stat() if path.exists() else None
-    return f"{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ino}" if stat else "-"
+    segments: dict[str, str] = {}
+    files: dict[str, str] = {}
 
 
 class _Sync:
@@ -71,11 +72,14 @@ class _Sync:
         self.key = key
         self.report = Exchange(str(folder))
         self.copies = copies_in(folder)
+        self._tangled: set[str] = set()
+        self._untangled: set[str] = set()
         self.memory = store.home.state / "synced"
         try:
-            self.settled = msgspec.json.decode(self.memory.read_bytes(), type=dict[str, str])
+            self.checked = msgspec.json.decode(self.memory.read_bytes(), type=_Memory)
         except (OSError, msgspec.DecodeError):
-            self.settled = {}
+            self.checked = _Memory()
+        self.settled = self.checked.segments
 
     def _target(self, segment: Segment) -> Path:
         return self.folder / (f"{segment.name}.age" if self.key else segment.name)
@@ -83,46 +87,87 @@ class _Sync:
     def _is_settled(self, segment: Segment) -> bool:
         own, target = self.store.home.log / segment.name, self._target(segment)
         has_one_copy = self.copies.get(segment) == [target]
-        return has_one_copy and self.settled.get(segment.name) == f"{_stamp(own)} {_stamp(target)}"
+        return has_one_copy and self.settled.get(segment.name) == f"{stamp(own)} {stamp(target)}"
 
     def pull(self) -> dict[Segment, str]:
         """Returns how each file in the folder looked before it was read."""
-        seen = {}
-        for segment, copies in self.copies.items():
-            seen[segment] = _stamp(self._target(segment))
-            for file in () if self._is_settled(segment) else copies:
-                gained = take(self.store, segment, read_copy(file, self.key))
-                self.report.received += gained or 0
-                if gained is None:
-                    fault = f"{file} tells another history than this home's copy, so neither was changed."
-                    self.report.problems.append(f"{fault} Two computers wrote as one device: see docs/computers.md")
+        seen = {segment: stamp(self._target(segment)) for segment in self.copies}
+        for name, own in groupby(sorted(self.copies), lambda segment: segment.device):
+            found = list(own)
+            changed = (segment for segment in found if not self._is_settled(segment))
+            if not all(self._pull(segment, file) for segment in changed for file in self.copies[segment]):
+                self._untangle(name, found)
         return seen
+
+    def _pull(self, segment: Segment, file: Path) -> bool:
+        gained = merging.take(self.store, segment, read_copy(file, self.key))
+        self.report.received += gained or 0
+        return gained is not None
+
+    def _untangle(self, name: str, found: list[Segment]) -> None:
+        theirs = {segment: [read_copy(file, self.key) for file in self.copies[segment]] for segment in found}
+        gained = merging.untangle(self.store, name, theirs)
+        if gained is None:
+            self._tangled.add(name)
+            fault = f"Device {name} has two histories, and some of its batches are damaged or have yet to arrive."
+            self.report.problems.append(f"{fault} Nothing of it was changed. Run `lorelog log verify`, and sync again.")
+            return
+        self._untangled.add(name)
+        self.report.received += gained
+        self.report.notes.append(f"Device {name} had two histories, as after a home is put back. Both were kept.")
+
+    def _replace_tangled(self) -> None:
+        """Only once the branches are in the folder under their new names."""
+        trunks = {segment for segment in segments.find(self.store.home.log) if segment.device in self._untangled}
+        for segment in sorted({*trunks, *(one for one in self.copies if one.device in self._untangled)}, reverse=True):
+            target = self._target(segment)
+            if segment in trunks:
+                data = (self.store.home.log / segment.name).read_bytes()
+                files.replace(target, self.key.encrypt(data) if self.key else data)
+            for file in self.copies.get(segment, ()):
+                if file != target or segment not in trunks:
+                    file.unlink(missing_ok=True)
+
+    def _pull_files(self, shared: shared_files.Folder, had: Collection[str]) -> None:
+        store = self.store
+        missing = {name for name in kept_files.needed(store.db()) if not store.kept.has(name)}
+        if missing:
+            self.report.files_received = shared_files.take(store, missing, map(shared.read, sorted(missing)))
+        expected = (missing - set(had)) | (missing & custody.awaited(store))
+        awaited = {name for name in expected if not store.kept.has(name)} & kept_files.needed(store.db()).keys()
+        custody.note_awaited(store, awaited)
+        self.report.files_awaited = len(awaited)
 
     def push(self, segment: Segment, seen: str) -> None:
         own, target = self.store.home.log / segment.name, self._target(segment)
-        ours_stamp, ours = _stamp(own), b"".join(batch.pack() for batch in segments.batches(own.read_bytes()))
+        ours_stamp, ours = stamp(own), b"".join(batch.pack() for batch in segments.batches(own.read_bytes()))
         theirs = read_copy(target, self.key) if target.exists() else b""
         merged = merge(b"".join(batch.pack() for batch in segments.batches(theirs)), ours, take_erasures=True)
         extra = [file for file in self.copies.get(segment, ()) if file != target]
         if merged.forked or any(merge(ours, read_copy(file, self.key)).forked for file in extra):
             return
-        is_as_pulled = _stamp(target) == seen
+        is_as_pulled = stamp(target) == seen
         if merged.gained:
             files.replace(target, self.key.encrypt(merged.data) if self.key else merged.data)
             self.report.sent += merged.gained
         for file in extra:  # merged by now, and they may hold erased text
             file.unlink(missing_ok=True)
         if is_as_pulled:
-            self.settled[segment.name] = f"{ours_stamp} {_stamp(target) if merged.gained else seen}"
+            self.settled[segment.name] = f"{ours_stamp} {stamp(target) if merged.gained else seen}"
 
     def run(self) -> Exchange:
+        had = kept_files.needed(self.store.db())
         seen = self.pull()
         scrub.finish(self.store)
+        shared = shared_files.Folder(self.folder, self.key)
+        self._pull_files(shared, had)
+        self.report.files_sent = shared.push(self.store, self.checked.files)
         for segment in segments.find(self.store.home.log):
-            if not self._is_settled(segment):
+            if segment.device not in (*self._tangled, *self._untangled) and not self._is_settled(segment):
                 self.push(segment, seen.get(segment, "-"))
+        self._replace_tangled()
         files.remove_drafts(self.folder)
-        files.replace(self.memory, msgspec.json.encode(self.settled))
+        files.replace(self.memory, msgspec.json.encode(self.checked))
         return self.report
 
 

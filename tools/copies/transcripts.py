@@ -25,6 +25,11 @@ def plural(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def size(count: int) -> str:
+    units = [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")]
+    return next((f"{count / unit:.1f} {name}" for unit, name in units if count >= unit), plural(count, "byte"))
+
+
 def _message(message: Message, anchors: bool) -> Iterator[str]:
     heading = f"## {one_line(message.author)} · {message.ts:%Y-%m-%dT%H:%M:%SZ}"
     yield heading if message.kind == "text" else f"{heading} · {message.kind}"

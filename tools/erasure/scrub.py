@@ -11,8 +11,9 @@ from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries import history
 from lorelog.projections.search.meaning import state
-from lorelog.projections.tables import erasures
-from lorelog.tools.erasure import exports, progress
+from lorelog.projections.tables import erasures, kept_files
+from lorelog.tools.erasure import attachments, exports, progress
+from lorelog.tools.home import custody
 from lorelog.tools.home.store import HomeNotWritable, Store
 
 
@@ -62,7 +63,12 @@ def _scrub(store: Store) -> list[str]:
         with store.log.locked():
             files.remove_drafts(home.log)
         # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
-        _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
+        with custody.changing(store):
+            custody.doubt(store, erasures.doomed_files(db := store.db()))
+            _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
+            if counts.secrets != done.secrets:
+                attachments.clean(store, kept_files.needed(db))
+            custody.doubt(store, kept_files.replaced(store.db()))
         if counts.secrets != done.secrets:
             with store.indexing():
                 store.index.rebuild()

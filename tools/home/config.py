@@ -14,6 +14,9 @@ from lorelog.projections.queries.view import Scope
 from lorelog.tools.home.layout import Home
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+FILE_KINDS = ("documents", "pictures", "sound", "video")
+# A kept file passes through memory whole.
+MOST_KEPT_MB = 500
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +28,12 @@ class Source(_Section, frozen=True):
     policy: Policy | None = None
     exclude_projects: tuple[str, ...] = ()
     exclude_chats: tuple[str, ...] = ()
+    # Which attachments are kept. By default: documents, and everything in mail.
+    keep_documents: bool | None = None
+    keep_pictures: bool | None = None
+    keep_sound: bool | None = None
+    keep_video: bool | None = None
+    keep_up_to_mb: Annotated[int, msgspec.Meta(ge=1, le=MOST_KEPT_MB)] = 25
 
 
 class Folder(_Section, frozen=True):
@@ -75,6 +84,12 @@ class Config(_Section, frozen=True):
 
     def policy(self, source: str) -> Policy:
         return self.source(source).policy or registry.policy(source)
+
+    def kept_kinds(self, source: str) -> tuple[str, ...]:
+        adapter, chosen = registry.adapter_of(source), self.source(source)
+        usual = FILE_KINDS if adapter and adapter.kind == "mail" else FILE_KINDS[:1]
+        switches = {kind: getattr(chosen, f"keep_{kind}") for kind in FILE_KINDS}
+        return tuple(kind for kind, switch in switches.items() if (kind in usual if switch is None else switch))
 
     def client(self, name: str) -> Client:
         named = {key.lower(): client for key, client in self.clients.items()}

@@ -18,6 +18,7 @@ class Home:
         if self.path.is_file():
             raise LorelogError(f"The home {self.path} is a file. Name a folder with --home or LORELOG_HOME.")
         self.log = self.path / "log"
+        self.files = self.path / "files"
         self.config = self.path / "config.toml"
         self.index = self.path / "index"
         self.state = self.path / "state"

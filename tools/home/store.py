@@ -9,9 +9,10 @@ from typing import TypeVar
 import apsw
 
 from lorelog.adapters import registry
-from lorelog.eventlog import device, files
+from lorelog.eventlog import device, files, flaws
 from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
 from lorelog.eventlog.events import Event
+from lorelog.eventlog.kept import Kept
 from lorelog.eventlog.writer import Log
 from lorelog.projections import sql
 from lorelog.projections.index import follower
@@ -45,6 +46,7 @@ class Store:
         self.progress = progress
         self.client = client
         self.log = Log(home.log, home.state)
+        self.kept = Kept(home.files)
         self.index = Index(home.index, home.log, home.state)
         # Runs before each answer, and returns the index to answer from.
         self.upkeep: Callable[[sql.Database], sql.Database] = lambda db: db
@@ -95,6 +97,8 @@ class Store:
 
     def record(self, *events: Event) -> None:
         """Append, and make sure that the next answer shows it."""
+        for cause in filter(None, map(flaws.flaw, events)):
+            raise BadRequest(f"That cannot be stored: {cause}.")
         try:
             self.append(events)
         except UnicodeEncodeError:
@@ -115,8 +119,8 @@ class Store:
         """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again."""
         try:
             return self._read(question, as_of)
-        except (*sql.DAMAGE, apsw.SQLError) as error:
-            if isinstance(error, apsw.SQLError) and not str(error).startswith("no such "):
+        except apsw.Error as error:
+            if not self.index.is_damaged(error):
                 raise
             with self.writing(), self.indexing():
                 self.index.discard()

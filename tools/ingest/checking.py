@@ -2,22 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
+from typing import cast
 
 import msgspec
 
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import documents
-from lorelog.eventlog import events, refs
+from lorelog.eventlog import events, flaws, refs
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import Attachment, ChatSeen, Description, Event, MessageSeen, NoteEdited
+from lorelog.eventlog.events import ChatSeen, Description, Event, MessageSeen, NoteEdited
 from lorelog.projections.queries.holdings import Arrivals
 from lorelog.projections.queries.view import View
 from lorelog.projections.text import words
 from lorelog.tools.home.config import Config
+from lorelog.tools.ingest.keeping import Keeper
 from lorelog.tools.ingest.report import Report
 
 
@@ -30,10 +30,25 @@ def well_formed(event: Event, original: Original) -> tuple[Event, int] | None:
             original.problem("invalid UTF-8 or a lone surrogate became U+FFFD; the rest of the text was kept")
             mended = events.with_texts(msgspec.to_builtins(event), partial(re.sub, "[\ud800-\udfff]", "\ufffd"))
             line = events.encoder.encode(mended)
-        return events.decoder.decode(line), len(line)
+        event = events.decoder.decode(line)
     except msgspec.ValidationError as error:
         original.refuse(str(error))
         return None
+    if flaws.flaw(event) and (cause := flaws.flaw(event := _mended(event, original))):
+        original.refuse(cause)
+        return None
+    return event, len(line)
+
+
+def _mended(event: Event, original: Original) -> Event:
+    """A number or a time that is out of range must not cost a message its text."""
+    if not isinstance(event, MessageSeen):
+        return event
+    if not flaws.is_time(event.ts):
+        original.problem("a time that cannot be right was replaced by that of the file")
+        event = msgspec.structs.replace(event, ts=original.modified if original.path.exists() else datetime.now(UTC))
+    edited = event.edited if flaws.is_time(event.edited) else None
+    return msgspec.structs.replace(event, seq=flaws.in_64_bits(event.seq), edited=edited)
 
 
 def _matches(patterns: Iterable[str], names: Iterable[str]) -> bool:
@@ -47,13 +62,11 @@ def _project_names(project: str) -> list[str]:
 
 
 class Screen:
-    """`on_disk` has the files of attachments that are not yet where their paths say."""
-
-    def __init__(self, config: Config, report: Report, on_disk: dict[str, Path]) -> None:
+    def __init__(self, config: Config, report: Report, keeper: Keeper) -> None:
         self.config = config
         self.report = report
         self.excluded_chats: set[str] = set()
-        self._on_disk = on_disk
+        self._keeper = keeper
         self._has_patterns = any(source.exclude_chats or source.exclude_projects for source in config.sources.values())
         self._looked_up: set[str] = set()
 
@@ -102,12 +115,15 @@ class Screen:
 
     def _message(self, held: Arrivals, key: int, event: MessageSeen) -> list[Event]:
         new: list[Event] = []
+        if event.attachments:
+            with_files = self._keeper.with_files(event, held.attachments(key, event))
+            event = cast("MessageSeen", without_secrets(with_files, held.secrets))
         outcome = held.admit(key, event)
-        if outcome != "unchanged" and event.attachments:
-            attachments = tuple(map(self._with_text, event.attachments))
-            new.append(without_secrets(msgspec.structs.replace(event, attachments=attachments), held.secrets))
-        elif outcome != "unchanged":
+        if outcome != "unchanged":
             new.append(event)
+            self._keeper.count(event)
+        if outcome == "fuller":
+            outcome = "unchanged"
         if key in held.trashed:
             held.trashed.remove(key)
             new.append(events.ItemRestored(ref=event.ref))
@@ -131,15 +147,6 @@ class Screen:
         elif isinstance(event, events.ItemRestored):
             self.report.restored += 1
         return [event]
-
-    def _with_text(self, attachment: Attachment) -> Attachment:
-        if attachment.path and not attachment.text and documents.has_text(attachment.path):
-            path = self._on_disk.get(attachment.path) or Path(attachment.path)
-            with suppress(OSError):
-                if path.is_file() and 0 < path.stat().st_size <= documents.MAX_BYTES:
-                    text = documents.of_attachment(path.name, path.read_bytes())
-                    return msgspec.structs.replace(attachment, text=text)
-        return attachment
 
 
 def _after_erasure(description: Description, new: list[Event]) -> Description:

@@ -1,14 +1,15 @@
 """Committing what passed the checks to the log, a run of events at a time, and then to the index."""
 
-from pathlib import Path
-
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, Problem
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import Event
+from lorelog.eventlog.events import Event, MessageSeen
 from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.tables import set_aside
+from lorelog.tools.home import custody
 from lorelog.tools.home.config import Config
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import checking
+from lorelog.tools.ingest.keeping import Keeper
 from lorelog.tools.ingest.positions import Position, Positions
 from lorelog.tools.ingest.report import Report
 
@@ -20,13 +21,20 @@ class Intake:
     def __init__(self, store: Store, config: Config, positions: Positions, report: Report) -> None:
         self.store = store
         self.positions = positions
-        self.on_disk: dict[str, Path] = {}
-        self._screen = checking.Screen(config, report, self.on_disk)
+        self._report = report
+        self._keeper = Keeper(store, config, report)
+        self.on_disk = self._keeper.on_disk
+        self._screen = checking.Screen(config, report, self._keeper)
+        self._lacks_files = False
         self._events: list[Event] = []
         self._bytes = 0
         self._read: list[Position] = []
 
     def take(self, event: Event, original: Original) -> None:
+        if isinstance(event, MessageSeen) and event.attachments:
+            event, enclosed = self._keeper.opened(event, original)
+            self._bytes += enclosed
+            self._lacks_files = self._lacks_files or self._keeper.lacks_files(event)
         if found := checking.well_formed(event, original):
             event, size = found
             self._events.append(event)
@@ -36,6 +44,9 @@ class Intake:
 
     def was_read(self, position: Position) -> None:
         """Saved once everything that was read before it is committed."""
+        if self._lacks_files and not position.found_by:
+            position.stamp = ""  # they may be there the next time, though the original is the same
+        self._lacks_files = False
         self._read.append(position)
 
     def known(self) -> Holdings:
@@ -45,13 +56,25 @@ class Intake:
     def commit(self) -> None:
         events, read = self._events, self._read
         self._events, self._read, self._bytes = [], [], 0
-        if events and (events := self._screen.new(self.store.view(), events)):
-            self.store.append(events, "import")
-            events.clear()  # the index reads them back from the log
-            self.store.db()
+        if events:
+            with custody.changing(self.store):
+                self._append(events)
         excluded = set(map(refs.key, self._screen.excluded_chats))
         for position in read:
             if not excluded.isdisjoint(position.chats):
                 position.carry = {}  # only the top of the file tells that it is excluded
         with self.store.writing():
             self.positions.save(read)
+
+    def _append(self, events: list[Event]) -> None:
+        view = self.store.view()
+        self._keeper.start_run(view.db)
+        events[:] = self._screen.new(view, events)
+        self._keeper.end_run()
+        if events:
+            before = set(set_aside.listed(view.db))
+            self.store.append(events, "import")
+            events.clear()  # the index reads them back from the log
+            for one in sorted(set(set_aside.listed(self.store.db())) - before):
+                cause = f"it is stored, but lorelog failed to index it ({one.cause}); see `lorelog doctor`"
+                self._report.add_problem(Problem(one.ref, None, cause, fatal=True))

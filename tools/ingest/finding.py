@@ -20,6 +20,7 @@ from lorelog.eventlog import files, refs
 from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed, recognising, vanished
+from lorelog.tools.ingest.keeping import kind_of
 from lorelog.tools.ingest.positions import Positions
 
 
@@ -89,6 +90,9 @@ class Finder:
         self.positions = positions
         self.options = options
         self._did_sessions = False
+        # Pictures, sound and video stay in a zip unless some source keeps them. Mail has them inside.
+        chosen = (self.config.kept_kinds(name) for name in self.config.sources if name != "mail")
+        self._unpacked = {"documents"}.union(*chosen)
 
     def at(self, path: Path, naming: Naming = AS_IT_IS) -> Findings:
         """Whatever is in a file, a folder or a zip."""
@@ -157,7 +161,7 @@ class Finder:
     def _zip(self, path: Path, name: str) -> Findings:
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
             folder = Path(top, path.stem)
-            for cause in zips.unpack(path, folder, lambda member: not recognising.MEDIA.search(member)):
+            for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked):
                 yield Problem(name, None, cause)
             naming = Naming(lambda file: f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/."))
             yield from self._folder(folder, naming)

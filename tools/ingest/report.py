@@ -21,6 +21,9 @@ class Report(msgspec.Struct):
     unknown: dict[str, int] = {}
     problems: list[Problem] = []
     more_problems: int = 0
+    kept_files: int = 0
+    kept_bytes: int = 0
+    files_not_kept: int = 0
 
     @property
     def failed(self) -> bool:

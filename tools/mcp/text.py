@@ -46,7 +46,9 @@ def paged(text: str, page: int) -> str:
 
 
 def _files(files: Sequence[File]) -> Iterator[str]:
-    return (f"attachment: {fields(file.name, file.type)} | {one_line(file.path or 'not on disk')}" for file in files)
+    for file in files:
+        where = fields(file.kept and "kept", file.path) or "not on disk"
+        yield f"attachment: {fields(file.name, file.type)} | {where}"
 
 
 def result(found: Result) -> Iterator[str]:

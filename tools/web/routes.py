@@ -1,6 +1,5 @@
 """The pages. Each asks the archive, and names a template."""
 
-import os
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -156,14 +155,11 @@ def review(visit: Visit) -> Response:
 
 
 def file(visit: Visit) -> Response:
-    """Only a path that the archive recorded for this message, and always as a download."""
-    page = visit.archive.show(visit.given.get("ref", ""), limit=1, as_of=visit.as_of)
-    files = page.attachments[visit.number("n") :] if isinstance(page, ItemPage) else []
-    if not files or not files[0].path or not os.path.isfile(files[0].path) or os.path.islink(files[0].path):
-        raise NotFound("That attachment is not on disk. It may have been moved, or left out of the export.")
-    name = "".join(character if character.isprintable() else "_" for character in files[0].name)
+    """Always as a download."""
+    found = visit.archive.attachment(visit.given.get("ref", ""), visit.number("n") + 1, as_of=visit.as_of)
+    name = "".join(character if character.isprintable() else "_" for character in found.name)
     headers = {"content-security-policy": "default-src 'none'; sandbox"}
-    return FileResponse(files[0].path, headers=headers, media_type="application/octet-stream", filename=name)
+    return FileResponse(found.path, headers=headers, media_type="application/octet-stream", filename=name)
 
 
 def decide(visit: Visit) -> Response:

@@ -1,7 +1,10 @@
 """Backups, and repair from one."""
 
+import random
 import shutil
 import subprocess
+import sys
+import time
 
 import pytest
 from originals import (
@@ -9,6 +12,7 @@ from originals import (
     answers,
     chat,
     found,
+    message,
     telegram,
     traces,
     write,
@@ -71,3 +75,36 @@ def test_repair_mends_damage_from_a_backup_without_bringing_erased_text_back(fil
     assert found(filled, "heron") == ["heron at the lake"]
     filled.close()
     assert traces("zanzibar", home) == []
+
+
+def test_a_backup_that_holds_more_is_replaced_only_on_request(filled, lorelog, tmp_path):
+    backup, key = tmp_path / "backup", tmp_path / "key"
+    filled.copies.create_key(key)
+    filled.copies.backup(backup)
+    older = shutil.copytree(filled.store.home.path, tmp_path / "older")
+    filled.forgetting.erase(SAID, confirmed=True)
+    events = filled.copies.backup(backup, key).events
+    before = backup.read_bytes()
+    Archive(older).entries.add("note", "written in the older copy")
+    for home, given, cause in ((tmp_path / "typo", key, f"holds {events} events"), (older, key, "events that the")):
+        with pytest.raises(LorelogError, match=cause):
+            Archive(home).copies.backup(backup, given)
+    assert "cannot be compared" in lorelog("backup", backup, code=1).stderr and backup.read_bytes() == before
+    assert not lorelog.json("backup", backup, "--force")["encrypted"]
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_a_killed_backup_leaves_nothing_behind(archive, lorelog, tmp_path, encrypted):
+    write(tmp_path / "export/files/a.bin", random.Random(1).randbytes(24 << 20))
+    archive.ingest(telegram(tmp_path / "export/result.json", chat([message(1, "", file="files/a.bin")])))
+    archive.copies.create_key(tmp_path / "key")
+    earlier_draft = write(tmp_path / "out/.backup.123.draft", "zanzibar")
+    running = lorelog.start("backup", tmp_path / "out/backup", *["--key", tmp_path / "key"] * encrypted)
+    while running.poll() is None and earlier_draft.exists():
+        time.sleep(0.001)
+    time.sleep(0.02)
+    running.kill()
+    running.wait()
+    if sys.platform != "linux":  # there a draft needs a name, and the next backup removes it
+        archive.copies.backup(tmp_path / "out/backup", force=True)
+    assert {file.name for file in (tmp_path / "out").iterdir()} <= {"backup"}
