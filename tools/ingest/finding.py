@@ -21,6 +21,7 @@ from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.eventlog.events import ChatSeen, Event
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed, recognising, vanished
+from lorelog.tools.ingest.keeping import kind_of
 from lorelog.tools.ingest.positions import Positions
 
 
@@ -36,6 +37,8 @@ class Naming(msgspec.Struct, frozen=True):
 
     shown: Callable[[Path], str] = str
     is_lasting: bool = False
+    # Of the folder around the originals: when it changes, they may have gained attachments.
+    stamp: str = ""
     # Within zips: how many, and what they may still expand to.
     depth: int = 0
     allowance: zips.Allowance | None = None
@@ -105,6 +108,9 @@ class Finder:
         self.positions = positions
         self.options = options
         self._did_sessions = False
+        # Pictures, sound and video stay in a zip unless some source keeps them. Mail has them inside.
+        chosen = (self.config.kept_kinds(name) for name in self.config.sources if name != "mail")
+        self._unpacked = {"documents"}.union(*chosen)
 
     def at(self, path: Path, naming: Naming = AS_IT_IS) -> Findings:
         """Whatever is in a file, a folder or a zip."""
@@ -154,7 +160,7 @@ class Finder:
         if adapter.follows_sessions and not self._did_sessions:
             yield from self._sessions()
         stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
-        read = partial(_read_some, adapter.read)
+        read, stamp = partial(_read_some, adapter.read), stamp + naming.stamp
         yield Found(naming.shown(path), path, adapter.source, read, naming, stamp, found_by)
 
     def _file(self, path: Path, naming: Naming) -> Findings:
@@ -178,7 +184,7 @@ class Finder:
         name, allowance = outer.shown(path), outer.allowance or zips.Allowance(path)
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
             folder = Path(top, path.stem)
-            for cause in zips.unpack(path, folder, lambda member: not recognising.MEDIA.search(member), allowance):
+            for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked, allowance):
                 yield Problem(name, None, cause)
 
             def shown(file: Path) -> str:

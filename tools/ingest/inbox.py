@@ -38,7 +38,7 @@ def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findi
         elif path.is_file() and not path.stat().st_size:
             raise Unreadable("the file is empty")
         else:
-            yield from finder.at(path, Naming(shown))
+            yield from finder.at(path, Naming(shown, stamp=str(arrivals.stamp(path)) if path.is_dir() else ""))
     except (Unreadable, OSError) as error:
         yield Problem(str(path), None, cause_of(error), fatal=True)
 

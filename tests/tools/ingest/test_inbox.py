@@ -63,7 +63,7 @@ def test_files_that_a_folder_gets_after_a_pause_join_their_export(archive, home)
     write(home / "inbox/export/files/a.txt", "heron")
     archive.ingest()
     assert (names(home / "imported"), names(home / "imported/export")) == (["export"], ["files", "result.json"])
-    assert archive.sources.folders() == []
+    assert (archive.sources.folders(), found(archive, "heron")) == ([], ["see"])
 
 
 @pytest.mark.parametrize(
