@@ -5,6 +5,7 @@ An edit is dated by its file. A return to an earlier text is one too, unless a f
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ class _Current(Struct, gc=False):
 class Edits:
     def __init__(self, original: Original, known: Known) -> None:
         self._known = known
+        self._chats = cache(lambda source: set(known.chats(source)))
         self._name = original.path.name
         self._written = min(original.path.stat().st_mtime_ns // 10**6, _LATEST)
         self._is_appended = original.held > 0
@@ -48,7 +50,9 @@ class Edits:
     def take(self, event: MessageSeen) -> MessageSeen | None:
         """The event to hand over now. A return waits for the end of the file, which may hold the next edit too."""
         key, digest = refs.key(event.ref), refs.key(self._known.without_erased_secrets(event.text))
-        versions, texts = held.versions(self._known, event.ref), self._texts.setdefault(key, [])
+        is_in_held_chat = refs.chat_of(event.ref) in self._chats(refs.source(event.ref))
+        versions = held.versions(self._known, event.ref) if is_in_held_chat else []
+        texts = self._texts.setdefault(key, [])
         is_known = digest in texts or any(digest == version.digest for version in versions)
         if texts[-1:] != [digest]:
             texts.append(digest)

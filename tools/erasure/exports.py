@@ -21,6 +21,7 @@ from lorelog.projections.tables import erasures
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import arrivals, checking, reading, recognising
+from lorelog.tools.ingest.finding import Naming
 
 IsErased = Callable[[Event], bool]
 
@@ -46,23 +47,26 @@ def was_erased(db: sql.Database) -> IsErased:
     return test
 
 
-def _note_is_erased(file: Path, top: Path, is_erased: IsErased) -> bool:
+def _note_is_erased(file: Path, top: Path, is_erased: IsErased, naming: Naming) -> bool:
     """A note is asked about under each folder that it could have been imported as part of."""
     text = documents.of_attachment(file.name, file.read_bytes())
     for folder in (parent for parent in file.parents if parent.is_relative_to(top)):
         path = scan.relative_name(file.relative_to(folder).as_posix())
-        place = refs.place(folder_id(folder), path)
+        place = refs.place(folder_id(Path(naming.shown(folder))), path)
         if is_erased(NoteEdited(ref=place, ts=sql.moment(0), folder="", path=path, text=text)):
             return True
     return False
 
 
-def _in_zip(store: Store, file: Path, is_erased: IsErased) -> bool:
-    unpacked = file.with_name(f"{file.name}.files")
+def _in_zip(store: Store, file: Path, is_erased: IsErased, outer: Naming) -> bool:
+    if (unpacked := file.with_name(f"{file.name}.files")).is_dir():
+        return any(_holding(store, unpacked, is_erased, outer))
+    if outer.depth >= zips.MAX_DEPTH:
+        return False
     with tempfile.TemporaryDirectory(dir=files.make_folder(store.home.state / "probe")) as scratch:
-        if not unpacked.is_dir():
-            zips.unpack(file, unpacked := Path(scratch), lambda name: not recognising.MEDIA.search(name))
-        return any(_holding(store, unpacked, is_erased))
+        naming = outer.inside(file, Path(scratch))
+        zips.unpack(file, Path(scratch), lambda name: not recognising.MEDIA.search(name), naming.allowance)
+        return any(_holding(store, Path(scratch), is_erased, naming))
 
 
 def _in_export(store: Store, file: Path, adapter: Adapter, is_erased: IsErased) -> set[Path]:
@@ -75,25 +79,26 @@ def _in_export(store: Store, file: Path, adapter: Adapter, is_erased: IsErased) 
     return held
 
 
-def _holding(store: Store, top: Path, is_erased: IsErased) -> Iterator[Path]:
+def _holding(store: Store, top: Path, is_erased: IsErased, naming: Naming) -> Iterator[Path]:
     for file in sorted(top.rglob("*")):
         is_other = recognising.MEDIA.search(file.name) or file.name.endswith(arrivals.REASON)
         if is_other or file.is_symlink() or not file.is_file():
             continue
         with suppress(Unreadable):
             if recognising.is_zip(file):
-                if _in_zip(store, file, is_erased):
+                if _in_zip(store, file, is_erased, naming):
                     yield file
             elif file.suffix != ".md" and (adapter := recognising.recognise(file)):
                 held = _in_export(store, file, adapter, is_erased)
                 yield from sorted(path for path in held if path.is_relative_to(top) and path.is_file())
-            elif recognising.is_note(file) and _note_is_erased(file, top, is_erased):
+            elif recognising.is_note(file) and _note_is_erased(file, top, is_erased, naming):
                 yield file
 
 
 def holding(store: Store, is_erased: IsErased) -> list[Path]:
     """The files in `imported/` and `failed/` that hold something erased, with the attachments of erased messages."""
-    found = [file for top in (store.home.imported, store.home.failed) for file in _holding(store, top, is_erased)]
+    tops = store.home.imported, store.home.failed
+    found = [file for top in tops for file in _holding(store, top, is_erased, Naming())]
     shutil.rmtree(store.home.state / "probe", ignore_errors=True)
     # ChatGPT's export repeats every conversation in a web page.
     pages = [page for file in found if file.suffix == ".json" and (page := file.with_name("chat.html")).is_file()]

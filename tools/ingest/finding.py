@@ -43,6 +43,15 @@ class Naming(msgspec.Struct, frozen=True):
     depth: int = 0
     allowance: zips.Allowance | None = None
 
+    def inside(self, packed: Path, folder: Path) -> "Naming":
+        """For the files of a zip that is unpacked into `folder` for a while."""
+        name = self.shown(packed)
+
+        def shown(file: Path) -> str:
+            return f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/.")
+
+        return Naming(shown, depth=self.depth + 1, allowance=self.allowance or zips.Allowance(packed))
+
 
 AS_IT_IS = Naming(is_lasting=True)
 _NOTHING = "nothing here is in a format that lorelog reads"
@@ -181,16 +190,11 @@ class Finder:
     def _zip(self, path: Path, outer: Naming) -> Findings:
         if outer.depth >= zips.MAX_DEPTH:
             raise Unreadable(f"zips are opened {zips.MAX_DEPTH} deep, and this one lies deeper. Unpack the outer ones")
-        name, allowance = outer.shown(path), outer.allowance or zips.Allowance(path)
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
-            folder = Path(top, path.stem)
-            for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked, allowance):
-                yield Problem(name, None, cause)
-
-            def shown(file: Path) -> str:
-                return f"{name}!/{file.relative_to(folder).as_posix()}".removesuffix("/.")
-
-            yield from self._folder(folder, Naming(shown, depth=outer.depth + 1, allowance=allowance))
+            naming = outer.inside(path, folder := Path(top, path.stem))
+            for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked, naming.allowance):
+                yield Problem(outer.shown(path), None, cause)
+            yield from self._folder(folder, naming)
             yield FilesWillGo()
 
     def _folder(self, root: Path, naming: Naming) -> Findings:

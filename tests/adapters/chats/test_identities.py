@@ -246,3 +246,12 @@ def test_a_format_is_told_though_its_keys_lie_behind_a_huge_value(archive, tmp_p
     }
     path = write(tmp_path / ("a.json" if source == "telegram" else "a.jsonl"), contents[source])
     assert archive.ingest(path).sources == {source: 1}
+
+
+def test_an_erased_message_stays_out_of_an_export_from_another_zone_and_of_a_mended_transcript(archive, tmp_path):
+    archive.ingest(write(tmp_path / "_chat.txt", android(TALK)), vtt(tmp_path / "a.vtt", MEETING))
+    for word in ("tickets", "budget"):
+        archive.forgetting.erase(archive.search(word).results[0].ref, confirmed=True)
+    mended = vtt(tmp_path / "b.vtt", [(0, "Lee", "Recording."), *MEETING])
+    assert archive.ingest(write(tmp_path / "_chat.txt", android(TALK, hours=3)), mended).added == 1
+    assert found(archive, "tickets OR budget") == []

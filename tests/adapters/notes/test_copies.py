@@ -166,3 +166,11 @@ def test_a_copy_or_a_stranger_with_the_same_names_is_another_folder(archive, vau
     for file in vault.rename(tmp_path / "stranger").iterdir():
         file.write_text("unrelated")
     assert (archive.ingest(tmp_path / "stranger").added, len(archive.sources.folders())) == (5, 3)
+
+
+def test_a_note_that_was_decoded_wrongly_is_corrected_in_any_copy(archive, other, tmp_path):
+    text = "שלום לכולם"
+    archive.ingest(note(tmp_path / "vault/a.md", text.encode("cp1255").decode("cp1251"), 1).parent)
+    sync(tmp_path, archive, other)
+    attach(other, note(tmp_path / "copy/a.md", text, 1).parent)
+    assert held(other) == {"a.md": text}

@@ -2,7 +2,8 @@ import os
 import sys
 
 import pytest
-from originals import MARCH, append, chat, found, lines, message, said, write, zipped
+from originals import MARCH, append, chat, first_ref, found, lines, message, said, write, zipped
+from running import eventually
 
 from lorelog.adapters.reading import zips
 
@@ -107,3 +108,18 @@ def test_zips_inside_a_zip_share_its_limit(archive, tmp_path, monkeypatch):
     inner = zipped(tmp_path / "inner.zip", {"a.jsonl": line("heron") + " " * 600_000}).read_bytes()
     (problem,) = archive.ingest(zipped(tmp_path / "a.zip", {"1.zip": inner, "2.zip": inner})).problems
     assert problem.path.endswith("a.zip!/2.zip") and "beyond the limit of 1 MB" in problem.cause
+
+
+def test_an_erased_note_leaves_no_copy_in_a_zip_inside_a_zip(archive, home, tmp_path):
+    write(home / "inbox/a.zip", nested(tmp_path, 3, {"a.md": "zanzibar"}))
+    archive.ingest()
+    archive.forgetting.erase(first_ref(archive, "zanzibar"), confirmed=True)
+    assert list((home / "imported").rglob("*.zip")) == []
+
+
+def test_the_watcher_takes_back_a_file_whose_writer_goes_on(lorelog, archive, home):
+    write(home / "inbox/a.jsonl", line("heron one"))
+    lorelog.start("watch")
+    eventually(lambda: names(home / "imported"))
+    append(home / "imported/a.jsonl", line("heron two"))
+    eventually(lambda: len(found(archive, "heron")) == 2 and names(home / "imported") == ["a.jsonl"])
