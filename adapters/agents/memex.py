@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from lorelog.adapters.adapter import Adapter
-from lorelog.adapters.agents.session import split_injected
+from lorelog.adapters.agents import wrappers
 from lorelog.adapters.original import Known, Original
 from lorelog.adapters.reading import database, records, times
 from lorelog.eventlog import refs
@@ -61,7 +61,7 @@ def _messages(original: Original, known: Known, chat: str, rows: list[_Message])
         if (text := records.decoded(original, row.text or "", str)) is None:
             continue
         role = str(row.role) if row.role in ("user", "assistant") else "system"
-        own, injected = split_injected(text) if is_ai and role == "user" else (text, "")
+        own, injected = wrappers.split(text, source) if is_ai and role == "user" else (text, "")
         kind: MessageKind = "text" if own and role != "system" else "context"
         said = _squeezed(own or injected)
         name = row.msg_id if source == "telegram" and row.msg_id else refs.short_id(row.msg_id or (seq, row.text))

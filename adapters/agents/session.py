@@ -7,27 +7,12 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from lorelog.adapters.agents import echoes, wrappers
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, MessageKind, MessageSeen
 
-# What tools put into the user's turn. It is kept, as context, apart from the user's words.
-_INJECTED_TAGS = (
-    "system-reminder|system_reminder|environment_context|environment_details|user_instructions|INSTRUCTIONS|user_info"
-    "|ide_opened_file|ide_selection|ide_diagnostics|local-command-stdout|local-command-stderr|local-command-caveat"
-    "|bash-stdout|bash-stderr|task-notification|user-prompt-submit-hook|additional_data|attached_files|turn_aborted"
-    "|subagent_notification|goal_context|skill|recommended_plugins|permissions instructions|session_context"
-)
-_INJECTED_OPENING = re.compile(rf"(?m)^[ \t]*<({_INJECTED_TAGS})>|<(system-reminder|environment_details)>")
-_INJECTED_WHOLE = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|Caveat: The messages below were generated|\[Request interrupted by user"
-    r"|This session is being continued from a previous conversation)"
-)
-_OWN_TOOL = re.compile(r"memex_[a-z]|lorelog[_.:-]")
-_OWN_COMMAND = re.compile(
-    r"(?:^|[\s\"';|&(/])lorelog(?:\.exe)?(?: --home \S+)? (?:search|show|recent|brief|ask|export|diff|sql)\b"
-)
 # Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
 QUOTED_MARK = "[lorelog: quoted material"
 _REJECTION = re.compile(
@@ -55,31 +40,9 @@ class Block(msgspec.Struct):
 class _Progress(msgspec.Struct):
     seq: int = 0
     own_calls: list[int] = []
+    # Those that ran lorelog among other things, and whether release 0.1.0 left them out for it.
+    mixed_calls: list[tuple[int, bool]] = []
     ts: str | None = None
-
-
-def split_injected(text: str) -> tuple[str, str]:
-    """The user's own words, and what the tool added."""
-    if _INJECTED_WHOLE.match(text):
-        return "", text
-    if "<" not in text:
-        return text, ""
-    if query := re.search(r"(?s)<user_query>\s*(.*)</user_query>", text[max(text.find("<user_query>"), 0) :]):
-        return query[1].rstrip(), (text.partition("<user_query>")[0] + text.rpartition("</user_query>")[2]).strip()
-    if text.lstrip().startswith("<command-") and (name := re.search(r"<command-name>([^<]*)</", text)):
-        arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
-        return f"{name[1]} {arguments}".strip(), ""
-    own, injected, done, unclosed = [], [], 0, set()
-    for found in _INJECTED_OPENING.finditer(text):
-        closing = f"</{found[1] or found[2]}>"
-        if found.start() >= done and closing not in unclosed:
-            if (end := text.find(closing, found.end())) < 0:
-                unclosed.add(closing)
-                continue
-            own.append(text[done : found.start()])
-            done = end + len(closing)
-            injected.append(text[found.start() : done])
-    return ("".join([*own, text[done:]]).strip(), "\n".join(injected)) if injected else (text, "")
 
 
 def plain(value: object) -> str:
@@ -122,13 +85,15 @@ class Session:
         self._parts: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
         self._seq, self._own_calls = saved.seq, saved.own_calls
+        self._mixed_calls = dict(saved.mixed_calls)
 
     def save(self) -> None:
         """For a file that will be read on from here."""
         self._saved.seq, self._saved.own_calls, self._saved.ts = self._seq, self._own_calls[-50:], self.ts.isoformat()
+        self._saved.mixed_calls = list(self._mixed_calls.items())[-50:]
 
     def seen(self, title: object = None, project: object = None, parent_id: object = None) -> ChatSeen:
-        own_title = split_injected(title)[0][:300] if isinstance(title, str) else ""
+        own_title = wrappers.split(title, self._source)[0][:300] if isinstance(title, str) else ""
         folder = project if isinstance(project, str) else ""
         parent = refs.chat(self._source, refs.LOCAL, parent_id) if parent_id else ""
         return ChatSeen(ref=self.chat, title=own_title, project=folder, parent=parent)
@@ -139,18 +104,27 @@ class Session:
         self._parts.clear()
         self.ts = times.parse(when) or self.ts
 
-    def part(self, role: str, kind: MessageKind, text: str, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
-        is_empty, is_echo = not text.strip() and not files, kind != "text" and QUOTED_MARK in text
-        if is_empty or is_echo:
+    def part(
+        self, role: str, kind: MessageKind, text: str, files: Sequence[Attachment] = (), *, released: str | None = None
+    ) -> Iterator[MessageSeen]:
+        """`released` is the text as release 0.1.0 read it, where that may differ. The ref follows from that."""
+        released = text if released is None else released
+        was_kept = bool(released.strip() or files) and (kind == "text" or QUOTED_MARK not in released)
+        is_kept = was_kept if text == released else bool(text.strip() or files)
+        if not (was_kept or is_kept):
             return
-        self._parts[kind] += 1
-        self._seq += 1
+        # A part which that release left out is numbered apart, so that the others keep their refs.
+        series = kind if was_kept else f"{kind}+"
+        self._parts[series] += 1
+        self._seq += was_kept
         if self._turn is None:
-            identity = refs.short_id(role, kind, text, length=16)
+            identity = refs.short_id(role, series, released if was_kept else text, length=16)
             self._repeats[identity] += 1
             name = refs.short_id(identity, self._repeats[identity])
         else:
-            name = refs.short_id(self._turn, role, kind, self._parts[kind])
+            name = refs.short_id(self._turn, role, series, self._parts[series])
+        if not is_kept:
+            return
         yield MessageSeen(
             ref=refs.message(self.chat, name),
             ts=self.ts,
@@ -159,7 +133,7 @@ class Session:
             text=text,
             author=self.author if role == "user" else "",
             seq=self._seq,
-            origin=self._origin and refs.short_id(self._origin, role, kind, self._parts[kind], length=16),
+            origin=self._origin and refs.short_id(self._origin, role, series, self._parts[series], length=16),
             attachments=tuple(files),
         )
 
@@ -168,26 +142,37 @@ class Session:
         if role not in ("user", "assistant"):
             yield from self.part("system", "context", text)
             return
-        own, injected = split_injected(text) if role == "user" else (text, "")
-        yield from self.part("system", "context", injected)
-        yield from self.part(str(role), "text", own, files)
+        if role == "assistant":
+            yield from self.part("assistant", "text", text, files)
+            return
+        own, injected = wrappers.split(text, self._source)
+        released_own, released_injected = wrappers.split_as_released(text)
+        injected = "" if QUOTED_MARK in injected else injected
+        yield from self.part("system", "context", injected, released=released_injected)
+        yield from self.part("user", "text", own, files, released=released_own)
 
     def think(self, text: object) -> Iterator[MessageSeen]:
         return self.part("assistant", "reasoning", plain(text))
 
     def call(self, name: object, arguments: object, call_id: object = None) -> Iterator[MessageSeen]:
         written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        command = written[:4000].replace('", "', " ").replace('","', " ")
-        self._own_calls = [call for call in self._own_calls if call != refs.key(str(call_id))]
-        if _OWN_TOOL.search(str(name)) or _OWN_COMMAND.search(command):
-            self._own_calls.append(refs.key(str(call_id)))
+        text, key = f"{name} {written}" if arguments is not None else str(name), refs.key(str(call_id))
+        self._own_calls = [call for call in self._own_calls if call != key]
+        self._mixed_calls.pop(key, None)
+        is_mentioned = echoes.mentions_lorelog(written)
+        if echoes.is_own_tool(name) or (is_mentioned and echoes.only_asks_lorelog(arguments)):
+            self._own_calls.append(key)
             return iter(())  # its arguments are left out too: a query would find itself, and outlive an erasure
-        return self.part("assistant", "tool_call", f"{name} {written}" if arguments is not None else str(name))
+        if "lorelog" in written and not echoes.only_asks_lorelog(arguments):
+            self._mixed_calls[key] = is_mentioned
+        return self.part("assistant", "tool_call", text, released="" if is_mentioned else None)
 
     def result(self, content: object, call_id: object = None) -> Iterator[MessageSeen]:
-        if refs.key(str(call_id)) in self._own_calls:
+        if (key := refs.key(str(call_id))) in self._own_calls:
             return iter(())
-        return self.part("tool", "tool_result", plain(content))
+        text = plain(content)
+        was_left_out = key in self._mixed_calls and (self._mixed_calls[key] or QUOTED_MARK in text)
+        return self.part("tool", "tool_result", text, released="" if was_left_out else None)
 
     def blocks_in(self, content: object) -> list[Block]:
         listed = content if isinstance(content, list) else [content]
@@ -204,7 +189,8 @@ class Session:
         for block in blocks:
             match block.type:
                 case "text":
-                    for event in self.say(role, block.text, files if split_injected(plain(block.text))[0] else ()):
+                    has_words = files and wrappers.split_as_released(plain(block.text))[0]
+                    for event in self.say(role, block.text, files if has_words else ()):
                         files = [] if event.attachments else files
                         yield event
                 case "thinking":

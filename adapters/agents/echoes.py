@@ -1,0 +1,61 @@
+"""Telling the tool calls that only ask lorelog. Their results would be the archive's own words again."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+
+_OWN_TOOL = re.compile(r"memex_[a-z]|lorelog[_.:-]")
+_ASKING = r"lorelog(?:\.exe)?(?: --home \S+)? (?:search|show|recent|brief|ask|export|diff|sql)\b"
+_MENTION = re.compile(rf"(?:^|[\s\"';|&(/]){_ASKING}")
+_OWN_STEP = re.compile(rf"(?:\w+=\S* |env |uvx |uv run |pipx run |timeout \d+ |\S*python[\d.]* -m )*(?:\S*/)?{_ASKING}")
+_FILTERS = ("head", "tail", "grep", "rg", "jq", "sort", "uniq", "wc", "cut", "less", "more", "cat", "sed", "awk", "tr")
+_SILENT = ("cd", "export", "true")
+_SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh")
+
+
+def is_own_tool(name: object) -> bool:
+    return bool(_OWN_TOOL.search(str(name)))
+
+
+def mentions_lorelog(written: str) -> bool:
+    return bool(_MENTION.search(written[:4000].replace('", "', " ").replace('","', " ")))
+
+
+def _command_line(arguments: object) -> str:
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    command = arguments
+    if isinstance(arguments, dict):
+        command = arguments.get("command") or arguments.get("cmd")
+    match command:
+        case [str(shell), "-c" | "-lc", str(line)] if _SHELL.fullmatch(shell):
+            return line
+        case list(words):
+            return shlex.join(map(str, words))
+    return command if isinstance(command, str) else ""
+
+
+def only_asks_lorelog(arguments: object) -> bool:
+    """Whether all that a shell command prints comes from lorelog. In doubt it does not, so that nothing is lost."""
+    line = _command_line(arguments).replace("\\\n", "")
+    if len(line) > 10_000 or re.search(r"\$\(|`|<\(", re.sub(r"'[^']*'", "", line)):
+        return False
+    lexer = shlex.shlex(re.sub(r"\d?>&\d|&>", " ", line), posix=True, punctuation_chars="();|&\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    steps: list[tuple[str, list[str]]] = [("", [])]
+    try:
+        for word in lexer:
+            if word and not word.strip("();|&\n"):
+                steps.append((word.strip(), []))
+            else:
+                steps[-1][1].append(word.replace(" ", "_"))
+    except ValueError:
+        return False
+    printing = [
+        " ".join(words).replace("--home=", "--home ")
+        for joint, words in steps
+        if words and words[0] not in _SILENT and not (joint == "|" and words[0] in _FILTERS)
+    ]
+    return bool(printing) and all(map(_OWN_STEP.match, printing))
