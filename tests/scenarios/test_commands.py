@@ -70,7 +70,6 @@ def test_every_command_prints_for_people_and_as_one_json_document(filled, tmp_pa
         f"show {CREW}",
         f"show {kai}",
         f"show {task}",
-        f"export {CREW}",
         f"history {said}",
         f"diff {said}",
     ]

@@ -11,7 +11,7 @@ import msgspec
 from lorelog.eventlog.verify import Verdict
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import emit, line, safe, table
+from lorelog.tools.cli.output import emit, emit_data, line, table
 from lorelog.tools.copies.transcripts import plural
 
 commands = click.Group()
@@ -82,13 +82,17 @@ def rebuild(projection: str | None, check: bool) -> None:
 
 def _inert(cell: str) -> str:
     """A spreadsheet would run a text that starts like a formula."""
-    return safe(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:
-    text, cells = io.StringIO(), ([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
-    return text.getvalue().removesuffix("\n")
+    lines = []
+    for row in rows:
+        text = io.StringIO()
+        # The writer quotes a cell for the characters of its own line end, so that has to have both.
+        csv.writer(text, lineterminator="\r\n").writerow(_inert(one) if isinstance(one, str) else one for one in row)
+        lines.append(text.getvalue().removesuffix("\r\n") + "\n")
+    return "".join(lines)
 
 
 @commands.command()
@@ -107,7 +111,10 @@ def sql(query: str, form: str, as_of: str | None) -> None:
     found = archive().audit.sql(query, as_of)
     click.get_current_context().meta["json"] |= form == "json"
     rows = msgspec.to_builtins(found.rows, enc_hook=str)
-    emit(found, _csv([found.columns, *rows]) if form == "csv" else table([line(name) for name in found.columns], rows))
+    if form == "csv":
+        emit_data(found, _csv([found.columns, *rows]))
+    else:
+        emit(found, table([line(name) for name in found.columns], rows))
 
 
 @commands.command()

@@ -10,10 +10,13 @@ import click
 import msgspec
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A listing in a pipe often ends on a terminal. Direction marks are part of the words, and give it no orders.
+_COMMANDING = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def safe(text: object) -> str:
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+    defused = _CONTROL if sys.stdout.isatty() else _COMMANDING
+    return defused.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
 def line(text: object) -> str:
@@ -58,6 +61,14 @@ def emit(result: Any, lines: Iterable[str] | str, *, failed: bool = False) -> No
             click.echo(row)
     if failed:
         context.exit(1)
+
+
+def emit_data(result: Any, text: str) -> None:
+    """As `emit`, for what another program will read. A file or a pipe gets the very text, in UTF-8."""
+    if sys.stdout.isatty() or click.get_current_context().meta.get("json"):
+        emit(result, safe(text).removesuffix("\n"))
+    else:
+        click.echo(text.encode(), nl=False)
 
 
 def warn(text: object) -> None:

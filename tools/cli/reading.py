@@ -14,7 +14,7 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.archive.reader import MAX_LIMIT
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive, reader
-from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, table, warn
+from lorelog.tools.cli.output import bold, dim, emit, emit_data, line, notes, safe, table, warn
 from lorelog.tools.copies.transcripts import plural
 
 T = TypeVar("T")
@@ -133,7 +133,9 @@ def export(ref: str, output: str | None, **given: Any) -> None:
     text = archive().export(ref, **given)
     if output:
         files.replace(Path(output).absolute(), text.encode())
-    emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}." if output else safe(text).removesuffix("\n"))
+        emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}.")
+    else:
+        emit_data({"ref": ref, "markdown": text}, text)
 
 
 @commands.command()

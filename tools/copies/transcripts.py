@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from lorelog.projections.queries.pages import ChatPage, ItemPage, Message, Page
+from lorelog.tools.copies.containment import block, code, inline
 
 
 def front_matter(**fields: object) -> str:
@@ -12,6 +13,8 @@ def front_matter(**fields: object) -> str:
 
     def quoted(value: object) -> str:
         text = json.dumps(value, ensure_ascii=False)
+        # To a reader that knows no front matter, it is Markdown.
+        text = text.replace("<", "\\u003c").replace("![", "\\u0021[")
         return "".join(one if one.isprintable() or one > "\uffff" else f"\\u{ord(one):04x}" for one in text)
 
     return "---\n" + "".join(f"{name}: {quoted(value)}\n" for name, value in fields.items() if value) + "---\n"
@@ -26,17 +29,17 @@ def plural(number: int, noun: str) -> str:
 
 
 def _message(message: Message, anchors: bool) -> Iterator[str]:
-    heading = f"## {one_line(message.author)} · {message.ts:%Y-%m-%dT%H:%M:%SZ}"
+    heading = f"## {inline(message.author)} · {message.ts:%Y-%m-%dT%H:%M:%SZ}"
     yield heading if message.kind == "text" else f"{heading} · {message.kind}"
     yield f"`{message.ref}`" + (f" ^{anchor(message.ref)}" if anchors else "")
     if message.subject:
-        yield f"**{one_line(message.subject)}**"
+        yield f"**{inline(message.subject)}**"
     if message.forwarded_from:
-        yield f"*Forwarded from {one_line(message.forwarded_from)}*"
+        yield f"*Forwarded from {inline(message.forwarded_from)}*"
     if message.text:
-        yield message.text
+        yield block(message.text)
     for file in message.attachments:
-        yield f"Attachment: {one_line(file.name)}" + (f" (`{one_line(file.path)}`)" if file.path else "")
+        yield f"Attachment: {inline(file.name)}" + (f" ({code(file.path)})" if file.path else "")
 
 
 def anchor(ref: str) -> str:
@@ -47,16 +50,16 @@ def anchor(ref: str) -> str:
 def markdown(page: Page, *, anchors: bool = False) -> str:
     if isinstance(page, ChatPage):
         head = front_matter(ref=page.ref, title=page.title, source=page.source, project=page.project, tags=page.tags)
-        blocks = [f"# {one_line(page.title)}"]
-        blocks += (block for message in page.messages for block in _message(message, anchors))
+        blocks = [f"# {inline(page.title)}"]
+        blocks += (part for message in page.messages for part in _message(message, anchors))
     elif isinstance(page, ItemPage):
         if page.kind == "document":
             return page.text
         head = front_matter(ref=page.ref, title=page.title, source=page.source, status=page.status, tags=page.tags)
-        blocks = [page.text] if page.entry else list(_message(page, anchors))
+        blocks = [block(page.text)] if page.entry else list(_message(page, anchors))
     else:
         head = front_matter(ref=page.ref, aliases=page.names, contacts=page.contacts, tags=page.tags)
-        blocks = [f"# {one_line(page.name)}", *(entry.text for entry in (*page.facts, *page.tasks))]
+        blocks = [f"# {inline(page.name)}", *(block(entry.text) for entry in (*page.facts, *page.tasks))]
     return head + "\n" + "\n\n".join(blocks) + "\n"
 
 

@@ -10,7 +10,7 @@ from lorelog.projections.analytics.plain_tables import Slice
 from lorelog.projections.queries import chats, pages
 from lorelog.projections.queries.entries import Entries
 from lorelog.projections.text.content import IS_WRITTEN
-from lorelog.tools.copies import transcripts
+from lorelog.tools.copies import containment, transcripts
 
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -78,7 +78,7 @@ def write(part: Slice, folder: Path) -> None:
         text = item.text
         if not item.details.path:
             head = transcripts.front_matter(ref=item.ref, status=entries.status(item), due=item.details.due)
-            text = f"{head}\n{text}"
+            text = f"{head}\n{containment.block(text)}"
         # Links between notes work as they are written. Those by ref, or to a person, get one that Obsidian follows.
         links = entries.graph.outgoing(item)
         links = [one for one in links if one.kind not in ("wiki", "file") or refs.kind(one.target or "") != "document"]
@@ -86,6 +86,6 @@ def write(part: Slice, folder: Path) -> None:
     for person in people:
         names = sorted({name for contact in person.contacts for name in entries.graph.people.names(contact)})
         head = transcripts.front_matter(ref=person.ref, aliases=names, contacts=person.contacts)
-        vault.write(person.ref, f"{head}\n# {transcripts.one_line(person.name)}", "Chats", spoke_in[person.ref])
+        vault.write(person.ref, f"{head}\n# {containment.inline(person.name)}", "Chats", spoke_in[person.ref])
     contents = [*listed, *(item.ref for item in own), *(person.ref for person in people)]
     vault.write("index", "# lorelog snapshot", "Contents", contents)
