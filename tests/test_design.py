@@ -24,7 +24,7 @@ MODULES = {
     for path in folder.rglob("*.py")
 }
 HEAVY = set(
-    """charset_normalizer ctranslate2 duckdb filelock huggingface_hub imapclient keyring markdown_it mcp numpy
+    """chardet ctranslate2 duckdb filelock huggingface_hub imapclient keyring markdown_it mcp numpy
     pathspec pypdf selectolax ssl starlette tokenizers tomlkit tqdm vobject watchfiles yaml""".split()
 )
 

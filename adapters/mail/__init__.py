@@ -1,1 +1,1 @@
-"""Mail: `message` reads one mail, `files` and `imap` find them, and `inventory` notices those that are gone."""
+"""Mail: `files` and `imap` find mails, `message` reads one, `mailbox` names it, and `inventory` misses it."""

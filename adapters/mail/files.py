@@ -10,7 +10,8 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.mail import inventory
-from lorelog.adapters.mail.message import MAX_BYTES, Mailbox
+from lorelog.adapters.mail.mailbox import Mailbox
+from lorelog.adapters.mail.message import MAX_BYTES
 from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
@@ -29,7 +30,7 @@ def _mbox(original: Original) -> Iterator[bytes]:
     size, separator = 0, re.compile(_SEPARATOR)
     with original.path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES), b""), 1):
-            if line.startswith(b"From ") and separator.match(line):
+            if line.startswith(b"From ") and separator.match(line, 0, 1000):
                 if lines:
                     yield b"".join(lines)
                 lines, size, original.line = [], 0, number
@@ -58,8 +59,10 @@ def _maildir_files(original: Original) -> Iterator[tuple[str, str]]:
     """The path of each mail, and the part of its name that stays when it is read, flagged or moved."""
 
     def report(error: OSError) -> None:
-        is_allowed = original.allow_deletions and error.filename == str(original.path)
-        original.problem(f"{error.filename} cannot be listed ({error.strerror})", fatal=not is_allowed)
+        # Whether the mails of a Maildir that has gone are gone too is settled at the end of the import.
+        has_gone = isinstance(error, FileNotFoundError) and error.filename == str(original.path)
+        step = ". If it has moved, import its new path, and take this one out of config.toml" if has_gone else ""
+        original.problem(f"{error.filename} cannot be listed ({error.strerror}){step}", fatal=not has_gone)
 
     for folder, subfolders, names in os.walk(original.path, onerror=report):
         subfolders.sort()
@@ -97,7 +100,24 @@ def read_maildir(original: Original) -> Iterator[Event]:
     # Mail that cannot be reached is not deleted, unless it is most of it: then the safety stop leaves that to the user.
     all_reached = not any(found.fatal for found in original.problems)
     most_missing = is_most(len(before.keys() - now.keys()), len(before))
-    yield from inventory.deletions(original, set(now.values()), complete=all_reached or most_missing)
+    inventory.update(original, set(now.values()), complete=all_reached or most_missing)
+
+
+def held_in_maildir(original: Original) -> set[str]:
+    for _ in read_maildir(original):
+        pass
+    return set(original.remembered(_Maildir).mails.values())
+
+
+def maildirs_beside(path: Path) -> Iterator[Path]:
+    """Where a mail program would file a mail from this Maildir: up to three levels below the folder above it."""
+    for folder, subfolders, _ in os.walk(path.parent):
+        if "cur" in subfolders and "new" in subfolders:
+            yield Path(folder)
+            subfolders.clear()
+        elif len(Path(folder).parts) - len(path.parent.parts) >= 3:
+            subfolders.clear()
+        subfolders[:] = sorted(name for name in subfolders if path.name.startswith(".") or not name.startswith("."))
 
 
 def recognises(sample: Sample) -> bool:
@@ -111,4 +131,6 @@ def recognises(sample: Sample) -> bool:
     return all(re.search(rf"(?im)^(?:{names})[ \t]*:", head) for names in needed)
 
 
-ADAPTER = Adapter(source="mail", kind="mail", policy="trash", precedence=-1, recognises=recognises, read=read)
+ADAPTER = Adapter(
+    source="mail", kind="mail", version=2, policy="trash", precedence=-1, recognises=recognises, read=read
+)

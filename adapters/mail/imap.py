@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from lorelog.adapters.mail import inventory
-from lorelog.adapters.mail.message import MAX_BYTES, Mailbox
+from lorelog.adapters.mail.mailbox import Mailbox
+from lorelog.adapters.mail.message import MAX_BYTES
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records
 from lorelog.eventlog import refs
@@ -20,6 +21,7 @@ from lorelog.eventlog.events import Event
 KEYRING_SERVICE = "lorelog"
 _ATTEMPTS = 3
 _FETCH_BYTES = 16 << 20
+_UIDS_AT_ONCE = 50_000  # imaplib refuses an answer of more than a million bytes
 _LEFT_OUT = {b"\\noselect", b"\\nonexistent", b"\\junk", b"\\trash", b"\\drafts"}
 
 
@@ -105,6 +107,18 @@ def _connected(account: Account, secret: str) -> Iterator[Any]:
             client.logout()
 
 
+def _uids(client: Any, count: int | None) -> list[int]:
+    """Asked for in ranges of UIDs, which leave no gap when another client deletes mail meanwhile."""
+    if count == 0:
+        return []
+    # Searching for a sequence number gives that mail's UID.
+    starts = [1, *(uid for at in range(_UIDS_AT_ONCE, count or 0, _UIDS_AT_ONCE) for uid in client.search(str(at)))]
+    if len(starts) == 1:
+        return list(client.search("ALL"))
+    ranges = zip(starts, [*starts[1:], "*"], strict=True)
+    return sorted({uid for first, last in ranges for uid in client.search(f"UID {first}:{last}")})
+
+
 class _Reader:
     def __init__(self, original: Original, name: str, account: Account) -> None:
         self.original = original
@@ -133,7 +147,7 @@ class _Reader:
         for name in self._names(client):
             selected = client.select_folder(name, readonly=True)
             seen.add(key := refs.short_id(name, selected.get(b"UIDVALIDITY")))
-            uids, before = [] if selected.get(b"EXISTS") == 0 else client.search("ALL"), self.folders.get(key, {})
+            uids, before = _uids(client, selected.get(b"EXISTS")), self.folders.get(key, {})
             held = self.folders[key] = {uid: before[uid] for uid in uids if uid in before}
             for run in self._runs(client, [uid for uid in uids if uid not in held]):
                 for mail in self._fetch(client, run, "BODY.PEEK[]", "INTERNALDATE"):
@@ -181,4 +195,4 @@ def read(original: Original, name: str, settings: Mapping[str, object]) -> Itera
     if failure is not None:
         cause = f"{login.host} could not be read to the end ({failure}). The next import goes on from here"
         original.problem(cause, fatal=True)
-    yield from inventory.deletions(original, reader.present(), complete=failure is None)
+    inventory.update(original, reader.present(), complete=failure is None, borrowed=reader.mailbox.borrowed)

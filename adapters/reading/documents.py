@@ -4,14 +4,17 @@ import io
 import logging
 import re
 import zipfile
+from collections.abc import Callable
 from xml.etree import ElementTree
 
-from lorelog.adapters.reading import text, zips
+from lorelog.adapters.reading import html_nesting, text, zips
 from lorelog.eventlog.errors import Unreadable
+
+Tell = Callable[[str], None]
 
 MAX_BYTES = 100 << 20
 SUFFIXES = (".html", ".htm", ".docx", ".pdf")
-_BLOCKS = "p,div,li,tr,pre,blockquote,table,ul,ol,dt,dd,section,article,title,hr,h1,h2,h3,h4,h5,h6"
+_BLOCKS = "p,div,li,tr,pre,blockquote,table,ul,ol,dt,dd,section,article,title,hr,h1,h2,h3,h4,h5,h6".split(",")
 # Private-use characters mark structure while white space is collapsed.
 _BLOCK, _LINE, _OPEN, _CLOSE, _SPACE = "\U000f0000", "\U000f0001", "\U000f0002", "\U000f0003", "\U000f0004"
 _DOCX_PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
@@ -19,23 +22,34 @@ _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _BREAKS = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n"}
 
 
+def _marks(tag: str) -> tuple[str, str]:
+    """What stands before and after an element."""
+    if tag == "blockquote":
+        return _BLOCK + _OPEN, _BLOCK + _CLOSE
+    if re.fullmatch(r"h[1-6]", tag):
+        return _BLOCK + "#" * int(tag[1]) + " ", _BLOCK
+    return (_BLOCK, _BLOCK) if tag in _BLOCKS else ("", "")
+
+
 def from_html(html: str) -> str:
     """Headings become `#` lines and quotations `>` lines."""
     from selectolax.lexbor import LexborHTMLParser
 
-    tree = LexborHTMLParser(html)
+    tree = LexborHTMLParser(html_nesting.flattened(html, _marks))
     tree.strip_tags(["script", "style", "template", "noscript"])
-    for node in tree.css(f"{_BLOCKS},br,td,th"):
+    preformatted: set[int] = set()
+    for node in tree.css(",".join([*_BLOCKS, "br", "td", "th"])):
         tag = node.tag or ""
         if tag in ("br", "td", "th"):
             node.insert_after(_LINE if tag == "br" else " ")
             continue
-        heading = "#" * int(tag[1]) + " " if re.fullmatch(r"h\d", tag) else ""
-        opening, closing = (_OPEN, _CLOSE) if tag == "blockquote" else (heading, "")
-        node.insert_before(_BLOCK + opening)
-        node.insert_after(_BLOCK + closing)
-        if tag == "pre":
-            for piece in [piece for piece in node.traverse(include_text=True) if piece.tag == "-text"]:
+        opening, closing = _marks(tag)
+        node.insert_before(opening)
+        node.insert_after(closing)
+        if tag == "pre" and node.mem_id not in preformatted:
+            inside = list(node.traverse(include_text=True))
+            preformatted.update(piece.mem_id for piece in inside if piece.tag == "pre")
+            for piece in [piece for piece in inside if piece.tag == "-text"]:
                 piece.replace_with((piece.text_content or "").replace("\n", _LINE).replace(" ", _SPACE))
     flat = re.sub(r"[ \t\r\n]+", " ", tree.root.text() if tree.root else "")
     lines, depth = [], 0
@@ -77,21 +91,32 @@ def _from_pdf(data: bytes) -> str:
         raise Unreadable(f"the PDF file cannot be read ({type(error).__name__})") from None
 
 
-def extract(suffix: str, data: bytes) -> str:
-    """`suffix` is one of SUFFIXES; anything else is taken for plain text."""
+def html_charset(data: bytes) -> str | None:
+    """What a `<meta>` or an XML declaration says. Whatever can be read this way is not UTF-16."""
+    head = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", data[:4096])
+    found = re.search(rb"""(?i)<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w.:-]+)""", head)
+    label = found[1].decode() if found else None
+    return None if label and label.lower().startswith(("utf-16", "utf-32")) else label
+
+
+def extract(suffix: str, data: bytes, tell: Tell | None = None, charset: str | None = None) -> str:
+    """`suffix` is one of SUFFIXES; anything else is taken for plain text. `tell` hears of a doubtful encoding."""
     if suffix == ".pdf":
         return _from_pdf(data)
     if suffix == ".docx":
         return _from_docx(data)
-    decoded = data.decode(text.encoding_of(data), "replace")
-    return from_html(decoded) if suffix in (".html", ".htm") else decoded
+    is_html = suffix in (".html", ".htm")
+    decoded, remark = text.decoded(data, charset or (html_charset(data) if is_html else None))
+    if tell and remark:
+        tell(remark)
+    return from_html(decoded) if is_html else decoded
 
 
-def of_attachment(name: str, data: bytes) -> str:
+def of_attachment(name: str, data: bytes, tell: Tell | None = None, charset: str | None = None) -> str:
     """An attachment that has no text, or cannot be read, is still kept by name."""
     suffix = "." + name.rpartition(".")[2].lower()
     try:
-        return extract(suffix, data) if has_text(name) and len(data) <= MAX_BYTES else ""
+        return extract(suffix, data, tell, charset) if has_text(name) and len(data) <= MAX_BYTES else ""
     except Unreadable:
         return ""
 

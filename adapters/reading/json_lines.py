@@ -42,12 +42,12 @@ def resume(original: Original) -> None:
 
 def _decoded(file: BinaryIO, original: Original) -> BinaryIO:
     """The file as a stream of UTF-8."""
-    head = file.read(1 << 16)
+    head = file.read(len(ZSTD_MAGIC))
     file.seek(0)
     if head.startswith(ZSTD_MAGIC):
         return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
-    encoding = text.encoding_of(head)
-    if encoding.startswith(("utf-16", "utf-32")) or encoding in text.CYRILLIC:
+    encoding = text.encoding_of_stream(file, original)
+    if not encoding.startswith("utf-8"):
         return io.BytesIO(text.read_bytes(original).decode(encoding, "replace").encode())
     return file
 

@@ -158,10 +158,8 @@ class JsonStream:
 def open_json(original: Original, mend: Callable[[str], str] | None = None) -> Iterator[JsonStream]:
     """`mend` rewrites a value that is not valid JSON, for a format with a known defect."""
     with original.reading.open("rb") as file:
-        encoding = text.encoding_of(file.read(1 << 16))
-        file.seek(0)
-        # JSON is UTF-8 unless it clearly is not. Invalid bytes become surrogates, reported with their record.
-        encoding = "utf-8" if encoding == text.WESTERN else encoding
+        encoding = text.encoding_of_stream(file, original)
+        # Invalid bytes in UTF-8 become surrogates, which are reported with their record.
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         yield JsonStream(io.TextIOWrapper(file, encoding, errors, newline=""), original, mend)
 

@@ -1,7 +1,10 @@
-"""Bytes into text, for files as people really save them."""
+"""Bytes into text. A declared character set is obeyed; other bytes are UTF-8, or what chardet takes them for."""
 
 import codecs
 import re
+from collections.abc import Iterable
+from functools import partial
+from typing import BinaryIO
 
 from lorelog.adapters.original import Original
 from lorelog.eventlog.errors import Unreadable
@@ -14,55 +17,93 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-CYRILLIC = ("cp1251", "koi8-r", "cp866")
-WESTERN = "cp1252"
-# How much a letter speaks for Russian: the commonest most, and capitals less.
-_LETTERS = {"бгджзйкмпуфхцчшщъыьэюя": 0.5, "БГДЖЗЙКМПУФХЦЧШЩЪЫЬЭЮЯ": 0.3, "оеаинтсрвл": 1.0, "ОЕАИНТСРВЛ": 0.8}
-_WEIGHTS = {letter: weight for letters, weight in _LETTERS.items() for letter in letters}
+_UNICODE = "utf-8 utf-16-le utf-16-be utf-32-le utf-32-be".split()
+# What people's computers have written. Mainframe and other rare code pages would only win short texts by chance.
+_LEGACY = """
+    cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp866 koi8-r koi8-u mac-cyrillic
+    iso8859-2 iso8859-5 iso8859-7 gb18030 big5 cp932 euc-jp cp949""".split()
+# Programs that say the narrow name often write the wider encoding.
+_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "shift_jis": "cp932", "iso8859-1": "cp1252"}
+# Labels of the WHATWG Encoding Standard that Python spells otherwise.
+_LABELS = {"windows-874": "cp874", "iso-8859-8-i": "iso8859-8", "windows-31j": "cp932", "x-sjis": "cp932"}
+_ASCII = bytes(range(128))
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "charmap")
 
 
-def _russian_share(text: str) -> float:
-    """Near 1 for Russian, and lower for the same bytes in a wrong encoding."""
-    letters = [character for character in text if character > "\x7f" and character not in "«»—–…№\xa0"]
-    common = sum(_WEIGHTS.get(letter, 0) for letter in letters)
-    return (common - 2 * len(re.findall("[а-я][А-Я]", text))) / max(len(letters), 1)
-
-
-def legacy_encoding(data: bytes) -> str:
-    """The best guess for bytes that are not UTF-8."""
-    first = re.search(rb"[\x80-\xff]", data)
-    sample = data[max(first.start() - 1, 0) if first else 0 :][:20_000]
-    high = sum(map(len, re.findall(rb"[\x80-\xff]+", sample)))
-    in_words = sum(map(len, re.findall(rb"(?<![A-Za-z\x80-\xff])[\x80-\xff]{2,}(?![A-Za-z\x80-\xff])", sample)))
-    if in_words * 2 <= high and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample):
-        return WESTERN
-    shares = {name: _russian_share(sample.decode(name, "replace")) for name in CYRILLIC}
-    if max(shares.values()) > 0.65 and high > 2:
-        return max(shares, key=shares.__getitem__)
-    if high < 12:
-        return WESTERN
-    import charset_normalizer
-
-    best = charset_normalizer.from_bytes(sample).best()
-    return best.encoding if best else WESTERN
-
-
-def encoding_of(data: bytes) -> str:
-    """`data` may be only the start of a file."""
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    even, odd = (sum(byte in b"\0\4" for byte in data[start:400:2]) for start in (0, 1))
-    if max(even, odd) > len(data[:400]) * 0.35 > min(even, odd) * 5:
-        return "utf-16-be" if even > odd else "utf-16-le"
+def codec(label: str | None) -> str | None:
+    """The codec for a declared character set, if there is one."""
     try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        lenient = data[max(error.start - 50_000, 0) : error.start + 50_000].decode("utf-8", "replace")
-        broken = lenient.count("\ufffd")
-        if error.reason != "unexpected end of data" and len(re.findall("[^\0-\x7f]", lenient)) < 2 * broken:
-            return legacy_encoding(data)
-    return "utf-8"
+        name = codecs.lookup(_LABELS.get(label.lower(), label).removeprefix("x-") if label else "").name
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        return None
+    return None if name in _NO_CHARSETS else _WIDER.get(name, name)
+
+
+def marked(data: bytes) -> str | None:
+    """The encoding that a byte order mark declares."""
+    return next((name for mark, name in _MARKS if data.startswith(mark)), None)
+
+
+def _is_utf8(chunks: Iterable[bytes], *, whole: bool) -> bool:
+    """Damaged UTF-8 is still UTF-8, as long as no fewer of its characters beyond ASCII are sound than are broken."""
+    decoder, beyond, broken = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
+    for chunk in chunks:
+        found = decoder.decode(chunk)
+        beyond += len(found) - len(found.encode("ascii", "ignore"))
+        broken += found.count("\ufffd") - chunk.count("\ufffd".encode())
+    is_cut = whole and bool(decoder.decode(b"", final=True))
+    return beyond - broken >= broken + is_cut
+
+
+def encoding_of(data: bytes, *, whole: bool = False) -> str:
+    """Unless it is `whole`, `data` may be only the start of a file."""
+    if name := marked(data):
+        return name
+    is_utf8 = _is_utf8([data], whole=whole)
+    if is_utf8 and b"\0" not in data[:400]:  # UTF-16 can be valid UTF-8 too
+        return "utf-8"
+    import chardet
+
+    # Lines of plain ASCII say nothing of the encoding, and chardet would take their language for that of the rest.
+    start = 0 if b"\0" in data[:400] else len(data) - len(data.lstrip(_ASCII))
+    start = max(data.rfind(b"\n", 0, start) + 1, start - 1000)
+    among = _UNICODE if is_utf8 else _UNICODE + _LEGACY
+    found = chardet.detect(data[start:], include_encodings=among, compat_names=False, no_match_encoding="utf-8")
+    return codecs.lookup(found["encoding"] or "utf-8").name
+
+
+def encoding_of_stream(file: BinaryIO, original: Original) -> str:
+    """For a file that is too large to hold. One that starts as UTF-8 is not read further."""
+    head = file.read(1 << 16)
+    encoding = encoding_of(head)
+    if not marked(head) and not encoding.startswith("utf"):
+        file.seek(0)
+        encoding = "utf-8" if _is_utf8(iter(partial(file.read, 1 << 20), b""), whole=False) else encoding
+    file.seek(0)
+    if not marked(head) and encoding != "utf-8":
+        original.problem(_assumed(encoding))
+    return encoding
+
+
+def _assumed(encoding: str) -> str:
+    return f"the text is not UTF-8 and declares no other character set; it was read as {encoding}"
+
+
+def decoded(data: bytes, declared: str | None = None, assumed: str | None = None) -> tuple[str, str]:
+    """The text, and what the report should say of it, if anything. `assumed` is what the text around it is in."""
+    encoding = marked(data) or codec(declared)
+    # Programs write these two labels without looking at the text.
+    if encoding in (None, "ascii", "utf-8"):
+        encoding = assumed if assumed and not _is_utf8([data], whole=True) else encoding_of(data, whole=True)
+        remark = "" if encoding == "utf-8" else _assumed(encoding)
+    else:
+        remark = ""
+    try:
+        return data.decode(encoding), remark
+    except UnicodeDecodeError:
+        loss = f"invalid {encoding.upper()}: the bytes that could not be read became U+FFFD"
+        return data.decode(encoding, "replace"), f"{remark}; {loss}" if remark else loss
 
 
 def read_bytes(original: Original, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -72,23 +113,17 @@ def read_bytes(original: Original, limit: int = MAX_FILE_BYTES) -> bytes:
     return original.reading.read_bytes()
 
 
-def decode(data: bytes, original: Original) -> str:
+def decode(data: bytes, original: Original, declared: str | None = None) -> str:
     """The text, with whatever was doubtful in it reported."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        text = data.decode(encoding, "replace")
-        original.line = data.count(b"\n", 0, error.start) + 1
-        original.problem(f"invalid {encoding.upper()}: the bytes that could not be read became U+FFFD")
-    else:
-        if encoding == WESTERN and (found := re.search(rb"[\x80-\xff]", data)):
-            original.line = data.count(b"\n", 0, found.start()) + 1
-            original.problem("invalid UTF-8: the file was read as Windows-1252")
+    text, remark = decoded(data, declared)
+    if "\0" in text and len(re.findall("[\0-\x08]", text[:8000])) > max(len(text[:8000]) // 20, 8):
+        raise Unreadable("this is binary data, not text")
+    if remark:
+        first = re.search("\ufffd", text) or re.search("[^\0-\x7f]", text)
+        original.line = text.count("\n", 0, first.start()) + 1 if first else None
+        original.problem(remark)
     if "\0" in text:
         original.line = text.count("\n", 0, text.index("\0")) + 1
-        if len(re.findall("[\0-\x08]", text[:8000])) > max(len(text[:8000]) // 20, 8):
-            raise Unreadable("this is binary data, not text")
         original.problem("the text holds NUL characters, which were kept")
     return text
 

@@ -70,7 +70,10 @@ def _show_sources(only: str | None = None) -> None:
         left_out = [f"not {pattern}" for pattern in (*state.exclude_projects, *state.exclude_chats)]
         switch, where = "on" if state.enabled else "off", "; ".join([*state.found[:2], *left_out])
         rows.append((state.source, switch, state.policy, f"{state.items:,}", local(state.last_ts), where))
-    emit({"sources": found}, table(("source", "state", "policy", "items", "latest", "where"), rows))
+    lines = list(table(("source", "state", "policy", "items", "latest", "where"), rows))
+    if any(state.policy != "keep" for state in found):
+        lines.append("A policy holds for followed folders and mailboxes. A file that you imported once always stays.")
+    emit({"sources": found}, lines)
 
 
 @sources.command("list")
@@ -113,7 +116,7 @@ _add_patterns("include", "Take back a pattern that was excluded.")
 @click.argument("policy", type=click.Choice(["keep", "trash", "erase"]), required=False)
 @options.as_json
 def policy(source: str, policy: Policy | None) -> None:
-    """Show or set what happens to an item when its original disappears."""
+    """Show or set what happens to an item when it disappears from a followed folder or mailbox."""
     if policy:
         archive().sources.set_policy(source, policy)
     _show_sources(source)

@@ -5,7 +5,7 @@ from pathlib import Path
 from lorelog.adapters.original import Original
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
-from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.queries.mail_holdings import MailHoldings
 from lorelog.tools.home.config import Config
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import checking
@@ -38,9 +38,9 @@ class Intake:
         """Saved once everything that was read before it is committed."""
         self._read.append(position)
 
-    def known(self) -> Holdings:
+    def known(self) -> MailHoldings:
         self.commit()
-        return Holdings(self.store.view())
+        return MailHoldings(self.store.view(), self._screen.config.mail)
 
     def commit(self) -> None:
         events, read = self._events, self._read

@@ -1,4 +1,4 @@
-"""How far each original has been read. Losing this costs time and nothing else. It holds hashes, never text."""
+"""How far each original has been read. It holds hashes, never text."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 import apsw
 import msgspec
 
-from lorelog.eventlog import files
+from lorelog.eventlog import files, refs
 from lorelog.projections import sql
 
 _TABLE = """CREATE TABLE IF NOT EXISTS positions(
-    key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, held INT, found_by TEXT, rest BLOB)"""
+    key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, held INT, found_by TEXT, rest BLOB);
+CREATE TABLE IF NOT EXISTS given(key INTEGER PRIMARY KEY)"""
 
 
 class Position(msgspec.Struct):
@@ -60,6 +61,15 @@ class Positions:
                 row = position.key, self._device, position.stamp, position.held, position.found_by
                 rest = msgspec.msgpack.encode(position)
                 self._db.execute("INSERT OR REPLACE INTO positions VALUES (?,?,?,?,?,?)", (*row, rest))
+
+    def note_given(self, keys: Iterable[int]) -> None:
+        """Mails that the user gave as files. No mailbox that loses them deletes them."""
+        self._db.execute("INSERT OR IGNORE INTO given SELECT value FROM carray(?)", (sql.each(keys),))
+
+    def given_among(self, mails: Iterable[str]) -> set[str]:
+        by_key = {refs.key(ref): ref for ref in mails}
+        found = sql.column(self._db, "SELECT key FROM given WHERE key IN carray(?)", sql.each(by_key))
+        return {by_key[key] for key in found}
 
     def forget(self, keys: Iterable[int]) -> None:
         self._db.execute("DELETE FROM positions WHERE key IN carray(?)", (sql.each(keys),))

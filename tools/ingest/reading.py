@@ -1,6 +1,7 @@
 """Running adapters over what was found. The failure of one original never stops the others."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,10 +10,11 @@ import apsw
 import msgspec
 
 from lorelog.adapters import registry
+from lorelog.adapters.mail.inventory import Inventory
 from lorelog.adapters.original import Original, Problem
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import LorelogError, Unreadable, cause_of
-from lorelog.eventlog.events import ChatSeen, MessageSeen
+from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.finding import FilesWillGo, Found, Options
@@ -42,6 +44,10 @@ class Importer:
         self.options = options
         self.report = Report()
         self.intake = Intake(store, config, positions, self.report)
+        self.started = time.time()
+        # The mailboxes that were read to their end, and no longer have some of their mails.
+        self.missing_from: set[str] = set()
+        self._store = store
         self._tell = tell
         self._taken = 0
         self._switched_off = {name for name, source in config.sources.items() if not source.enabled}
@@ -82,12 +88,28 @@ class Importer:
             position.stamp = "" if found.stamp and any(problem.fatal for problem in original.problems) else stamp
             position.carry, position.found_by = original.to_carry(), found.found_by or position.found_by
             self.intake.was_read(position)
+            if found.source == "mail":
+                inventory = original.remembered(Inventory)
+                if inventory.missing and inventory.looked >= self.started:
+                    self.missing_from.add(found.name)
         self.report.add_reading(original)
+
+    def _given(self, mails: Iterable[Event]) -> Iterator[Event]:
+        keys = []
+        try:
+            for mail in mails:
+                keys.append(refs.key(getattr(mail, "ref", "")))
+                yield mail
+        finally:
+            with self._store.writing():
+                self.positions.note_given(keys)
 
     def _hand_over(self, found: Found, original: Original, position: Position) -> None:
         # A store that was found on its own can hold a source that is switched off.
         unwanted, messages = self._switched_off if found.found_by else set(), 0
-        for event in found.read(original):
+        is_mailbox = not found.stamp and found.naming.is_lasting
+        events = found.read(original)
+        for event in self._given(events) if found.source == "mail" and not is_mailbox else events:
             if unwanted and refs.source(getattr(event, "ref", "")) in unwanted:
                 continue
             if isinstance(event, ChatSeen):

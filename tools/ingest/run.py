@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from lorelog.eventlog import files, locks
 from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import departures
 from lorelog.tools.ingest.finding import Finder, Options
 from lorelog.tools.ingest.positions import Positions
 from lorelog.tools.ingest.reading import Importer
@@ -23,4 +24,5 @@ def importing(store: Store, options: Options) -> Iterator[tuple[Finder, Importer
         store.db()  # an index that has to be built shows its own progress
         importer = Importer(store, positions, options, stack.enter_context(store.progress("Importing")))
         yield Finder(store, positions, options), importer
+        departures.settle(importer)
         importer.intake.commit()

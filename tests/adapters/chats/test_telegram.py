@@ -88,7 +88,8 @@ def test_telegrams_own_invalid_json_is_mended_and_a_cut_file_is_read_up_to_the_c
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
 def test_an_export_saved_in_another_encoding_reads_the_same(archive, tmp_path, encoding):
     text = json.dumps(chat(["Привет, как отпуск?"]), ensure_ascii=False, indent=1, sort_keys=True).replace("\n", "\r\n")
-    assert archive.ingest(write(tmp_path / "result.json", text.encode(encoding))).problems == []
+    problems = archive.ingest(write(tmp_path / "result.json", text.encode(encoding))).problems
+    assert [problem.cause.split()[-1] for problem in problems] == ["cp1251"] * (encoding == "cp1251")
     assert said(archive) == [("user", "Привет, как отпуск?")]
 
 

@@ -2,6 +2,7 @@
 
 import getpass
 import grp
+import mailbox
 import os
 import pwd
 import shutil
@@ -15,8 +16,10 @@ from pathlib import Path
 
 import pytest
 from imapclient import IMAPClient
-from originals import found, mail, traces
+from originals import first_ref, found, mail, traces, write
 from running import eventually, free_port, program
+
+from lorelog.adapters.mail import imap
 
 PASSWORD = "correcthorsebattery"
 
@@ -157,3 +160,88 @@ def test_an_untrusted_certificate_and_a_wrong_password_are_named(dovecot, lorelo
     monkeypatch.setenv("MAIL_SECRET", "wrong")
     dovecot.add_to(lorelog)
     assert "refused the login" in lorelog("import", code=1).stdout
+
+
+def takeout(path, *mails):
+    separator = b"From 1@xxx Sat Mar 14 09:00:00 +0000 2026\n"
+    return write(path, b"".join(separator + one.as_bytes() + b"\n" for one in mails))
+
+
+def expunge(dovecot, *uids):
+    with dovecot.client() as client:
+        client.select_folder("INBOX")
+        client.delete_messages(uids)
+        client.expunge()
+
+
+@pytest.mark.parametrize("file_first", [True, False])
+def test_a_takeout_and_imap_are_one_mailbox_and_the_server_deletes_only_its_own(
+    dovecot, lorelog, archive, tmp_path, file_first
+):
+    older = mail(7, "ibis", References="<0@example.org>")
+    box = takeout(tmp_path / "All.mbox", mail(0, "pelican", X_Gmail_Labels="Inbox"), older, mail(1, "same id"))
+    with dovecot.client() as client:
+        client.append("INBOX", mail(8, "egret", In_Reply_To="<7@example.org>", References="<0@example.org>").as_bytes())
+    dovecot.add_to(lorelog)
+    for paths in [(box,), ()] if file_first else [(), (box,)]:
+        archive.ingest(*paths)
+    assert sorted(chat.messages for chat in archive.chats()) == [1, 1, 2, 3]
+    assert archive.ingest(box, reread=True).news == archive.ingest(reread=True).news == 0
+    expunge(dovecot, 1, 3)
+    assert (counts(archive.ingest()), found(archive, "pelican OR stork")) == ((0, 1), ["pelican"])
+
+
+@pytest.mark.parametrize("file_first", [True, False])
+def test_a_mail_erased_from_one_copy_is_barred_from_the_other(dovecot, lorelog, archive, tmp_path, file_first):
+    wordless = mail(9, "", "Ibis")
+    with dovecot.client() as client:
+        client.append("INBOX", wordless.as_bytes())
+    dovecot.add_to(lorelog)
+    first, second = [(takeout(tmp_path / "All.mbox", wordless),), ()][:: 1 if file_first else -1]
+    archive.ingest(*first)
+    lorelog("erase", first_ref(archive, "ibis"), "--yes")
+    assert (archive.ingest(*second).excluded, found(archive, "ibis")) == (1, [])
+
+
+def test_two_accounts_each_keep_their_copy(dovecot, lorelog, archive):
+    dovecot.add_to(lorelog)
+    login = "--password-env", "MAIL_SECRET", "--ca-file", dovecot.certificate
+    lorelog("mail", "add", "work", "--host", "127.0.0.1", "--port", dovecot.port, *login)
+    assert counts(archive.ingest()) == (8, 0)
+
+
+@pytest.mark.parametrize("server_first", [True, False])
+def test_a_mail_in_a_maildir_and_on_a_server_goes_when_it_has_left_both(
+    dovecot, lorelog, archive, tmp_path, server_first
+):
+    box = mailbox.Maildir(tmp_path / "Maildir")
+    keys = [box.add(mail(n, word)) for n, word in enumerate(["pelican", "heron", "stork"])]
+    archive.ingest(tmp_path / "Maildir")
+    dovecot.add_to(lorelog)
+    assert counts(archive.ingest()) == (1, 0)
+    deleted = []
+    for step in [lambda: expunge(dovecot, 1), lambda: box.remove(keys[0])][:: 1 if server_first else -1]:
+        step()
+        deleted.append(archive.ingest().deleted)
+    assert deleted == [0, 1]
+
+
+def test_a_mail_moved_to_a_server_that_has_not_been_read_since_stays(dovecot, lorelog, archive, tmp_path):
+    box = mailbox.Maildir(tmp_path / "Maildir")
+    keys = [box.add(mail(n, word)) for n, word in enumerate(["ibis", "egret", "swan"], 10)]
+    dovecot.add_to(lorelog)
+    archive.ingest(tmp_path / "Maildir")
+    with dovecot.client() as client:
+        client.append("INBOX", box.pop(keys[0]).as_bytes())
+    assert (archive.ingest(tmp_path / "Maildir").deleted, archive.ingest().deleted) == (0, 0)
+    assert found(archive, "ibis") == ["ibis"]
+
+
+def test_a_folder_is_listed_in_parts_without_a_gap(dovecot, lorelog, archive, monkeypatch):
+    monkeypatch.setattr(imap, "_UIDS_AT_ONCE", 2)
+    with dovecot.client() as client:
+        for number in range(4, 9):
+            client.append("INBOX", mail(number, "ibis").as_bytes())
+    expunge(dovecot, 1, 5)
+    dovecot.add_to(lorelog)
+    assert counts(archive.ingest()) == (7, 0)

@@ -120,7 +120,9 @@ def test_an_ignore_pattern_keeps_the_meaning_that_it_was_released_with(archive, 
 def test_a_note_as_people_save_it_reads_like_a_clean_one(archive, vault, encoding):
     text = "---\r\ntitle: [broken\r\ntags: [отдых, trips/sea]\r\n---\r\nЕдем в отпуск на море #лето `#code`\r\n"
     write(vault / "Trip.md", text.encode(encoding))
-    assert (archive.ingest().problems, found(archive, "отпуске", tag="trips")) == ([], [text])
+    named = [problem.cause.split()[-1] for problem in archive.ingest().problems]
+    assert named == [encoding] * (encoding in ("utf-16-le", "cp1251", "koi8-r"))
+    assert found(archive, "отпуске", tag="trips") == [text]
     assert archive.show(first_ref(archive, "море")).tags == ["trips/sea", "лето", "отдых"]
 
 

@@ -1,0 +1,42 @@
+"""What an import needs to know to find a mail that the archive holds in another account, or under other words."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from urllib.parse import unquote
+
+from lorelog.eventlog import refs
+from lorelog.projections import sql
+from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.queries.view import View
+from lorelog.projections.tables import erasures
+
+
+class MailHoldings(Holdings):
+    """Answers the questions of `adapters.mail.mailbox.KnownMail`."""
+
+    def __init__(self, view: View, followed: Iterable[str]) -> None:
+        super().__init__(view)
+        self._followed = followed
+
+    def mail_accounts(self) -> list[str]:
+        """Those that are followed, and those that have mail in the archive."""
+        found, after = set(self._followed), "chat:mail/"
+        while ref := sql.value(self.db, "SELECT min(ref) FROM chats WHERE ref > ? AND ref < 'chat:mail0'", after):
+            account = ref.split("/")[1]
+            found.add(unquote(account))
+            after = f"chat:mail/{account}0"  # "0" follows "/"
+        return sorted(found)
+
+    def chats_of_origin(self, origin: str) -> list[str]:
+        query = "SELECT DISTINCT c.ref FROM items i JOIN chats c ON c.id = i.chat WHERE i.origin = ? ORDER BY 1"
+        return sql.column(self.db, query, refs.key(origin))
+
+    def has_chat(self, ref: str) -> bool:
+        return bool(sql.value(self.db, "SELECT 1 FROM chats WHERE ref = ?", ref))
+
+    def has_erasures(self) -> bool:
+        return erasures.counts(self.db).final > 0
+
+    def is_wording_erased(self, source: str, ts: datetime, text: str) -> bool:
+        key = erasures.wording_key(source, sql.milliseconds(ts), text)
+        return bool(sql.value(self.db, "SELECT 1 FROM erased_items WHERE key = ?", key))
