@@ -14,6 +14,7 @@ from urllib.parse import unquote_to_bytes
 import msgspec
 
 from lorelog.adapters.reading import documents, text
+from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment
@@ -173,7 +174,7 @@ def _content(part: Message, files: list[Attachment], decoding: Decoding) -> Iter
     data, name = data if isinstance(data, bytes) else b"", headers.file_name()
     if name or not kind.startswith(("text/", "multipart/")):
         words = decoding.attachment(name, data, headers.charset)
-        files.append(Attachment(name or kind.partition("/")[0], kind, text=words))
+        files.append(Enclosed(name or kind.partition("/")[0], kind, text=words, content=data))
     else:
         body = decoding.body(data, headers.charset, is_html=kind == "text/html").replace("\r\n", "\n")
         yield documents.from_html(body) if kind == "text/html" else body
