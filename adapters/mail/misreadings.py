@@ -4,17 +4,18 @@ Nothing here chooses a reading: the archive is asked which of them it holds.
 """
 
 import codecs
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.message import Message
 from encodings.aliases import aliases
-from itertools import islice, product
+from itertools import product
 
 from lorelog.adapters.mail import message
 from lorelog.adapters.reading import text
 
 _CYRILLIC = ("cp1251", "koi8-r", "cp866")
-_MOST_MIXTURES = 10_000
+_MOST_MIXTURES = 20_000
 
 
 def _believed(label: str | None) -> str | None:
@@ -24,6 +25,18 @@ def _believed(label: str | None) -> str | None:
     except (LookupError, ValueError):
         return None
     return None if name in ("ascii", "utf-8") else name
+
+
+def _could_choose(guess: str, data: bytes) -> bool:
+    """Beyond the few encodings that it knew itself, it asked a library, but only about longer texts."""
+    if text.codec(guess) in ("cp1252", *_CYRILLIC) or guess.startswith("utf"):
+        return True
+    try:
+        data[:10_000].decode(guess)
+    except UnicodeDecodeError as error:
+        if error.end < 10_000:
+            return False
+    return len(data) - len(data.decode("ascii", "ignore")) >= 12
 
 
 class _Misreading(message.Decoding):
@@ -42,7 +55,7 @@ class _Misreading(message.Decoding):
             return data.decode()
         if name is None:
             self.guesses.update(filter(text.codec, aliases.values()), ["koi8-u", "cp874", "utf-8-sig"])
-            name = self.guess or "utf-8"
+            name = self.guess if self.guess and _could_choose(self.guess, data) else "utf-8"
         elif name in ("cp1252", *_CYRILLIC):
             self.guesses.update(_CYRILLIC)
             name = codecs.lookup(self.guess).name if self.guess and text.codec(self.guess) in _CYRILLIC else name
@@ -67,8 +80,13 @@ def letters(mail: Message) -> list[message.Letter]:
 
 def identities(readings: Iterable[message.Letter]) -> Iterator[str]:
     """Subject, body and file names were each guessed on their own."""
-    readings = list(readings)
-    yield from dict.fromkeys(reading.identity for reading in readings)
-    parts = [reading.hashed for reading in readings]
-    for mixture in islice(product(*map(dict.fromkeys, zip(*parts, strict=True))), _MOST_MIXTURES):
-        yield message.identity(mixture)
+    hashed = list(dict.fromkeys(reading.hashed for reading in readings))
+    yield from map(message.identity, hashed)
+    choices = [list(dict.fromkeys(part)) for part in zip(*hashed, strict=True)]
+    if math.prod(map(len, choices)) <= _MOST_MIXTURES:
+        yield from map(message.identity, product(*choices))
+        return
+    # Too many to try them all, so at most one part strays from the others.
+    for whole in hashed:
+        for at, parts in enumerate(choices):
+            yield from (message.identity((*whole[:at], part, *whole[at + 1 :])) for part in parts)

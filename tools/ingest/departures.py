@@ -8,7 +8,7 @@ import msgspec
 
 from lorelog.adapters.mail import files
 from lorelog.adapters.mail.inventory import Inventory
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, is_most
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import ItemDeleted
 from lorelog.tools.home.config import Config
@@ -26,6 +26,7 @@ class _Mailboxes:
         self.config = config
         self.accounts = [f"imap:{name}" for name in config.mail]
         self.inventories = {name: self._inventory(name) for name in (*config.maildirs, *self.accounts)}
+        self._deleted: set[str] = set()
         self._on_disk: dict[str, set[str] | None] = {}
 
     def _inventory(self, name: str) -> Inventory:
@@ -58,9 +59,12 @@ class _Mailboxes:
         unsure: set[str] = set()
         for other, inventory in self.inventories.items():
             if other != name and left:
-                held = left.intersection(inventory.present).difference(inventory.missing)
+                listed = left.intersection(inventory.present)
+                held = listed.difference(inventory.missing)
                 unsure |= held.intersection(inventory.borrowed)
-                left -= held
+                if is_most(len(inventory.missing), len(inventory.present)) and not original.allow_deletions:
+                    unsure |= listed - held  # its disk may only be unplugged
+                left -= held | unsure
         since = min(self.inventories[name].noticed, self.importer.started)
         unread = [other for other in self.accounts if self.inventories[other].looked < since]
         for other in (*self.config.maildirs, *self._unfollowed_beside(name)) if left else ():
@@ -85,7 +89,8 @@ class _Mailboxes:
         missing = set(inventory.missing)
         gone, unsure = self._gone(name, missing, original) if self.config.policy("mail") != "keep" else (set(), set())
         if gone and original.may_delete(len(gone), len(inventory.present)):
-            for ref in sorted(gone):
+            for ref in sorted(gone - self._deleted):
+                self._deleted.add(ref)
                 importer.intake.take(ItemDeleted(ref=ref), original)
         else:
             unsure |= gone

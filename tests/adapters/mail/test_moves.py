@@ -57,3 +57,15 @@ def test_a_mail_that_was_also_given_as_a_file_stays_when_both_are_gone(archive, 
     letter.unlink()
     take(boxes["INBOX"], "pelican")
     assert (archive.ingest().deleted, found(archive, "pelican")) == (0, ["pelican"])
+
+
+def test_a_mail_in_two_maildirs_is_deleted_once_and_not_while_one_is_unplugged(archive, boxes, tmp_path):
+    for number, word in enumerate(BIRDS):
+        boxes["Work"].add(mail(number, word))
+    archive.ingest(tmp_path / "Mail")
+    for name in ("INBOX", "Work"):
+        take(boxes[name], "heron")
+    assert archive.ingest().deleted == 1
+    (tmp_path / "Mail/Work").rename(tmp_path / ".away")
+    take(boxes["INBOX"], "pelican")
+    assert (archive.ingest().deleted, found(archive, "pelican")) == (0, ["pelican"])
