@@ -88,7 +88,9 @@ class _Mailboxes:
         original = Original(Path(name), importer.intake.known, allow_deletions=importer.options.allow_deletions)
         missing = set(inventory.missing)
         gone, unsure = self._gone(name, missing, original) if self.config.policy("mail") != "keep" else (set(), set())
-        if gone and original.may_delete(len(gone), len(inventory.present)):
+        # A mailbox with nothing left may only be unplugged, however much of it is held elsewhere.
+        total = len(inventory.present)
+        if gone and original.may_delete(total if len(missing) == total else len(gone), total):
             for ref in sorted(gone - self._deleted):
                 self._deleted.add(ref)
                 importer.intake.take(ItemDeleted(ref=ref), original)
