@@ -57,6 +57,11 @@ def chat_of(message_ref: str) -> str:
     return f"meeting:{path.rpartition('/')[2]}" if path.startswith(f"{MEETING_SOURCE}/") else f"chat:{path}"
 
 
+def is_subagent(chat_ref: str) -> bool:
+    """As against a fork, which also has a parent."""
+    return "/agent-" in chat_ref
+
+
 def sender_of(message_ref: str, sender: str) -> str:
     """The contact who sent a message."""
     source, account, _ = message_ref[4:].split("/", 2)

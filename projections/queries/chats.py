@@ -1,5 +1,6 @@
 """Chats and projects: lists, titles and pages of messages."""
 
+import os
 import re
 from collections.abc import Iterable
 from datetime import datetime
@@ -12,6 +13,7 @@ from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.tables import items
 from lorelog.projections.text import words
 from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN
+from lorelog.projections.text.projects import covers
 
 TITLE_LENGTH = 80
 
@@ -143,14 +145,13 @@ def named(view: View, name: str) -> list[str]:
 
 
 def in_project(view: View, name: str) -> list[str]:
-    """The chats of a project, named by its path, its folder name or any part of the path."""
-    wanted = words.fold(name).replace("\\", "/").rstrip("/")
-    by_path: dict[str, list[str]] = {}
+    """The chats of a project, named by its path or its folder's name; failing that, by a part of such a name."""
+    name, by_path = os.path.expanduser(name), dict[str, list[str]]()
     for ref, _, project in view.marks("project"):
         by_path.setdefault(project, []).append(ref)
-    paths = {project: words.fold(project).replace("\\", "/").rstrip("/") + "/" for project in by_path}
-    whole = [project for project, path in paths.items() if f"/{wanted.lstrip('/')}/" in f"/{path}"]
-    matching = whole or [project for project, path in paths.items() if wanted in path]
+    matching = [project for project in by_path if covers(name, project)]
+    if not matching and not re.search(r"[/\\]", name):
+        matching = [project for project in by_path if words.fold(name) in words.fold(project)]
     return [ref for project in matching for ref in by_path[project]]
 
 

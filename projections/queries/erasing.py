@@ -45,7 +45,7 @@ class Plan:
         if items.has(view.db, refs.key(ref)):
             self._cover("key", [refs.key(ref)])
         elif sql.value(view.db, "SELECT 1 FROM chats WHERE ref = ?", ref):
-            subagents = [child for child, _, parent in view.marks("parent") if parent == ref and "/agent-" in child]
+            subagents = [one for one, _, parent in view.marks("parent") if parent == ref and refs.is_subagent(one)]
             family = set(map(refs.key, [ref, *subagents]))
             self.groups |= family
             self._cover("chat", sql.column(view.db, "SELECT id FROM chats WHERE key IN carray(?)", sql.each(family)))

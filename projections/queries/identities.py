@@ -22,8 +22,7 @@ class Identities:
         return [member for member in self._links.group(contact) if self.exists(member)]
 
     def has_card(self, contact: str) -> bool:
-        may_see = self.view.scope.tags is None and self.view.scope.has_source(refs.source(contact))
-        return may_see and bool(self.view.mark("contact", contact))
+        return bool(self.view.mark("contact", contact))
 
     def latest_name(self, contact: str) -> str | None:
         query = f"""
@@ -44,7 +43,7 @@ class Identities:
     def names(self, contact: str) -> list[str]:
         """Every name, nickname and username."""
         found = sql.column(self.view.db, f"SELECT name FROM senders s WHERE contact = ? AND {self._spoke}", contact)
-        cards = self.view.marks("called", subject=contact) if self.has_card(contact) else []
+        cards = self.view.marks("called", subject=contact)
         return sorted({*found, *(name for _, _, name in cards)} - {""})
 
     @property
@@ -61,7 +60,7 @@ class Identities:
         key = words.name_key(name)
         query = f"SELECT contact FROM senders s WHERE name_key = ? AND contact != '' AND {self._spoke}"
         contacts = sql.column(self.view.db, query, key)
-        contacts += [contact for contact, _, _ in self.view.marks("called", name=key) if self.has_card(contact)]
+        contacts += [contact for contact, _, _ in self.view.marks("called", name=key)]
         return self._people(contacts)
 
     def _people(self, contacts: list[str]) -> list[list[str]]:

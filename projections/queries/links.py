@@ -104,10 +104,8 @@ class Graph:
             yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
 
     def outgoing(self, item: Item) -> list[Outgoing]:
-        query = """
-            SELECT kind, target, text FROM mentions WHERE item = ? AND kind NOT IN ('tag', 'alias', 'path')
-            ORDER BY ordinal"""
-        return [link for found in list(sql.rows(self.view.db, query, item.id)) for link in self._resolve(item, *found)]
+        links = (one for one in self.view.mentions(item) if one[0] not in ("tag", "alias", "path"))
+        return [link for kind, _, target, text in links for link in self._resolve(item, kind, target, text)]
 
     def spellings(self, ref: str) -> list[str]:
         """Every ref that means the same thing: a person has one for each contact."""
@@ -124,8 +122,7 @@ class Graph:
             names += [name.partition("|")[2] for _, name, _ in choices]
             return [mentions.file_key(name) for name in names]
         item = self.view.item(ref)
-        query = "SELECT name FROM mentions WHERE item = ? AND kind IN ('path', 'alias')"
-        return sql.column(self.view.db, query, item.id) if item else []
+        return [name for kind, name, *_ in self.view.mentions(item) if kind in ("path", "alias")] if item else []
 
     def linking(self, ref: str) -> list[tuple[Item, str]]:
         """The items that link to a ref, each with the kind of its link."""
@@ -163,7 +160,7 @@ class Graph:
     def tags(self, ref: str) -> list[str]:
         found = [tag for name in self.spellings(ref) for _, _, tag in self.view.marks("tag", subject=name)]
         if item := self.view.item(ref):
-            found += sql.column(self.view.db, "SELECT text FROM mentions WHERE item = ? AND kind = 'tag'", item.id)
+            found += [text for kind, *_, text in self.view.mentions(item) if kind == "tag"]
         return sorted({words.name_key(tag): tag for tag in sorted(found)}.values())
 
     def all_tags(self) -> dict[str, list[str]]:

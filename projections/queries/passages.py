@@ -1,6 +1,7 @@
 """Exact quotes, and those that tell where work stopped."""
 
 from datetime import datetime
+from functools import cache
 
 import msgspec
 
@@ -41,10 +42,11 @@ def passage_of(view: View, item: Item, length: int, start: int = 0, *, is_neighb
     return Passage(*about, text, is_cut=len(item.text) > length, is_neighbour=is_neighbour)
 
 
-def brief(selection: Selection) -> Brief:
-    """The last turns of the latest sessions, and the open tasks."""
+def brief(selection: Selection, *, all_sources: bool = False) -> Brief:
+    """The last turns of the latest AI sessions, and the open tasks. Other chats count only when they are asked for."""
     view, project, passages = selection.view, selection.filters.get("project"), list[Passage]()
-    sessions = [tally.ref for tally in selection.tallies() if chats.is_chat(tally.source)]
+    is_wanted = cache(chats.is_chat if all_sources or selection.source else view.catalog.is_agent)
+    sessions = [tally.ref for tally in selection.tallies() if is_wanted(tally.source)]
     own = [ref for ref in sessions[:50] if not view.mark("parent", ref)] or sessions
     for ref, turns in zip(own, (4, 2, 2), strict=False):
         last = chats.page(view, ref, -60)

@@ -61,7 +61,7 @@ def listed(view: View, name: str | None = None) -> People:
                 WHERE {IS_SPOKEN} AND {view.visible} GROUP BY +i.sender) t
             JOIN senders s ON s.id = t.sender WHERE s.contact != ''"""
     identities = Identities(view)
-    names = {ref: text for ref, _, text in view.marks("contact") if view.is_plain or identities.exists(ref)}
+    names = {ref: text for ref, _, text in view.marks("contact")}
     counts, last = defaultdict[str, int](int), dict[str, int]()
     for contact, text, count, ts in sql.rows(view.db, query + " ORDER BY 4, 2 DESC"):
         names[contact] = text or names.get(contact) or contact.rpartition("/")[2]
@@ -124,8 +124,7 @@ def profile(view: View, contacts: list[str], limit: int = 10, offset: int = 0) -
         else:
             group = member_of if relation == "member" and item.kind == Kind.entry else notes
             group.append(Incoming(item.ref, chats.title_of(view, item), relation))
-    cards = filter(graph.people.has_card, contacts)
-    addresses = sorted({address for contact in cards for _, address, _ in view.marks("address", subject=contact)})
+    addresses = sorted({address for contact in contacts for _, address, _ in view.marks("address", subject=contact)})
     names = sorted({name for contact in contacts for name in graph.people.names(contact)})
     latest = [results.of_item(view, item) for item in exchanges(view, contacts, limit, offset)]
     name, tags = graph.people.name(contacts[0]), graph.tags(ref)

@@ -1,23 +1,30 @@
 """A view: the archive at one moment, as one reader may see it. Every query goes through one."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from functools import cache, cached_property
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from lorelog.eventlog import refs, secrets
 from lorelog.projections import sql
 from lorelog.projections.queries.contacts import ContactLinks, contact_of
+from lorelog.projections.queries.masking import MASK, masked
+from lorelog.projections.queries.scope import EVERYTHING, Place, Scope
 from lorelog.projections.sql import Database
+from lorelog.projections.tables import mentions
 from lorelog.projections.tables.items import DAY_SHIFT, ref_of
+from lorelog.projections.tables.mentions import Mention
 from lorelog.projections.text import content, words
 from lorelog.projections.text.content import Details, Kind
 
 NOW = 2**63 - 1
 # A condition on `items i`, which takes the ref of a chat.
 IN_CHAT = "i.chat = (SELECT id FROM chats WHERE ref = ?)"
+_OF_CHATS = ("title", "project", "parent", "alias", "hidden")
+_OF_CONTACTS = ("contact", "called", "address")
 
 
 class Catalog(Protocol):
@@ -26,31 +33,6 @@ class Catalog(Protocol):
     def named(self, name: str, *also: str) -> str: ...
     def spelt(self, name: str) -> str: ...
     def is_agent(self, source: str) -> bool: ...
-
-
-class Scope(msgspec.Struct, frozen=True):
-    """What a client is limited to. Folders narrow the notes, and tags narrow everything."""
-
-    sources: tuple[str, ...] | None = None
-    folders: tuple[str, ...] | None = None
-    tags: tuple[str, ...] | None = None
-
-    @property
-    def is_limited(self) -> bool:
-        return self != EVERYTHING
-
-    def has_source(self, source: str) -> bool:
-        if source == refs.DOCUMENT_SOURCE and self.folders is not None:
-            return bool(self.folders)
-        return source in self.sources if self.sources is not None else self.folders is None
-
-    def has_chat(self, ref: str, source: str) -> bool:
-        if source == refs.DOCUMENT_SOURCE and self.folders is not None:
-            return ref.removeprefix("folder:") in self.folders
-        return self.has_source(source)
-
-
-EVERYTHING = Scope()
 
 
 class Item(msgspec.Struct):
@@ -103,11 +85,18 @@ def _item(found: Any) -> Item:
 
 
 def _masked(item: Item) -> Item:
-    item.text = secrets.mask(item.text)
+    item.text, item.author = secrets.mask(item.text), secrets.mask(item.author)
     if item.details is not content.NO_DETAILS:
-        fields = msgspec.json.decode(msgspec.json.encode(item.details))
-        item.details = msgspec.convert(secrets.mask(fields), Details)
+        item.details = masked(item.details)
     return item
+
+
+class _Tagged(NamedTuple):
+    """In SQL: a condition on `items i`, and the lists of the marks and of the versions with the tag in their text."""
+
+    condition: str
+    marks: str
+    written: str
 
 
 class View:
@@ -144,35 +133,65 @@ class View:
         return f"{self.held('i')} AND i.key NOT IN {sql.listed(trashed)}"
 
     @cached_property
+    def _places(self) -> dict[str, int]:
+        """The ids of the chats and folders in the scope. Judged as of today: a limit must close the past too."""
+        scope = self.scope
+        by_name = scope.projects is not None or scope.chats or scope.deny.projects or scope.deny.chats
+        worked_in: dict[str, list[str]] = defaultdict(list)
+        query = "SELECT subject, value FROM marks WHERE topic = ? ORDER BY since DESC, device DESC"
+        for ref, project in sql.rows(self.db, query, "project") if by_name else ():
+            worked_in[ref].append(project)
+        parents = dict(reversed(list(sql.rows(self.db, query, "parent")))) if by_name else {}
+        is_agent, found = cache(self.catalog.is_agent), {}
+        for chat, ref, source in sql.rows(self.db, "SELECT id, ref, source FROM chats"):
+            line = [ref]
+            while (parent := parents.get(line[-1])) and parent not in line:
+                line.append(parent)
+            project, *earlier = [project for one in line for project in worked_in.get(one, ())] or [""]
+            if scope.has_place(Place(ref, source, is_agent(source), project, tuple(earlier), tuple(line[1:]))):
+                found[ref] = chat
+        return found
+
+    @cached_property
     def in_scope(self) -> str:
         """SQL over `i.chat`: the reader may see this chat, tags aside."""
-        if not self.scope.is_limited:
-            return "1"
-        found = sql.rows(self.db, "SELECT id, ref, source FROM chats")
-        return f"+i.chat IN {sql.listed(chat for chat, ref, source in found if self.scope.has_chat(ref, source))}"
+        return f"+i.chat IN {sql.listed(self._places.values())}" if self.scope.is_limited else "1"
+
+    @cached_property
+    def _allowed(self) -> str:
+        """SQL over `items i`: the reader may see this version, whenever it was current."""
+        conditions, today = [self.in_scope], self.unlimited()
+        if self.scope.tags is not None:
+            # A version must have had the tag in its own time, and the item must still have it.
+            tagged = today._tagged(self.scope.tags)
+            still = f"SELECT i.key FROM items i WHERE i.until IS NULL AND {tagged.condition}"
+            own = "i.key, (SELECT key FROM chats WHERE id = i.chat), (SELECT key FROM senders WHERE id = i.sender)"
+            marked = f"SELECT 1 FROM marks WHERE key IN ({own}) AND +rowid IN {tagged.marks} AND since < i.until"
+            conditions += [f"i.key IN ({still})", f"(i.until IS NULL OR i.id IN {tagged.written} OR EXISTS ({marked}))"]
+        if self.scope.deny.tags:
+            denied = today.tagged(self.scope.deny.tags)
+            conditions += [f"NOT {denied}", f"i.key NOT IN (SELECT key FROM items i WHERE until IS NULL AND {denied})"]
+        return " AND ".join(conditions)
 
     @cached_property
     def visible(self) -> str:
         """SQL over `items i`: this version is current, and the reader may see it."""
-        conditions = [self._in_time, self.in_scope] if self.scope.is_limited else [self._in_time]
-        if self.scope.tags is not None:
-            # Judged by today's tags: taking a tag off must close the past too.
-            tagged = self.unlimited().tagged(self.scope.tags)
-            by_key = f"i.key IN (SELECT i.key FROM items i WHERE i.until IS NULL AND {tagged})"
-            conditions.append(tagged if self.clock == NOW else by_key)
-        return " AND ".join(conditions)
+        return f"{self._in_time} AND {self._allowed}" if self.scope.is_limited else self._in_time
 
     def tagged(self, tags: Iterable[str]) -> str:
         """SQL over `items i`: the item, its chat or its sender has one of the tags, or a tag nested under one."""
-        subjects: list[str] = []
+        return self._tagged(tags).condition
+
+    def _tagged(self, tags: Iterable[str]) -> _Tagged:
+        marks: dict[int, str] = {}
         written: list[int] = []
         for tag in tags:
             name = words.name_key(tag).removeprefix("#")
             match = "(name = ?1 OR name BETWEEN ?1 || '/' AND ?1 || '/' || char(1114111))"
-            query = f"SELECT subject FROM marks m WHERE topic = 'tag' AND {match} AND value != '' AND {self.held('m')}"
-            subjects += sql.column(self.db, query, name)
+            holds = f"topic = 'tag' AND {match} AND value != '' AND {self.held('m')}"
+            marks.update(sql.rows(self.db, f"SELECT rowid, subject FROM marks m WHERE {holds}", name))
             written += sql.column(self.db, f"SELECT item FROM mentions WHERE kind = 'tag' AND {match}", name)
-        links = ContactLinks(self.marks("link"))
+        subjects, links = list(marks.values()), ContactLinks(self.marks("link"))
         persons = (contact_of(self.db, ref) for ref in subjects if refs.kind(ref) == "person")
         subjects += [member for contact in persons if contact for member in links.group(contact)]
         keys = [refs.key(subject) for subject in subjects]
@@ -181,19 +200,20 @@ class View:
             for table in ("chats", "senders")
         )
         choices = ("key", keys), ("id", written), ("chat", chats), ("sender", senders)
-        return "(" + (" OR ".join(f"i.{name} IN {sql.listed(ids)}" for name, ids in choices if ids) or "0") + ")"
+        condition = " OR ".join(f"i.{name} IN {sql.listed(ids)}" for name, ids in choices if ids) or "0"
+        return _Tagged(f"({condition})", sql.listed(marks), sql.listed(written))
 
     def items(self, condition: str, *values: Any, tail: str = "") -> list[Item]:
-        return self._load(f"{_ITEMS} WHERE {condition} AND {self.visible} {tail}", *values)
+        return list(self._each(f"{_ITEMS} WHERE {condition} AND {self.visible} {tail}", *values))
 
-    def _load(self, query: str, *values: Any) -> list[Item]:
+    def _each(self, query: str, *values: Any) -> Iterator[Item]:
         found = map(_item, sql.rows(self.db, query, *values))
-        return list(map(_masked, found) if self.masks else found)
+        return map(_masked, found) if self.masks else found
 
     def each_item(self, condition: str = "1", *, every_version: bool = False) -> Iterator[Item]:
         """All items that meet a condition, in order of time, without holding more than a day of them."""
-        held = f"i.since <= {self.clock:d} AND i.until IS NOT i.since" if every_version else self.visible
-        found = map(_item, sql.rows(self.db, f"{_ITEMS} WHERE {condition} AND {held} ORDER BY i.id"))
+        ever = f"i.since <= {self.clock:d} AND i.until IS NOT i.since AND {self._allowed}"
+        found = self._each(f"{_ITEMS} WHERE {condition} AND {ever if every_version else self.visible} ORDER BY i.id")
         for _, day in groupby(found, lambda item: item.id >> DAY_SHIFT):
             yield from sorted(day, key=lambda item: (item.ts, item.seq, item.key, item.since))
 
@@ -207,18 +227,45 @@ class View:
         return next(iter(self.items("i.key = ?", refs.key(ref))), None)
 
     def versions(self, item: Item) -> list[Item]:
-        """Every row of a visible item up to this view's moment, oldest first."""
-        query = f"{_ITEMS} WHERE i.key = ? AND i.since <= ? ORDER BY i.edited, i.since, i.device"
-        return self._load(query, item.key, self.clock)
+        """The rows of a visible item that the reader may see, up to this view's moment, oldest first."""
+        query = f"{_ITEMS} WHERE i.key = ? AND i.since <= ? AND {self._allowed} ORDER BY i.edited, i.since, i.device"
+        return list(self._each(query, item.key, self.clock))
+
+    def mentions(self, item: Item) -> list[Mention]:
+        """Those of a masked text are found anew, since a tag or a link may be a piece of the secret."""
+        if self.masks and MASK in item.text:
+            return list(mentions.found(item.ref, item.kind, item.text, item.details))
+        query = "SELECT kind, name, target, text FROM mentions WHERE item = ? ORDER BY ordinal"
+        return list(sql.rows(self.db, query, item.id))
+
+    @cached_property
+    def _chats_seen(self) -> Container[str]:
+        if not self.scope.goes_by_tags:
+            return self._places
+        query = f"SELECT ref FROM chats WHERE id IN (SELECT i.chat FROM items i WHERE {self.visible})"
+        return set(sql.column(self.db, query))
+
+    def has_all_of(self, source: str) -> bool:
+        return not self.scope.is_limited or self.scope.has_all_of(source, is_agent=self.catalog.is_agent(source))
+
+    def _may_read(self, topic: str, subject: str) -> bool:
+        """What an import said of a chat or a contact. The user's own marks are only asked for by a visible ref."""
+        if topic in _OF_CONTACTS:
+            return self.has_all_of(refs.source(subject))
+        return topic not in _OF_CHATS or subject in self._chats_seen
 
     def mark(self, topic: str, subject: str) -> str | None:
-        query = f"SELECT value FROM marks m WHERE topic = ? AND subject = ? AND name = '' AND {self.held('m')}"
-        value: str | None = sql.value(self.db, query, topic, subject) or None
-        return secrets.mask(value) if self.masks else value
+        return next((value for _, _, value in self.marks(topic, subject=subject, name="")), None)
 
     def marks(self, topic: str, *, subject: str | None = None, name: str | None = None) -> list[tuple[str, str, str]]:
         """Subject, name and value of the marks that hold."""
         wanted = {field: given for field, given in (("subject", subject), ("name", name)) if given is not None}
         narrowed = "".join(f" AND {field} = ?" for field in wanted)
         query = f"SELECT subject, name, value FROM marks m WHERE topic = ? AND value != '' AND {self.held('m')}"
-        return sorted(sql.rows(self.db, query + narrowed, topic, *wanted.values()))
+        found = sorted(sql.rows(self.db, query + narrowed, topic, *wanted.values()))
+        if self.scope.is_limited:
+            found = [mark for mark in found if self._may_read(topic, mark[0])]
+        if self.masks:
+            values = {value: masked(value) for value in {mark[2] for mark in found}}
+            return [(ref, key, values[value]) for ref, key, value in found]
+        return found

@@ -65,7 +65,7 @@ class Corpus:
         self._layouts: dict[int, Layout] = {}
         self._common: dict[str, tuple[int, Postings]] = {}
         # The stored layout of a sitting may not be the selection's.
-        by_tag = selection.filters.get("tag") or view.scope.tags is not None
+        by_tag = selection.filters.get("tag") or view.scope.goes_by_tags
         differs = "1" if by_tag else f"last_change > {view.clock} OR day IN {sql.listed(days)}"
         is_narrow = selection.chats is not None or bool(selection.since or selection.until)
         query = f"""

@@ -12,6 +12,7 @@ import msgspec
 from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.search import corpus
+from lorelog.projections.search.blinding import Blinder
 from lorelog.projections.search.corpus import Postings, size
 from lorelog.projections.search.features import REPEATS_UP_TO
 from lorelog.projections.search.query import Query, Term
@@ -47,6 +48,7 @@ class Matches:
         self.corpus = corpus.of(selection, tools=tools)
         self.corrections: dict[str, str] = {}
         self._postings: dict[str, Postings] = {}
+        self._blinded = Blinder(selection.view).blinded
 
     def corrected(self, query: Query, corrections: dict[str, str]) -> "Matches":
         meant = Matches(self.selection, query, tools=self.tools)
@@ -58,11 +60,11 @@ class Matches:
         query = f"""
             SELECT 1 FROM words CROSS JOIN items i ON i.body = words.rowid
             WHERE words MATCH ? AND {self.selection.view.visible} LIMIT 1"""
-        return bool(sql.value(self.db, query, expression))
+        return bool(sql.value(self.db, query, self._blinded(expression)))
 
     def postings(self, expression: str) -> Postings:
         if expression not in self._postings:
-            self._postings[expression] = self.corpus.postings(self.db, expression) if expression else {}
+            self._postings[expression] = self.corpus.postings(self.db, self._blinded(expression)) if expression else {}
         return self._postings[expression]
 
     def _places(self, expression: str) -> set[int]:

@@ -74,15 +74,10 @@ class _Speller:
         # A mark at the end may be a letter of the other layout, or may be meant as it is.
         bare = piece.rstrip(".,;:!?")
         for other in dict.fromkeys([_in_other_layout(piece), _in_other_layout(bare) + piece[len(bare) :]]):
-            word = re.fullmatch(r"([^\W\d_]+)[.,;:!?]*", other)
-            if word and other != piece and self.is_here(other) and not self._is_secret(word[1]):
+            is_word = re.fullmatch(r"([^\W\d_]+)[.,;:!?]*", other)
+            if is_word and other != piece and self.is_here(other):
                 return other
         return None
-
-    def _is_secret(self, word: str) -> bool:
-        """The index has it, but only where this reader sees a mask."""
-        masks = self.typed.selection.view.masks
-        return masks and not any(map(self._forms, words.stems_of_forms(words.fold(word))))
 
     def _forms(self, stem: str) -> list[str]:
         """The index has only stems, so words come from the texts, as this reader sees them."""

@@ -37,6 +37,10 @@ def calls(db: sql.Database, clock: int, client: str | None, tool: str | None, sp
     return [Call(sql.moment(ts), *rest) for ts, *rest in found]
 
 
+def clients(db: sql.Database) -> list[str]:
+    return sql.column(db, "SELECT DISTINCT client FROM calls WHERE client != '' ORDER BY 1")
+
+
 PROJECTION = Projection(
     tables="CREATE TABLE calls(since INT, ts INT, client TEXT, tool TEXT, duration_ms INT, outcome TEXT);",
     contents={"journal": "SELECT * FROM calls"},

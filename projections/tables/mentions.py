@@ -7,13 +7,15 @@ from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import markdown, words
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import Details, Kind
 
 _TABLES = """
 CREATE TABLE mentions(item INT, ordinal INT, kind TEXT, name TEXT, target TEXT, text TEXT, PRIMARY KEY(item, ordinal))
     WITHOUT ROWID;
 CREATE INDEX mentions_by_name ON mentions(kind, name);
 """
+# Kind, name, target and text.
+Mention = tuple[str, str, str, str]
 
 
 def file_key(path: str) -> str:
@@ -21,16 +23,17 @@ def file_key(path: str) -> str:
     return words.name_key(posixpath.basename(path)).removesuffix(".md")
 
 
-def _found(version: Version) -> Iterator[tuple[str, str, str, str]]:
-    details = version.details
-    if version.kind == Kind.document:
+def found(ref: str, kind: Kind, text: str, details: Details) -> Iterator[Mention]:
+    if kind not in (Kind.document, Kind.entry):
+        return
+    if kind == Kind.document:
         yield "path", file_key(details.path), details.path, ""
-    elif refs.kind(version.ref) in ("organization", "project"):
-        yield "alias", words.name_key(version.text.partition("\n")[0]), "", ""
+    elif refs.kind(ref) in ("organization", "project"):
+        yield "alias", words.name_key(text.partition("\n")[0]), "", ""
     related = ("about", details.about), ("evidence", details.evidence), ("member", details.members)
     for relation, targets in (*related, ("supersedes", [details.supersedes] if details.supersedes else [])):
         yield from ((relation, target, target, target) for target in targets)
-    note = markdown.parse(version.text)
+    note = markdown.parse(text)
     yield from (("tag", words.name_key(tag), "", tag) for tag in note.tags)
     yield from (("alias", words.name_key(alias), "", alias) for alias in note.aliases)
     for link in note.links:
@@ -38,9 +41,10 @@ def _found(version: Version) -> Iterator[tuple[str, str, str, str]]:
 
 
 def _add(db: sql.Database, versions: Sequence[Version]) -> None:
-    written = (version for version in versions if version.kind in (Kind.document, Kind.entry))
-    found = [(version.id, n, *mention) for version in written for n, mention in enumerate(_found(version))]
-    db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", found)
+    written = (one for one in versions if one.kind in (Kind.document, Kind.entry))
+    numbered = ((one.id, enumerate(found(one.ref, one.kind, one.text, one.details))) for one in written)
+    rows = [(item, n, *mention) for item, mentions in numbered for n, mention in mentions]
+    db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", rows)
 
 
 def _forget(db: sql.Database, versions: Sequence[Version]) -> None:

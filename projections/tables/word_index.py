@@ -11,7 +11,7 @@ from functools import lru_cache
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import content, identifiers, words
-from lorelog.projections.text.content import Kind
+from lorelog.projections.text.content import Details, Kind
 
 # A word that the text has more than once; one that it only quotes, or has inside an identifier; one of its speaker.
 REPEATED, FAINT, SPEAKER = "¶", "¦", "§"
@@ -53,17 +53,21 @@ class _Chunks(dict[str, str]):
 _chunk_tokens = _Chunks().__getitem__
 
 
+def indexed(source: str, text: str, details: Details, speaker: str) -> str:
+    """All tokens of one version."""
+    own, quoted = content.own_and_quoted(source, text, details)
+    # Parts go to the end, so that they break no phrase.
+    pieces = " ".join(map(_chunk_tokens, own.split())).split(_ASIDE)
+    tokens, parts = "".join(pieces[::2]), dict.fromkeys(pieces[1::2])
+    faint = _signed(FAINT, words.tokens(quoted).split()) if quoted else ""
+    title = _signed(TITLE, words.tokens(details.file_title).split()) if details.path else ""
+    return "".join([tokens, _repeated(tokens.split()), faint, _speaker(speaker), title, *parts])
+
+
 def _rows(versions: Sequence[Version]) -> Iterator[tuple[int, str]]:
-    for version in sorted(versions, key=lambda version: version.place):  # FTS5 starts a new segment when ids go down
-        if version.kind != Kind.proposal:
-            own, quoted = content.own_and_quoted(version.source, version.text, version.details)
-            # Parts go to the end, so that they break no phrase.
-            pieces = " ".join(map(_chunk_tokens, own.split())).split(_ASIDE)
-            tokens, parts = "".join(pieces[::2]), dict.fromkeys(pieces[1::2])
-            faint = _signed(FAINT, words.tokens(quoted).split()) if quoted else ""
-            title = _signed(TITLE, words.tokens(version.details.file_title).split()) if version.details.path else ""
-            signed = _repeated(tokens.split()), faint, _speaker(version.speaker), title
-            yield version.place, "".join([tokens, *signed, *parts])
+    for one in sorted(versions, key=lambda version: version.place):  # FTS5 starts a new segment when ids go down
+        if one.kind != Kind.proposal:
+            yield one.place, indexed(one.source, one.text, one.details, one.speaker)
 
 
 def _repeated(tokens: list[str]) -> str:

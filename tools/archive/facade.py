@@ -11,7 +11,7 @@ from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import AgentCalled, ChatHidden
 from lorelog.projections.queries import chats, pages, passages
 from lorelog.projections.queries.filters import Filters
-from lorelog.projections.queries.passages import Brief, Passage
+from lorelog.projections.queries.passages import Brief
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import View
 from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
@@ -21,6 +21,7 @@ from lorelog.projections.text import moments
 from lorelog.projections.text.moments import When
 from lorelog.tools.archive import asking, attachments, health
 from lorelog.tools.archive.audit import Audit
+from lorelog.tools.archive.clients import Clients
 from lorelog.tools.archive.copies import Copies
 from lorelog.tools.archive.entries import Entries, Tags
 from lorelog.tools.archive.forgetting import Forgetting
@@ -48,6 +49,7 @@ class Archive(Reader):
         self.tags = Tags(self.store)
         self.people = People(self.store)
         self.sources = Sources(self.store)
+        self.clients = Clients(self.store)
         self.forgetting = Forgetting(self.store, self.model)
         self.copies = Copies(self.store, self.model)
         self.audit = Audit(self.store, self.model)
@@ -117,19 +119,24 @@ class Archive(Reader):
         found = self.search(question, limit=max(count, CANDIDATES), group=False, explain=True, as_of=as_of, **where)
         best = (reranked(reranker, question, found.results) if reranker else found.results)[:count]
 
-        def gathered(view: View) -> list[Passage]:
-            view.masks |= model
-            return answering(view, question, best, budget)
-
-        answer = Answer(question, self.store.read(gathered, as_of), None if found.results else found.notice)
+        gathered = self.store.read(lambda view: answering(view, question, best, budget), as_of, masks=model)
+        answer = Answer(question, gathered, None if found.results else found.notice)
         return asking.answered(answer, self.store.config.ask, allow_remote=allow_remote) if model else answer
 
-    def brief(self, project: str | None = None) -> Brief:
-        def stopped(view: View) -> Brief:
-            view.masks = True  # it goes straight into an agent's context
-            return passages.brief(Selection(view, {"project": project}))
+    def brief(
+        self,
+        project: str | None = None,
+        *,
+        client: str | None = None,
+        source: str | None = None,
+        all_sources: bool = False,
+    ) -> Brief:
+        """It goes straight into an agent's context: so it is masked, and limited as `client` is, or else as `*` is."""
 
-        return self.store.read(stopped)
+        def stopped(view: View) -> Brief:
+            return passages.brief(Selection(view, {"project": project, "source": source}), all_sources=all_sources)
+
+        return self.store.read(stopped, client=client or "*", masks=True)
 
     def note_call(self, tool: str, started: float, outcome: str) -> None:
         ts, took = datetime.fromtimestamp(started, UTC), round((time.time() - started) * 1000)

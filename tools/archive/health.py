@@ -13,6 +13,7 @@ from lorelog.projections.queries import chats, entries
 from lorelog.projections.queries.chats import Chat, SourceTally
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import set_aside
+from lorelog.tools.archive.clients import Clients, Shares
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.capture.service import Capture, capture
@@ -43,6 +44,7 @@ class Status(msgspec.Struct):
     inbox: int = 0
     failed: int = 0
     model: ModelStatus | None = None
+    clients: Shares | None = None
 
 
 class Finding(msgspec.Struct):
@@ -77,6 +79,7 @@ def status(reader: Reader) -> Status:
 
     found = reader.store.read(counted)
     found.model = reader.model.status() if found.home else None
+    found.clients = Clients(reader.store).list() if reader.store.client is None else None
     return found
 
 
@@ -149,5 +152,8 @@ def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Fin
         if change.action != "none":
             cure = f"lorelog setup {change.client}"
             yield Finding(False, f"{change.client} is not set up to use this archive.", cure)
+    if found.clients:
+        yield from (Finding(False, warning, "lorelog clients list") for warning in found.clients.warnings)
+        yield from (Finding(True, f"Seen by {names}: {sees}.") for names, sees in found.clients.grouped().items())
     if found.model and found.model.notice:
         yield Finding(True, found.model.notice)

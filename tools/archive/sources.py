@@ -80,10 +80,11 @@ class Sources:
     def list(self) -> Sequence[SourceState]:
         settings = self._store.config
         scope = self._store.read(lambda view: view.scope)
-        tallies = {tally.source: tally for tally in chats.by_source(self._store.read(chats.tallies))}
+        tallies = {tally.source: tally for tally in self._store.read(lambda view: chats.by_source(chats.tallies(view)))}
         places = {} if scope.is_limited else self._places(settings)
         states = []
-        for name in filter(scope.has_source, dict.fromkeys([*registry.sources(), *tallies])):
+        whole = self._store.read(lambda view: list(filter(view.has_all_of, registry.sources())))
+        for name in dict.fromkeys([*whole, *tallies]):
             source, tally = settings.source(name), tallies.get(name)
             counts = (tally.chats, tally.items, tally.last_ts) if tally else (0, 0, None)
             state = SourceState(name, source.enabled, settings.policy(name), places.get(name, []), *counts)

@@ -35,14 +35,19 @@ def ask(question: tuple[str, ...], **given: Any) -> None:
 
 @commands.command()
 @click.option("--project", help="Its path or folder name; `.` for this folder. Default: the latest sessions anywhere.")
+@click.option("--client", help="Keep to what this client may see. Default: the limits for `*`.")
+@click.option("--source", help="Only this source, which may be one that is no AI tool.")
+@click.option("--all-sources", is_flag=True, help="Also quote chats and mail, and not only AI sessions.")
 @options.as_json
-def brief(project: str | None) -> None:
+def brief(project: str | None, **given: Any) -> None:
     """Say where the work stopped, in exact quotes. Made for a session-start hook.
 
     \b
-      lorelog brief --project .
+      lorelog brief --project . --client claude-code
     """
-    found = archive().brief(os.getcwd() if project == "." else project)
+    if project and project.split(os.sep)[0] in (".", ".."):
+        project = os.path.abspath(project)
+    found = archive().brief(project, **given)
     if not found.passages:
         emit(found, f"lorelog has no earlier sessions{f' for {safe(found.project)}' if found.project else ''}.")
         return

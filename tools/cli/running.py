@@ -115,6 +115,9 @@ def status() -> None:
         lines.append(f"{found.unknown_events:,} events are from a newer lorelog, and are skipped.")
     if found.model:
         lines += _model_lines(found.model)
+    if found.clients:
+        lines += [f"Seen by {line(names)}: {line(sees)}." for names, sees in found.clients.grouped().items()]
+        lines += [f"Warning: {line(warning)}" for warning in found.clients.warnings]
     emit(found, lines)
 
 

@@ -1,5 +1,6 @@
 """`config.toml`: sources, switches and paths on this computer."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -8,9 +9,9 @@ import msgspec
 
 from lorelog.adapters import registry
 from lorelog.adapters.adapter import Policy
-from lorelog.eventlog import files, locks
+from lorelog.eventlog import files, locks, refs
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.queries.view import Scope
+from lorelog.projections.queries.scope import Denied, Names, Scope
 from lorelog.tools.home.layout import Home
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -41,15 +42,31 @@ class Folder(_Section, frozen=True):
     ignore: tuple[str, ...] = ()
 
 
-class Client(_Section, frozen=True):
-    sources: tuple[str, ...] | None = None
-    folders: tuple[str, ...] | None = None
-    tags: tuple[str, ...] | None = None
+class Client(_Section, frozen=True, omit_defaults=True):
+    sources: Names | None = None
+    folders: Names | None = None
+    tags: Names | None = None
     mask_secrets: bool = True
+    projects: Names | None = None
+    chats: Names | None = None
+    deny: Denied = Denied()
+
+    def __post_init__(self) -> None:
+        for chat in (*(self.chats or ()), *self.deny.chats):
+            if refs.kind(chat) not in ("chat", "meeting"):
+                raise ValueError(f"{chat!r} is not the ref of a chat, as `lorelog chats` gives it")
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.sources and tuple(map(registry.spelt, self.sources)), self.folders, self.tags)
+        sources = self.sources and tuple(map(registry.spelt, self.sources))
+        deny = msgspec.structs.replace(
+            self.deny,
+            sources=tuple(map(registry.spelt, self.deny.sources)),
+            projects=tuple(map(os.path.expanduser, self.deny.projects)),
+        )
+        projects = self.projects and tuple(map(os.path.expanduser, self.projects))
+        agents = tuple(filter(registry.is_agent, sources or ()))
+        return Scope(sources, self.folders, self.tags, projects, self.chats, deny, agents)
 
 
 class Endpoint(_Section, frozen=True):

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 import apsw
@@ -17,6 +18,8 @@ from lorelog.eventlog.writer import Log
 from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.index.live import Index
+from lorelog.projections.queries.masking import masked
+from lorelog.projections.queries.scope import Scope
 from lorelog.projections.queries.view import NOW, View
 from lorelog.projections.text import moments
 from lorelog.tools.home import config
@@ -115,25 +118,36 @@ class Store:
         moment = moments.parse(when, end=True)
         return follower.clock_at(db, moment, own) if moment else NOW
 
-    def read(self, question: Callable[[View], T], as_of: AsOf = None) -> T:
-        """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again."""
+    def read(
+        self, question: Callable[[View], T], as_of: AsOf = None, *, client: str | None = None, masks: bool = False
+    ) -> T:
+        """Answer from one consistent state of the index. A damaged index is rebuilt, and asked again.
+
+        Every answer passes through here, so this is where a client's limits and the masking of secrets are applied.
+        """
+        name = self.client if self.client is not None else client
+        limits = config.Client(mask_secrets=False) if name is None else self.config.client(name)
+        ask = partial(self._read, question, as_of, limits.scope, masks=masks or limits.mask_secrets)
         try:
-            return self._read(question, as_of)
+            return ask()
         except apsw.Error as error:
             if not self.index.is_damaged(error):
                 raise
             with self.writing(), self.indexing():
                 self.index.discard()
-            return self._read(question, as_of)
+            return ask()
         except UnicodeEncodeError:
             raise BadRequest("An argument is not valid Unicode. Check the encoding of your terminal.") from None
 
-    def _read(self, question: Callable[[View], T], as_of: AsOf) -> T:
+    def _read(self, question: Callable[[View], T], as_of: AsOf, scope: Scope, *, masks: bool) -> T:
         with self.indexing():
             db = self.index.readable()
         if not self.index.is_temporary:
             db = self.upkeep(db)
-        client = config.Client(mask_secrets=False) if self.client is None else self.config.client(self.client)
-        with db:
-            answer = question(View(db, registry, self.clock(db, as_of), client.scope, masks=client.mask_secrets))
-        return answer  # noqa: RET504 (to mypy, leaving a transaction might swallow an error)
+        try:
+            with db:
+                answer = question(View(db, registry, self.clock(db, as_of), scope, masks=masks))
+        except LorelogError as error:
+            error.args = masked(error.args) if masks else error.args
+            raise
+        return masked(answer) if masks else answer

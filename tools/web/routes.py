@@ -70,7 +70,8 @@ def overview(visit: Visit) -> Response:
     archive, as_of = visit.archive, visit.as_of
     chart = charts.activity(archive.activity(ACTIVITY_DAYS, as_of), ACTIVITY_DAYS)
     calls = archive.calls(limit=12, as_of=as_of)
-    return visit.page("overview", found=archive.overview(as_of=as_of), chart=chart, calls=calls)
+    found, shares = archive.overview(as_of=as_of), archive.clients.list()
+    return visit.page("overview", found=found, chart=chart, calls=calls, shares=shares)
 
 
 def search(visit: Visit) -> Response:
