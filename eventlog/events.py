@@ -1,6 +1,6 @@
 """Everything that can happen. A released field never changes its meaning: add new ones, with defaults."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import reduce
@@ -234,3 +234,14 @@ def with_texts(value: Any, change: Callable[[str], str], *, but: str = "") -> An
     if isinstance(value, list | tuple):
         return [with_texts(element, change, but=but) for element in value]
     return change(value) if isinstance(value, str) else value
+
+
+def texts_in(value: Any, *, but: str = "") -> Iterator[str]:
+    """Those that `with_texts` would change."""
+    if isinstance(value, dict):
+        value = [field for name, field in value.items() if name != but]
+    if isinstance(value, list | tuple):
+        for element in value:
+            yield from texts_in(element, but=but)
+    elif isinstance(value, str):
+        yield value

@@ -42,6 +42,8 @@ _PATTERNS = (
     ),
 )
 
+_HINTS = [hint for _, hints, _ in _PATTERNS for hint in hints]
+
 
 class Secret(msgspec.Struct, frozen=True):
     kind: str
@@ -53,6 +55,8 @@ class Secret(msgspec.Struct, frozen=True):
 def find(text: str) -> Iterator[Secret]:
     """The secrets in a text, in order and without overlaps."""
     lowered = text.lower()
+    if not any(map(lowered.__contains__, _HINTS)):
+        return
     spans = [
         (found.start(1), order, found.end(1), kind)
         for order, (kind, hints, pattern) in enumerate(_PATTERNS)

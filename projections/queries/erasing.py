@@ -1,9 +1,6 @@
 """Working out what an erasure covers, and finding the secrets that could be erased."""
 
-from collections.abc import Iterable
-from datetime import datetime
-
-import msgspec
+from collections.abc import Collection, Iterable
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
@@ -13,18 +10,10 @@ from lorelog.projections.queries import chats
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
 from lorelog.projections.queries.view import Item, View
-from lorelog.projections.tables import erasures, items, set_aside
-from lorelog.projections.text import content, words
+from lorelog.projections.tables import erasures, items, marks, set_aside
+from lorelog.projections.text import words
 
 _KEYS_PER_EVENT = 50_000
-
-
-class FoundSecret(msgspec.Struct):
-    id: str
-    kind: str
-    hint: str
-    refs: list[str]
-    ts: datetime
 
 
 class Plan:
@@ -34,7 +23,7 @@ class Plan:
         self.groups: set[int] = set()
         self.items = self.versions = 0
         self.examples: list[str] = []
-        self._kept: list[Event] = []
+        self._kept: list[ChatSeen] = []
 
     def add_source(self, source: str) -> None:
         self.groups.add(erasures.source_key(source))
@@ -53,8 +42,8 @@ class Plan:
             contacts = [ref] if refs.kind(ref) == "contact" else contacts
             self.groups.update(map(refs.key, [*contacts, *map(refs.person_of, contacts)]))
             self._cover("sender", sender_ids(view, contacts))
-        elif set_aside.has(view.db, ref):
-            (self.groups if refs.kind(ref) == "chat" else self.keys).add(refs.key(ref))
+        elif set_aside.has(view.db, ref) or (refs.kind(ref) in ("chat", "meeting") and marks.has(view.db, ref)):
+            (self.groups if refs.kind(ref) in ("chat", "meeting") else self.keys).add(refs.key(ref))
             self.items += 1
         elif not erasures.was_erased(view.db, ref):  # otherwise this is an interrupted erasure, run again
             raise NotFound.of(ref)  # a title or a part of a ref is too loose for what cannot be undone
@@ -89,18 +78,19 @@ class Plan:
             keys = keys[_KEYS_PER_EVENT:]
         if keys or self.groups:
             found.append(ItemsErased(items=keys, groups=tuple(sorted(self.groups)), final=True))
-        return found + self._kept
+        if left := set(emptied(self.view.db, self.keys)) - self.groups:
+            found.append(ItemsErased(items=tuple(sorted(left))))
+        return found + [chat for chat in self._kept if refs.key(chat.ref) not in left]
 
 
-def find_secrets(view: View) -> list[FoundSecret]:
-    """Keys, tokens and passwords in any version of any item."""
-    found: dict[str, FoundSecret] = {}
-    for item in view.each_item(every_version=True):
-        for text in (item.text, *content.extras(item.details)):
-            for secret in secrets.find(text):
-                hint = text[secret.start : secret.start + min(6, (secret.end - secret.start) // 4)] + "…"
-                first = FoundSecret(secret.fingerprint, secret.kind, hint, [], sql.moment(item.ts))
-                holders = found.setdefault(first.id, first).refs
-                if item.ref not in holders[-20:]:
-                    holders.append(item.ref)
-    return list(found.values())
+def emptied(db: sql.Database, keys: Collection[int]) -> tuple[int, ...]:
+    """The keys of the chats that have no other items than these. What was said of a chat goes with the last of them."""
+    query = """
+        SELECT c.key FROM chats c WHERE id IN (SELECT chat FROM items WHERE key IN carray(?1))
+        AND NOT EXISTS (SELECT 1 FROM items WHERE chat = c.id AND key NOT IN carray(?1))"""
+    return tuple(sql.column(db, query, sql.each(keys)))
+
+
+def unbarred(db: sql.Database, keys: Collection[int]) -> ItemsErased:
+    """The erasure of what has left its source. It comes back if its original does."""
+    return ItemsErased(items=(*keys, *emptied(db, keys)))

@@ -14,7 +14,7 @@ _REF = re.compile(refs.PATTERN)
 
 def _masked(value: Any) -> Any:
     if isinstance(value, str):
-        return value if _REF.fullmatch(value) else secrets.mask(value)  # a masked ref would lead nowhere
+        return secrets.mask(value) if value and not _REF.fullmatch(value) else value  # a masked ref leads nowhere
     if isinstance(value, msgspec.Struct):
         fields = {name: _masked(getattr(value, name)) for name in value.__struct_fields__}
         return msgspec.structs.replace(value, **fields)

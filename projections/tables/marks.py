@@ -78,6 +78,10 @@ def _settle(db: sql.Database, topic: str, subject: str, name: str) -> None:
     db.executemany("UPDATE marks SET until = ?1 WHERE rowid = ?2 AND until IS NOT ?1", changes)
 
 
+def has(db: sql.Database, ref: str) -> bool:
+    return bool(sql.value(db, "SELECT 1 FROM marks WHERE key = ?", refs.key(ref)))
+
+
 def trashed_keys(db: sql.Database, among: Iterable[int]) -> list[int]:
     query = "SELECT key FROM marks WHERE key IN carray(?) AND +topic = 'trash' AND until IS NULL AND value != ''"
     return sql.column(db, query, sql.each(among))

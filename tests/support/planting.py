@@ -4,7 +4,6 @@ import random
 from datetime import UTC, datetime, timedelta
 from typing import get_args
 
-import msgspec
 from msgspec import inspect
 
 from lorelog.eventlog import events, refs
@@ -104,9 +103,3 @@ def store(archive, plots, order):
         archive.store.log.now = lambda plot=plot: clock + order.index(plot) * 10**9
         archive.store.log.append(plot.events, "import")
     archive.store.log.now = lambda: clock + len(order) * 10**9
-
-
-def texts_of(event):
-    found = []
-    events.with_texts(msgspec.to_builtins(event), lambda text: found.append(text))
-    return found

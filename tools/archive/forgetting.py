@@ -7,13 +7,13 @@ import msgspec
 from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import NotFound
-from lorelog.eventlog.events import Event, ItemRestored, ItemsErased, SecretsErased
+from lorelog.eventlog.events import Event, ItemRestored, SecretsErased
 from lorelog.projections.index import follower
 from lorelog.projections.queries import chats, erasing, history
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures
 from lorelog.tools.copies import sync
-from lorelog.tools.erasure import exports, scrub
+from lorelog.tools.erasure import exports, pasted_secrets, scrub
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
 
@@ -80,7 +80,7 @@ class Forgetting:
     def empty_trash(self) -> Erasure:
         keys = tuple(refs.key(item.ref) for item in self.trash())
         preview = Erasure(items=len(keys), out_of_reach=list(OUT_OF_REACH))
-        return self._carry_out(preview, [ItemsErased(items=keys)] if keys else [])
+        return self._carry_out(preview, [erasing.unbarred(self._store.db(), keys)] if keys else [])
 
     def erase(self, *names: str, confirmed: bool = False) -> Erasure:
         """Erase messages, chats, documents, entries, people or sources for good. Unless `confirmed`, only a preview."""
@@ -91,8 +91,9 @@ class Forgetting:
         preview.exports = list(map(str, exports.holding(self._store, exports.would_erase(plan.keys, plan.groups))))
         return preview
 
-    def secrets(self) -> Sequence[erasing.FoundSecret]:
-        return self._store.read(erasing.find_secrets)
+    def secrets(self) -> Sequence[pasted_secrets.FoundSecret]:
+        self._store.read(lambda view: None)  # finishes an interrupted erasure first
+        return pasted_secrets.find(self._store)
 
     def erase_secrets(self, ids: Sequence[str] = ()) -> Erasure:
         """Replace these secrets, or all, by `[erased]` wherever they stand. The text around them stays."""

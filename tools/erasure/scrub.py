@@ -6,10 +6,9 @@ from collections import defaultdict
 from contextlib import suppress
 
 from lorelog.eventlog import erasure, files, locks, refs, segments
-from lorelog.eventlog.events import ItemsErased
 from lorelog.projections import sql
 from lorelog.projections.index import follower
-from lorelog.projections.queries import history
+from lorelog.projections.queries import erasing, history
 from lorelog.projections.search.meaning import state
 from lorelog.projections.tables import erasures, kept_files
 from lorelog.tools.erasure import attachments, exports, progress
@@ -30,7 +29,7 @@ def expire(store: Store) -> None:
     """Erase what has been in the trash for its 30 days."""
     now = sql.moment(store.log.now() // 1000)
     if due := [item.ref for item in history.trash(store.view()) if item.expires_at <= now]:
-        store.record(ItemsErased(items=tuple(map(refs.key, due))))
+        store.record(erasing.unbarred(store.db(), [*map(refs.key, due)]))
     finish_if_due(store)
 
 

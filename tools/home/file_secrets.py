@@ -12,6 +12,11 @@ def _holds(text: str, fingerprints: Collection[str]) -> bool:
     return any(secret.fingerprint in fingerprints for secret in secrets.find(text))
 
 
+def as_text(data: bytes) -> str:
+    """Empty for a file that is no plain text. The text of a document is in its event."""
+    return "" if data[:4] in _SUFFIXES or b"\0" in data[:4096] else data.decode("utf-8", "surrogateescape")
+
+
 def without(data: bytes, fingerprints: Collection[str]) -> bytes | None:
     """The same bytes if they hold none, a copy without them if the file is UTF-8 text, and otherwise None."""
     if not fingerprints:

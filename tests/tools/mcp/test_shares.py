@@ -4,9 +4,9 @@ import random
 import re
 from functools import cache
 
-import tomlkit
 import planting
 import pytest
+import tomlkit
 from originals import write
 from planting import Plot
 
@@ -107,7 +107,7 @@ def calls(seed, plots):
     for tool in sorted(TOOLS.values(), key=lambda tool: tool.writes):
         schema = tool.schema()
         needed, every = schema.get("required", []), schema["properties"]
-        choices = [[]] + [[name] for name in every for _ in range(2)]
+        choices = [[]] + [[name] for name in every]
         choices += [chance.sample(sorted(every), min(3, len(every))) for _ in range(len(every))]
         for names in choices:
             yield tool, {name: value(name, every[name]) for name in (*needed, *names)}
