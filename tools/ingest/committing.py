@@ -3,7 +3,7 @@
 from lorelog.adapters.original import Original, Problem
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event, MessageSeen
-from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.queries.mail_holdings import MailHoldings
 from lorelog.projections.tables import set_aside
 from lorelog.tools.home import custody
 from lorelog.tools.home.config import Config
@@ -49,9 +49,9 @@ class Intake:
         self._lacks_files = False
         self._read.append(position)
 
-    def known(self) -> Holdings:
+    def known(self) -> MailHoldings:
         self.commit()
-        return Holdings(self.store.view())
+        return MailHoldings(self.store.view(), self._screen.config.mail)
 
     def commit(self) -> None:
         events, read = self._events, self._read
