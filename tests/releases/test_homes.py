@@ -12,6 +12,8 @@ from lorelog.eventlog import reader
 from lorelog.eventlog.events import KnownEvent
 
 HOMES = Path(__file__).parent
+# Two mails that the first release garbled. Their refs hash the wrong words, so only its homes have them.
+GARBLED = {"msg:mail/local/4sm7jjqt5o/zvllgg6bnlbx", "msg:mail/local/ncajxoo2mj/4f7pqpbhr7eb"}
 
 
 def test_a_home_of_format_1_opens_whole(tmp_path):
@@ -69,10 +71,11 @@ def test_the_same_originals_add_nothing_to_the_home_that_the_release_made_of_the
     with Archive(shutil.copytree(HOMES / "imported", tmp_path / "old")) as archive:
         events = archive.status().events
         report = read_again(archive, originals)
-        assert (report.news, report.unchanged, report.failed, report.unknown) == (0, 105, False, {})
-        # All that is new are the bytes of attachments, which that release did not keep.
+        assert (report.news, report.unchanged, report.failed, report.unknown) == (2, 103, False, {})
+        # All that is new are the bytes of attachments, which that release did not keep, and two corrected mails.
         new = archive.audit.events(limit=archive.status().events - events)
-        assert all(any("sha256" in file for file in event["attachments"]) for event in new)
+        corrected = {event["ref"] for event in new if "sha256" not in str(event.get("attachments"))}
+        assert (report.changed, corrected) == (2, GARBLED)
         assert report.kept_files == archive.audit.verify().files > 0
         events = archive.status().events
         assert (read_again(archive, originals).kept_files, archive.status().events) == (0, events)
@@ -85,7 +88,8 @@ def test_a_new_home_gives_the_same_originals_the_refs_that_the_release_gave(orig
         return {event.ref for event in reader.newest_first(log) if not event.ref.startswith("document:")}
 
     archive.ingest(*sorted(originals.iterdir()))
-    assert refs(archive.store.home.log) == refs(HOMES / "imported/log")
+    now, then = refs(archive.store.home.log), refs(HOMES / "imported/log")
+    assert (then - now, len(now)) == (GARBLED, len(then))
 
 
 def test_a_home_with_kept_files_gives_them_back(tmp_path):
