@@ -42,7 +42,7 @@ def _content(original: Original, file: scan.File) -> str:
     original.turn_to(Path(file.real_path))
     suffix = original.reading.suffix.lower()
     if suffix in documents.SUFFIXES:
-        found = documents.extract(suffix, text.read_bytes(original, documents.MAX_BYTES))
+        found = documents.extract(suffix, text.read_bytes(original, documents.MAX_BYTES), original.problem)
     else:
         found = text.decode(text.read_bytes(original, MAX_TEXT_BYTES), original)
     return found.encode("utf-8", "replace").decode()

@@ -55,7 +55,7 @@ _CONTENTS = {
     "people": "SELECT contact, name, role, name_key, items, last_ts FROM senders",
     "days": f"SELECT id >> {DAY_SHIFT - SHELF_SHIFT}, sum(items) FROM shelves GROUP BY 1 HAVING sum(items)",
 }
-PROJECTION = Projection(tables=_TABLES, version=words.VERSION, contents=_CONTENTS)
+PROJECTION = Projection(tables=_TABLES, version=f"2 {words.VERSION}", contents=_CONTENTS)
 
 Replay = Callable[[str, int], Event | None]
 
