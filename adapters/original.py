@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar, cast
+from typing import ClassVar, Literal, Protocol, TypeVar, cast
 
 import msgspec
 
@@ -24,18 +24,24 @@ class Problem(msgspec.Struct):
     cause: str
     fatal: bool = False
 
-    @property
-    def is_skip(self) -> bool:
-        """A whole record was left out."""
-        return "was skipped" in self.cause
-
-    @property
-    def is_unfinished(self) -> bool:
-        return "half-written" in self.cause
+    is_skip: ClassVar[bool] = False
+    is_unfinished: ClassVar[bool] = False
 
     @property
     def text(self) -> str:
         return f"{self.path}, line {self.line}: {self.cause}" if self.line else f"{self.path}: {self.cause}"
+
+
+class Skipped(Problem):
+    """A whole record was left out."""
+
+    is_skip = True
+
+
+class Unfinished(Problem):
+    """The last record is still being written."""
+
+    is_unfinished = True
 
 
 class Known(Protocol):
@@ -106,11 +112,11 @@ class Original(msgspec.Struct, dict=True):
         """From here on, problems are in this file."""
         self.reading, self.line = path, None
 
-    def problem(self, cause: str, *, fatal: bool = False) -> None:
-        self.problems.append(Problem(self.shown(self.reading), self.line, cause, fatal))
+    def problem(self, cause: str, *, fatal: bool = False, kind: type[Problem] = Problem) -> None:
+        self.problems.append(kind(self.shown(self.reading), self.line, cause, fatal))
 
     def refuse(self, cause: str) -> None:
-        self.problem(f"a record of unexpected shape was skipped ({cause[:120]})")
+        self.problem(f"a record of unexpected shape was skipped ({cause[:120]})", kind=Skipped)
 
     def skip(self, record_type: object) -> None:
         self.unknown[str(record_type)[:60]] += 1

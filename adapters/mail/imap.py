@@ -12,7 +12,7 @@ import msgspec
 from lorelog.adapters.mail import inventory
 from lorelog.adapters.mail.mailbox import Mailbox
 from lorelog.adapters.mail.message import MAX_BYTES
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, Skipped
 from lorelog.adapters.reading import records
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
@@ -165,7 +165,9 @@ class _Reader:
             run, total = [], 0
             for mail in self._fetch(client, uids[start : start + 200], "RFC822.SIZE"):
                 if mail.size > MAX_BYTES:
-                    self.original.problem(f"mail {mail.uid} is over the limit of {MAX_BYTES >> 20} MB, and was skipped")
+                    self.original.problem(
+                        f"mail {mail.uid} is over the limit of {MAX_BYTES >> 20} MB, and was skipped", kind=Skipped
+                    )
                     continue
                 run.append(mail.uid)
                 if (total := total + mail.size) > _FETCH_BYTES:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import msgspec
 import zstandard
 
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, Skipped, Unfinished
 from lorelog.adapters.reading import json_stream, text
 from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog.errors import Unreadable
@@ -58,9 +58,9 @@ def _parse(line: bytes, original: Original) -> object:
         found = json_stream.decoder.decode(line.decode("utf-8", "surrogateescape").strip("\ufeff\0 \t\r\n"))
     except ValueError as error:
         if line.endswith(b"\n"):
-            original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})")
+            original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})", kind=Skipped)
         else:
-            original.problem("the last line is half-written; it will be read when it is complete")
+            original.problem("the last line is half-written; it will be read when it is complete", kind=Unfinished)
         return None
     if b"\0" in line:
         original.problem("the line holds raw NUL bytes; it was read all the same")
@@ -77,7 +77,9 @@ def records(original: Original) -> Iterator[Fields]:
             while line := stream.readline(MAX_LINE_BYTES):
                 original.line = reached.line + 1
                 if len(line) == MAX_LINE_BYTES:
-                    original.problem(f"a line longer than the limit of {MAX_LINE_BYTES >> 20} MB was skipped")
+                    original.problem(
+                        f"a line longer than the limit of {MAX_LINE_BYTES >> 20} MB was skipped", kind=Skipped
+                    )
                     while line and not line.endswith(b"\n"):
                         reached.offset += len(line)
                         line = stream.readline(1 << 20)
@@ -86,7 +88,7 @@ def records(original: Original) -> Iterator[Fields]:
                     if isinstance(found, dict):
                         yield found
                     elif found is not None:
-                        original.problem("a line that is not a JSON object was skipped")
+                        original.problem("a line that is not a JSON object was skipped", kind=Skipped)
                     elif not line.endswith(b"\n"):
                         break
                 reached.offset += len(line)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, Skipped
 from lorelog.adapters.reading import records, text
 from lorelog.eventlog.errors import Unreadable
 
@@ -117,7 +117,7 @@ class JsonStream:
         try:
             return decoder.decode(self._mend(source) if self._mend else source)
         except ValueError as error:
-            self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})")
+            self._original.problem(f"invalid JSON was skipped ({getattr(error, 'msg', error)})", kind=Skipped)
             return BROKEN
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:

@@ -13,7 +13,7 @@ from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.chats import held
 from lorelog.adapters.chats.meeting import identity
 from lorelog.adapters.chats.meeting.identity import SOURCE, Comparison, Turn
-from lorelog.adapters.original import Known, Original
+from lorelog.adapters.original import Known, Original, Skipped
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
@@ -32,7 +32,7 @@ def _cues(original: Original) -> Iterator[Turn]:
         if timing is None:
             if "-->" in line:
                 original.line = number + 1
-                original.problem("a cue with unreadable times was skipped")
+                original.problem("a cue with unreadable times was skipped", kind=Skipped)
             continue
         end = next(n for n in range(number + 1, len(lines)) if not lines[n].strip() or "-->" in lines[n])
         body = lines[number + 1 : end]

@@ -12,7 +12,7 @@ from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.chats.whatsapp import identity
 from lorelog.adapters.chats.whatsapp.identity import SOURCE
 from lorelog.adapters.chats.whatsapp.pairing import ATTACHED, MARKS
-from lorelog.adapters.original import Original
+from lorelog.adapters.original import Original, Skipped
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
@@ -62,7 +62,7 @@ def _lines(original: Original) -> list[_Line]:
             found[-1].body.append(line)
         elif line.strip():
             original.line = number
-            original.problem("a line before the first message was skipped")
+            original.problem("a line before the first message was skipped", kind=Skipped)
     if not found:
         raise Unreadable("no line starts with a date and a time")
     while len(found[-1].body) > 1 and not found[-1].body[-1].strip():
