@@ -48,6 +48,18 @@ def _content(original: Original, file: scan.File) -> str:
     return found.encode("utf-8", "replace").decode()
 
 
+def _by_text(documents: dict[str, Document], digests: dict[str, int]) -> dict[str, Document]:
+    """Takes out the document that has each file's text, or else had it: the file may be from an older copy."""
+    found: dict[str, Document] = {}
+    for age in count(1):
+        old = {path: one.versions[-age].digest for path, one in documents.items() if len(one.versions) >= age}
+        left = {path: digest for path, digest in digests.items() if path not in found}
+        if not (old and left):
+            break
+        found |= {path: documents.pop(before) for path, before in moves.by_digest(old, left).items()}
+    return found
+
+
 class _Reading:
     def __init__(self, original: Original, folder: Folder) -> None:
         self.original = original
@@ -61,6 +73,7 @@ class _Reading:
         self._witness = Witness(held, folder.device, is_alone=folder.is_alone)
         self._seen = original.remembered(_Seen)
         self._before = self._seen.files or {}
+        self._last_digests = {stamp.ref: stamp.digest for stamp in self._before.values()}
         self._is_first_look = self._seen.files is None
         self._files: dict[str, scan.File] = {}
         self._stamps: dict[int, Stamp] = {}
@@ -116,6 +129,15 @@ class _Reading:
             yield NoteEdited(ref=ref, ts=ts, folder=folder, path=path, text=content, found=found)
             return
         verdict = Verdict.current if arrived else self._verdict(path, document, content)
+        if arrived and self._last_digests.get(ref) == stamp.digest != document.current.digest:
+            # Only the name is new. The text is what it was here, and must not undo another computer's edit.
+            stamp.is_behind, ts = True, datetime.fromtimestamp(document.current.second, UTC)
+            if document.trashing:
+                yield ItemRestored(ref=ref)
+            elif document.path != path:
+                held = self._known.text(ref)
+                yield FileMoved(ref=ref, ts=ts, folder=folder, path=path, text=held, moved_from=document.path)
+            return
         is_other_text = stamp.digest != document.current.digest
         stamp.is_behind = verdict is not Verdict.current and is_other_text
         if restores := bool(document.trashing and verdict is Verdict.current):
@@ -133,12 +155,10 @@ class _Reading:
         if not new or not (gone or self._trashed):
             return {}
         digests = {path: digest for path in new if (digest := self._digest(path)) is not None}
-        pairs = moves.by_digest({path: document.current.digest for path, document in gone.items()}, digests)
-        found = {path: gone.pop(old) for path, old in pairs.items()}
+        found = _by_text(gone, digests)
         found |= {path: self._trashed.pop(path) for path in digests if path not in found and path in self._trashed}
         left = {path: digest for path, digest in digests.items() if path not in found}
-        pairs = moves.by_digest({path: document.current.digest for path, document in self._trashed.items()}, left)
-        found |= {path: self._trashed.pop(old) for path, old in pairs.items()}
+        found |= _by_text(self._trashed, left)
         rest = [path for path in left if path not in found]
         pairs = moves.by_likeness(
             sorted(gone), lambda old: self._known.text(gone[old].ref), rest, lambda path: self._text(path, quietly=True)
@@ -150,6 +170,8 @@ class _Reading:
             return False
         if not stamp.is_note or path in self._live:
             return True
+        if path in self._trashed and self._trashed[path].outlives_deletion(stamp.digest):
+            return False
         # Another computer has moved or deleted this file's document, and the file here has yet to follow.
         ref = stamp.ref or f"document:{refs.short_id(self.folder.id, path, 0)}"
         return path in self._trashed or ref in self._documents
@@ -222,7 +244,12 @@ class _Reading:
         is_lifted = original.allow_deletions and is_most(len(missing), total)
         kept = [one for one in missing if not is_lifted and listed.cannot_tell(one.path)]
         gone = {one.path: one for one in missing if is_lifted or not listed.cannot_tell(one.path)}
-        earlier = self._earlier_selves(new, gone)
+        # One that another computer has moved is not deleted, since its file may be on its way. It can be moved again.
+        names = set(new)
+        moved = (one for one in absent if one.ref in self._last_digests or one.was_at(names))
+        movable = {one.path: one for one in moved if not listed.cannot_tell(one.path)} | gone
+        earlier = self._earlier_selves(new, movable)
+        gone = {path: one for path, one in gone.items() if path in movable}
         for path in new:
             yield from self._events(path, earlier.get(path), arrived=True)
         if original.may_delete(len(gone) + len(kept), total):

@@ -1,7 +1,7 @@
 """What the archive knows of a folder's documents. Times are in microseconds, but for a file's own `second`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 
 import msgspec
@@ -43,6 +43,15 @@ class Document(msgspec.Struct):
 
     def has_had(self, digest: int) -> bool:
         return any(version.digest == digest for version in self.versions)
+
+    def was_at(self, paths: Container[str]) -> bool:
+        return any(version.path and version.path in paths for version in self.versions)
+
+    def outlives_deletion(self, digest: int | None) -> bool:
+        """Whether this is the current text, and was written on a computer that had not yet heard of the deletion."""
+        if self.trashing is None or digest != self.current.digest:
+            return False
+        return all(one.recorded > self.trashing.recorded for one in self.versions if one.digest == digest)
 
 
 def documents(known: Known, folder: str) -> list[Document]:

@@ -82,6 +82,8 @@ class Witness:
         is_known, current = document.has_had(digest), document.current
         if (stamp is None or stamp.digest is None) and self.was_spoilt(document, digest):
             return Verdict.current
+        if document.outlives_deletion(digest):
+            return Verdict.current
         no_news = Verdict.known if is_known else Verdict.outdated
         before = self._last_read(document, file, stamp) if stamp else None
         if stamp and stamp.fits(file):

@@ -174,3 +174,43 @@ def test_a_note_that_was_decoded_wrongly_is_corrected_in_any_copy(archive, other
     sync(tmp_path, archive, other)
     attach(other, note(tmp_path / "copy/a.md", text, 1).parent)
     assert held(other) == {"a.md": text}
+
+
+@pytest.fixture
+def there(archive, other, vault, tmp_path):
+    """The vault on the other computer, which follows it too."""
+    sync(tmp_path, archive, other)
+    attach(other, copy := shutil.copytree(vault, tmp_path / "there"))
+    return copy
+
+
+def test_a_note_that_two_computers_rename_stays_one(archive, other, vault, there, tmp_path):
+    ref = first_ref(archive, "plan")
+    for one, folder, name in ((archive, vault, "Here.md"), (other, there, "There.md")):
+        (folder / "Plan.md").rename(folder / name)
+        one.ingest()
+        sync(tmp_path, archive, other)
+    assert (found(archive, "plan"), archive.show(ref).path) == (["plan first"], "There.md")
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_renaming_an_older_copy_of_a_note_neither_doubles_it_nor_undoes_an_edit(
+    archive, other, vault, there, tmp_path, remembers
+):
+    archive.ingest(note(vault / "Plan.md", "plan, with other words altogether").parent)
+    sync(tmp_path, archive, other)
+    (there / "Plan.md").rename(there / "Renamed.md")
+    attach(other, there if remembers else there.rename(tmp_path / "elsewhere"))
+    assert found(other, "plan") == ["plan, with other words altogether"]
+
+
+def test_an_edit_outlives_an_earlier_deletion_that_its_computer_had_not_heard_of(
+    archive, other, vault, there, tmp_path
+):
+    (vault / "Plan.md").unlink()
+    archive.ingest()
+    other.ingest(note(there / "Plan.md", "plan second").parent)
+    sync(tmp_path, archive, other)
+    assert (other.ingest().restored, found(other, "plan")) == (1, ["plan second"])
+    sync(tmp_path, archive, other)
+    assert (archive.ingest().news, found(archive, "plan")) == (0, ["plan second"])
