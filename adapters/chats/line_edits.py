@@ -73,6 +73,8 @@ class Edits:
         if is_known:
             self._returns[key] = event
             return None
+        if self._written < current.edited and not (self._is_appended or key in self._current):
+            return replace(event, edited=_EPOCH + timedelta(milliseconds=self._written))  # from before that edit
         return self._dated(key, event, current.edited)
 
     def _origin(self, event: MessageSeen) -> str:

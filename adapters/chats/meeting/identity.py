@@ -32,8 +32,16 @@ def _are_alike(one: str, other: str) -> bool:
     return SequenceMatcher(None, one[:_COMPARED].lower(), other[:_COMPARED].lower(), autojunk=False).ratio() >= _ALIKE
 
 
+def _is_start(part: str, speaker: str, whole: str) -> bool:
+    part = part.rstrip("\ufffd")
+    return part != whole and (whole.startswith(part) or f"{speaker}: ".startswith(part))
+
+
 class Comparison:
-    """`pairs` has the place in `held` of each turn that is held, and `start` is when the held meeting began."""
+    """`pairs` has the place in `held` of each turn that is held, and `start` is when the held meeting began.
+
+    It `is_unfinished` if its last turn is only the start of the held one, as in a file that is still being written.
+    """
 
     def __init__(self, known: Known, chat: str, turns: Sequence[Turn]) -> None:
         self.chat, self._turns = chat, turns
@@ -50,6 +58,13 @@ class Comparison:
         self._pair(self._texts.__getitem__, self._new_texts.__getitem__)
         self._equal = set(self.pairs)
         self._pair_mended()
+        self.is_unfinished = False
+        self._pair_cut_short()
+        for n in self.pairs.keys() - self._equal:  # an older copy has the words from before a mending
+            if refs.key(self._new_texts[n]) in (
+                old.digest for old in held.versions(known, self.held[self.pairs[n]].ref)
+            ):
+                self._equal.add(n)
         self._mended = set(self.pairs) - self._equal
 
     @property
@@ -72,6 +87,20 @@ class Comparison:
         for n in range(len(self._turns)):
             if n not in self.pairs and (queue := waiting.get(of_new(n))):
                 self.pairs[n] = queue.popleft()
+
+    def _pair_cut_short(self) -> None:
+        """Where the shorter side ends, in the middle of a turn. That turn counts as equal."""
+        last, last_held = len(self._turns) - 1, len(self.held) - 1
+        for n, at in [*self.pairs.items(), *((n + 1, at + 1) for n, at in [(-1, -1), *self.pairs.items()])]:
+            if (n == last and at <= last_held) or (at == last_held and n <= last):
+                if self.pairs.get(n) != at and (n in self.pairs or at in self.pairs.values()):
+                    continue
+                new, old = self._new_texts[n], self._texts[at]
+                self.is_unfinished = n == last and _is_start(new, self.held[at].author, old)
+                if self.is_unfinished or (at == last_held and _is_start(old, self._turns[n].speaker, new)):
+                    self.pairs[n] = at
+                    self._equal.add(n)
+                    return
 
     def _pair_mended(self) -> None:
         """A mended turn is like the one at its time, or like one of the next few after its predecessor."""

@@ -27,6 +27,8 @@ _LONGEST_TURN = 600
 
 def _cues(original: Original) -> Iterator[Turn]:
     lines = [*text.read_lines(original), ""]
+    if len(lines) > 1 and re.fullmatch("<v?(?: [^>]*)?", lines[-2]):
+        lines[-2] = ""  # the file ends within a speaker's name
     for number, line in enumerate(lines):
         timing = re.match(_TIMING, line)
         if timing is None:
@@ -102,6 +104,12 @@ def _corrects(original: Original, known: Known, event: MessageSeen, *, same_name
     return form not in forms or (same_name and original.path.stat().st_mtime_ns // 10**6 > versions[-1].recorded)
 
 
+def _ends_its_line(original: Original) -> bool:
+    with original.path.open("rb") as file:
+        file.seek(max(original.path.stat().st_size - 4, 0))
+        return file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
+
+
 def read(original: Original) -> Iterator[Event]:
     turns, known, title = _turns(_cues(original)), original.known(), original.path.stem
     start = _named_time(original.path.name, original.path.parent.name) or original.modified
@@ -114,6 +122,8 @@ def read(original: Original) -> Iterator[Event]:
         chat = next(
             ref for n in count() if (ref := refs.chat(SOURCE, refs.LOCAL, refs.short_id(whole, n))) not in taken
         )
+    if found and found.is_unfinished and not _ends_its_line(original):
+        turns, names = turns[:-1], names[:-1]
     same_name = known.title(chat) == title
     yield ChatSeen(ref=chat, title=title)
     for number, (name, turn) in enumerate(zip(names, turns, strict=True), 1):

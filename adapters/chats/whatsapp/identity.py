@@ -33,11 +33,18 @@ def _chats(title: str, messages: Sequence[MessageSeen]) -> Iterator[str]:
     yield from (refs.chat(SOURCE, refs.LOCAL, refs.short_id(title, spoken, n)) for n in count())
 
 
+def _own(lines: Sequence[pairing.Line], pairs: dict[int, int], others: int) -> list[int]:
+    """The minutes of the spoken lines that the other side lacks. It can begin and end in the middle of a minute."""
+    places = {other: n for n, other in pairs.items()}
+    covered = range(places.get(0, 0), places.get(others - 1, len(lines)))
+    return [lines[n].minute for n in covered if lines[n].is_spoken and n not in pairs]
+
+
 class Comparison:
     """An export, whose refs are still only their last step, beside a held chat."""
 
     def __init__(self, known: Known, chat: str, messages: Sequence[MessageSeen], lines: Sequence[pairing.Line]) -> None:
-        self.chat, self._messages, self._new = chat, messages, lines
+        self.chat, self._messages, self._new = chat, messages, list(lines)
         self._as_held = held.messages(known, chat)
         in_place = {(one.ts, one.seq): one for one in self._as_held}
         beside = [(one, new) for new in messages if (one := in_place.get((new.ts, new.seq)))]
@@ -49,7 +56,13 @@ class Comparison:
         self._same_refs = {n: places[one.ref] for n, one in enumerate(messages) if one.ref in places}
         found = pairing.Pairing(self._held, lines, self._same_refs)
         self.pairs, self._shift = found.pairs, found.shift
-        self._shared = [(self._held[at], lines[n]) for n, at in self.pairs.items() if lines[n].is_spoken]
+        self._completed, self._unfinished = found.completed, found.unfinished
+        # What is cut short counts as the whole message, of which even the author may be missing.
+        for n in found.completed:
+            self._held[self.pairs[n]] = replace(lines[n], minute=self._held[self.pairs[n]].minute)
+        for n in found.unfinished:
+            self._new[n] = replace(self._held[self.pairs[n]], minute=lines[n].minute)
+        self._shared = [(self._held[at], self._new[n]) for n, at in self.pairs.items() if self._new[n].is_spoken]
 
     def _unshared(self) -> tuple[int, int]:
         """How many spoken lines each side has to itself, in the time that both cover."""
@@ -57,9 +70,10 @@ class Comparison:
             return 0, 0
         start = max(self._held[0].minute, self._new[0].minute + self._shift)
         end = min(self._held[-1].minute, self._new[-1].minute + self._shift)
-        taken = set(self.pairs.values())
-        held_own = [one.minute for at, one in enumerate(self._held) if one.is_spoken and at not in taken]
-        new_own = [one.minute + self._shift for n, one in enumerate(self._new) if one.is_spoken and n not in self.pairs]
+        if start == end and not self.pairs:
+            return 0, 0  # one ends in the minute in which the other begins
+        held_own = _own(self._held, {at: n for n, at in self.pairs.items()}, len(self._new))
+        new_own = [minute + self._shift for minute in _own(self._new, self.pairs, len(self._held))]
         only_held, only_new = (sum(start <= minute <= end for minute in own) for own in (held_own, new_own))
         # One chat cannot have two pasts before the shared lines, nor two futures after them.
         first = min((one.minute for one, _ in self._shared), default=-inf)
@@ -105,7 +119,7 @@ class Comparison:
         new, line, before = self._messages[n], self._new[n], self._held[self.pairs[n]]
         is_recoded = (self._recode(one.author), self._recode(one.text)) != (one.author, one.text)
         is_richer = len(line.words) > len(before.words) or (bool(new.attachments) and not one.has_files)
-        if not (is_recoded or is_richer or new.text == one.text):
+        if n in self._unfinished or not (is_recoded or is_richer or n in self._completed or new.text == one.text):
             return None
         return replace(new, ref=one.ref, ts=one.ts, seq=one.seq, corrects=is_recoded and new.text == one.text)
 

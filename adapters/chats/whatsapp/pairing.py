@@ -27,6 +27,9 @@ _MEDIA = re.compile(f"{_OMITTED}|{ATTACHED}")
 _EDITED = re.compile(
     r"(?i)\s*\u200e?<[^<>\n]{0,30}(?:edited|изменено|bearbeitet|edit[óa]|modifi|bewerkt)[^<>\n]{0,30}>$"
 )
+# The first characters of the next message, too few to be told from a further line of this one.
+_NEXT_DATE = re.compile(rf"\n[{MARKS}]*\[?(?:\d[\d\s./:,\]APMapm-]{{0,26}})?\Z")
+_MEDIA_START = r"<[^<>\n]*|[A-Z]{1,3}|[A-Z]{3}-[\dWA-]*(?:\.\w*(?: (?:\([^()\n]*)?)?)?"
 _UNMARKED = str.maketrans("", "", MARKS)
 # Minutes. Time zones are a multiple of the one apart, and at most the other.
 _ZONE_STEP, _ZONES_APART = 15, 26 * 60
@@ -43,6 +46,7 @@ class Line(msgspec.Struct, gc=False):
     words: str
     is_media: bool
     is_spoken: bool
+    as_written: str
 
 
 def minute_of(ts: datetime) -> int:
@@ -56,7 +60,18 @@ def line(ts: datetime, author: str, text: str) -> Line:
     # iOS puts a mark before its own notices, and gives them the chat's name as their author.
     is_spoken = bool(author) and (bool(media) or not text.startswith("\u200e"))
     words = words.translate(_UNMARKED).strip()
-    return Line(minute_of(ts), author if is_spoken else "", words, bool(media), is_spoken)
+    as_written = f"{author}: {text}" if author else text
+    return Line(minute_of(ts), author if is_spoken else "", words, bool(media), is_spoken, as_written)
+
+
+def _is_start(part: Line, whole: Line) -> bool:
+    """Whether `part` is what a file that is still being written has of `whole`, with or without media."""
+    forms = [(part.as_written, whole.as_written)]
+    if whole.is_media and part.author == whole.author:
+        if re.fullmatch(_MEDIA_START, part.words):
+            return True
+        forms += [(part.words, whole.words)] if part.is_media else []
+    return any(end.startswith(start.rstrip("\ufffd")) or end == _NEXT_DATE.sub("", start) for start, end in forms)
 
 
 def shifts(held: Iterable[tuple[object, int]], new: Iterable[tuple[object, int]]) -> Counter[int]:
@@ -82,11 +97,16 @@ def _lacks_caption(held: Line, new: Line) -> bool:
 
 
 class Pairing:
-    """`pairs` has the place in `held` of each place in `new` that is the same message."""
+    """`pairs` has the place in `held` of each place in `new` that is the same message.
+
+    Of these places in `new`, the `completed` were cut short in the archive, and the `unfinished` are so in the export.
+    """
 
     def __init__(self, held: Sequence[Line], new: Sequence[Line], same_refs: dict[int, int]) -> None:
         self.held, self.new = held, new
         self.pairs: dict[int, int] = {}
+        self.completed: set[int] = set()
+        self.unfinished: set[int] = set()
         held_authors, new_authors = {one.author for one in held}, {one.author for one in new}
         self._in_both = held_authors & new_authors
         held_gists, new_gists = ([(_gist(one), one.minute) for one in lines] for lines in (held, new))
@@ -128,14 +148,24 @@ class Pairing:
         return one.author if one.author in self._in_both else None
 
     def _pair_cut_short(self) -> None:
-        """The last held message may have been read while it was being written."""
-        last, places = len(self.held) - 1, {at: n for n, at in self.pairs.items()}
-        n = places[last - 1] + 1 if last - 1 in places else 0 if last == 0 else len(self.new)
-        if last not in places and n < len(self.new) and n not in self.pairs:
-            held, new = self.held[last], self.new[n]
-            is_in_place = (held.minute, held.author, held.is_media) == (new.minute + self.shift, new.author, False)
-            if is_in_place and new.words.startswith(held.words):
-                self.pairs[n] = last
+        """An export may have been read while it was being written, then or now."""
+        taken, waiting = set(self.pairs.values()), defaultdict[int, list[int]](list)
+        for at, one in enumerate(self.held):
+            if at not in taken:
+                waiting[one.minute].append(at)
+        # An export can begin within a minute, so its first message completes only the last held one.
+        before, shift = len(self.held) - 2 if len(self.new) > 1 else -1, self.shift
+        for n, new in enumerate(self.new):
+            for at in () if n in self.pairs else waiting.get(new.minute + shift, ()):
+                is_unfinished = n == len(self.new) - 1 and _is_start(new, self.held[at])
+                if at > before and (is_unfinished or _is_start(self.held[at], new)):
+                    (self.unfinished if is_unfinished else self.completed).add(n)
+                    self.pairs[n] = at
+                    waiting[new.minute + shift].remove(at)
+                    break
+            if n in self.pairs:
+                before = self.pairs[n]
+                shift = self.held[before].minute - new.minute
 
     def _pair(self, local: list[int], key: Callable[[Line], object], fits: Callable[[Line, Line], bool]) -> None:
         taken, waiting = set(self.pairs.values()), defaultdict[object, deque[int]](deque)

@@ -1,6 +1,7 @@
 """One chat, meeting or message is stored once, and two are never taken for one."""
 
 import os
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -255,3 +256,49 @@ def test_an_erased_message_stays_out_of_an_export_from_another_zone_and_of_a_men
     mended = vtt(tmp_path / "b.vtt", [(0, "Lee", "Recording."), *MEETING])
     assert archive.ingest(write(tmp_path / "_chat.txt", android(TALK, hours=3)), mended).added == 1
     assert found(archive, "tickets OR budget") == []
+
+
+@pytest.mark.parametrize("is_held", [True, False])
+@pytest.mark.parametrize("end", ["\n1", "09:0", "1 - ", "1 - M", "Me: Ye", "Kai: IMG-2026", "(file att", "heron\n"])
+def test_a_whatsapp_export_may_be_read_wherever_its_writer_pauses(archive, tmp_path, end, is_held):
+    rows = [*TALK[:5], (61, "Me", "Nice heron\nand stork"), *TALK[6:]]
+    text, path = android(rows, photo="IMG-20260314-WA0001.jpg (file attached)"), tmp_path / "WhatsApp Chat with Kai.txt"
+    if is_held:
+        archive.ingest(write(path, android(rows)))
+    for part in (text[: text.index(end, 20) + len(end)], text):
+        archive.ingest(write(path, part))
+    assert [words for _, words in said(archive)] == re.split(r"(?m)\n?^\d.*? - \w+: ", text.strip())[1:]
+
+
+def test_a_whatsapp_export_may_begin_and_end_within_a_busy_minute(archive, tmp_path):
+    rows = [(n // 6, ("Kai", "Me")[n % 2], f"word {n}") for n in range(12)]
+    archive.ingest(write(tmp_path / "WhatsApp Chat with Kai.txt", android(rows[:9])))
+    assert archive.ingest(write(tmp_path / "WhatsApp Chat with Trip.txt", android(rows[3:], hours=2))).added == 3
+
+
+@pytest.mark.parametrize("is_held", [True, False])
+@pytest.mark.parametrize("end", ["<v Le", "<v Lee>Can", "The budget is app"])
+def test_a_transcript_may_be_read_wherever_its_writer_pauses(archive, tmp_path, end, is_held):
+    text = (path := vtt(tmp_path / "a.vtt", MEETING)).read_text()
+    if is_held:
+        archive.ingest(path)
+    for part in (text[: text.index(end) + len(end)], text):
+        os.utime(write(path, part), (MARCH, MARCH))
+        archive.ingest(path)
+    assert talks(archive) == [[cue[1:] for cue in MEETING]]
+
+
+def test_a_transcript_from_before_several_mendings_is_the_same_meeting(archive, tmp_path):
+    cues = list(MEETING)
+    archive.ingest(older := vtt(tmp_path / "old/a.vtt", cues))
+    for n in (3, 4):
+        cues[n] = (*cues[n][:2], cues[n][2].replace(".", "!"))
+        archive.ingest(vtt(tmp_path / "a.vtt", cues))
+    assert (archive.ingest(older, reread=True).news, talks(archive)) == (0, [[cue[1:] for cue in cues]])
+
+
+def test_an_unknown_text_in_a_file_from_before_an_edit_is_kept_as_an_earlier_version(archive, tmp_path):
+    for text, day in (("five", 1), ("seven", 3), ("six", 2)):
+        os.utime(path := write(tmp_path / f"{day}.jsonl", line(text)), (MARCH + day * 86400,) * 2)
+        archive.ingest(path)
+    assert [archive.show("msg:signal/local/c/1", version=n).text for n in (1, 2, 3)] == ["five", "six", "seven"]
