@@ -33,8 +33,9 @@ class _Current(Struct, gc=False):
 class Edits:
     def __init__(self, original: Original, known: Known) -> None:
         self._known = known
-        self._chats = cache(lambda source: set(known.chats(source)))
-        self._name = original.path.name
+        chats = cache(lambda source: set(known.chats(source)))
+        self._is_held = cache(lambda chat: chat in chats(refs.source(chat)))
+        self._name = refs.key(original.path.name)
         self._written = min(original.path.stat().st_mtime_ns // 10**6, _LATEST)
         self._is_appended = original.held > 0
         # By the key of a ref: the version that this reading made current, and the texts of its lines.
@@ -47,11 +48,17 @@ class Edits:
         self._current[key] = _Current(self._texts[key][-1], edited, is_stated=False)
         return replace(event, edited=_EPOCH + timedelta(milliseconds=edited))
 
-    def take(self, event: MessageSeen) -> MessageSeen | None:
+    def take(self, chat: str, event: MessageSeen) -> MessageSeen | None:
         """The event to hand over now. A return waits for the end of the file, which may hold the next edit too."""
         key, digest = refs.key(event.ref), refs.key(self._known.without_erased_secrets(event.text))
-        is_in_held_chat = refs.chat_of(event.ref) in self._chats(refs.source(event.ref))
-        versions = held.versions(self._known, event.ref) if is_in_held_chat else []
+        versions = held.versions(self._known, event.ref) if self._is_held(chat) else []
+        if key not in self._texts and not event.edited and (not versions or versions[-1].digest == digest):
+            # Nearly every line is a new message, or one that is held as it stands.
+            self._texts[key] = [digest]
+            if versions:
+                return event
+            self._current[key] = _Current(digest, 0, is_stated=False)
+            return replace(event, origin=self._origin(key))
         texts = self._texts.setdefault(key, [])
         is_known = digest in texts or any(digest == version.digest for version in versions)
         if texts[-1:] != [digest]:
@@ -63,11 +70,9 @@ class Edits:
             if current is None or edited > current.edited:
                 self._current[key] = _Current(digest, edited, is_stated=True)
             elif not (current.is_stated or is_known):  # a stated time must not lose to a file's
-                return self._dated(key, replace(event, origin=self._origin(event)), current.edited)
+                return self._dated(key, replace(event, origin=self._origin(key)), current.edited)
             return event
-        event = replace(event, origin=self._origin(event))
-        if current is None:
-            self._current[key] = _Current(digest, 0, is_stated=False)
+        event = replace(event, origin=self._origin(key))
         if current is None or current.is_stated or digest == current.digest:
             return event
         if is_known:
@@ -77,8 +82,9 @@ class Edits:
             return replace(event, edited=_EPOCH + timedelta(milliseconds=self._written))  # from before that edit
         return self._dated(key, event, current.edited)
 
-    def _origin(self, event: MessageSeen) -> str:
-        return refs.short_id(event.ref, self._name)
+    def _origin(self, key: int) -> str:
+        """Stands for this message in a file of this name."""
+        return f"{(key ^ self._name) % 2**64:x}"
 
     def _is_news(self, key: int, event: MessageSeen, versions: list[held.Version]) -> bool:
         if self._is_appended or key in self._current:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 
 import msgspec
 
@@ -33,6 +34,9 @@ class _Line(msgspec.Struct):
     attachments: list[Attachment] = []
 
 
+_sender = lru_cache(maxsize=4096)(refs.short_id)
+
+
 def _located(original: Original, file: Attachment) -> Attachment:
     if not file.path or os.path.isabs(file.path):
         return file
@@ -52,35 +56,40 @@ def _message(original: Original, known: Known, line: _Line, chat: str, ts: datet
         kind=line.kind,
         text=line.text,
         author=line.author or "",
-        sender=str(line.sender or (refs.short_id(line.author) if line.author else "")),
+        sender=str(line.sender or (_sender(line.author) if line.author else "")),
         seq=original.line or 0,
         edited=times.parse(line.edited),
         reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
-        attachments=tuple(_located(original, file) for file in line.attachments),
+        attachments=tuple(_located(original, file) for file in line.attachments) if line.attachments else (),
         corrects=was_misdated and versions[-1].digest == refs.key(known.without_erased_secrets(line.text)),
     )
 
 
+def _fault_of_source(source: str) -> str | None:
+    if not refs.is_source_name(source):
+        return "`source` may hold only a-z, 0-9, - and _"
+    if source in (refs.DOCUMENT_SOURCE, "obsidian", refs.ENTRY_SOURCE):
+        return f"the source {source} is not for messages"
+    return None
+
+
 def read(original: Original) -> Iterator[Event]:
     json_lines.resume(original)
-    described: set[ChatSeen] = set()
+    chats: dict[tuple[object, ...], str] = {}
     known = original.known()
     edits = Edits(original, known)
     for line in records.each(original, json_lines.records(original), _Line):
-        source, ts = line.source.strip().lower(), times.parse(line.ts)
-        if not refs.is_source_name(source):
-            original.refuse("`source` may hold only a-z, 0-9, - and _")
-        elif source in (refs.DOCUMENT_SOURCE, "obsidian", refs.ENTRY_SOURCE):
-            original.refuse(f"the source {source} is not for messages")
-        elif ts is None:
+        about = line.source, line.account, line.chat, line.title, line.project
+        if about not in chats and (fault := _fault_of_source(line.source.strip().lower())):
+            original.refuse(fault)
+        elif (ts := times.parse(line.ts)) is None:
             original.refuse("`ts` is neither ISO 8601 nor seconds since 1970")
         else:
-            chat = refs.chat(source, line.account, line.chat)
-            if (about := ChatSeen(ref=chat, title=line.title or "", project=line.project or "")) not in described:
-                described.add(about)
-                yield about
-            message = _message(original, known, line, chat, ts)
-            if event := message if line.id is None else edits.take(message):
+            if about not in chats:
+                chats[about] = refs.chat(line.source.strip().lower(), line.account, line.chat)
+                yield ChatSeen(ref=chats[about], title=line.title or "", project=line.project or "")
+            message = _message(original, known, line, chat := chats[about], ts)
+            if event := message if line.id is None else edits.take(chat, message):
                 yield event
     yield from edits.returns()
 

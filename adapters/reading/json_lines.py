@@ -14,6 +14,7 @@ from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog.errors import Unreadable
 
 MAX_LINE_BYTES = 128 << 20
+_SHALLOW = 100
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
@@ -53,6 +54,11 @@ def _decoded(file: BinaryIO, original: Original) -> BinaryIO:
 
 
 def _parse(line: bytes, original: Original) -> object:
+    if line.count(b"{") + line.count(b"[") < _SHALLOW:
+        try:
+            return msgspec.json.decode(line)
+        except (msgspec.DecodeError, ValueError):
+            pass  # the slower decoder forgives more
     try:
         # A power cut leaves NUL bytes around a line.
         found = json_stream.decoder.decode(line.decode("utf-8", "surrogateescape").strip("\ufeff\0 \t\r\n"))

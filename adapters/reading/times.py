@@ -19,6 +19,8 @@ def from_unix(value: object) -> datetime | None:
 
 def _compact(value: str | float) -> datetime | None:
     """A short number is not a date, as a short string is."""
+    if not isinstance(value, str) and 1e8 <= value < 1e11:
+        return None  # no date has 9 to 11 digits
     digits = value if isinstance(value, str) else f"{value:.0f}" if 1e7 < value < 1e14 and value % 1 == 0 else ""
     with suppress(ValueError):
         if found := _COMPACT.fullmatch(digits):

@@ -61,9 +61,8 @@ class Comparison:
         self.is_unfinished = False
         self._pair_cut_short()
         for n in self.pairs.keys() - self._equal:  # an older copy has the words from before a mending
-            if refs.key(self._new_texts[n]) in (
-                old.digest for old in held.versions(known, self.held[self.pairs[n]].ref)
-            ):
+            versions = held.versions(known, self.held[self.pairs[n]].ref)
+            if refs.key(self._new_texts[n]) in (old.digest for old in versions):
                 self._equal.add(n)
         self._mended = set(self.pairs) - self._equal
 
