@@ -1,0 +1,1 @@
+"""What people do to their originals and their computers, beside a model of what the archive must then hold."""
