@@ -1,7 +1,8 @@
 """What an adapter declares: all that is particular to one source."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,8 @@ from lorelog.eventlog.events import Event
 Kind = Literal["agent", "chat", "mail", "notes", "contacts", "store"]
 Policy = Literal["keep", "trash", "erase"]
 Read = Callable[[Original], Iterator[Event]]
+# The time, author and text of a message.
+Said = tuple[datetime, str, str]
 
 
 class Sample(msgspec.Struct, frozen=True):
@@ -79,3 +82,5 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
     belongs: str = ""
     depth: int = 0
+    # For a format without ids. Given a chat, the further refs to bar with each message: see `chats/echoes.py`.
+    echoes: Callable[[Sequence[Said]], list[list[str]]] | None = None

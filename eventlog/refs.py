@@ -3,6 +3,7 @@
 import re
 from base64 import b32encode
 from hashlib import sha256
+from urllib.parse import unquote
 
 # The refs of entries, documents and meetings do not spell their source out.
 DOCUMENT_SOURCE = "notes"
@@ -55,6 +56,11 @@ def message_prefix(chat_ref: str) -> str:
 def chat_of(message_ref: str) -> str:
     path = message_ref[4:].rpartition("/")[0]
     return f"meeting:{path.rpartition('/')[2]}" if path.startswith(f"{MEETING_SOURCE}/") else f"chat:{path}"
+
+
+def steps(message_ref: str) -> list[str]:
+    """The source, account, chat and id that it was made of."""
+    return [unquote(step) for step in message_ref[4:].split("/")]
 
 
 def is_subagent(chat_ref: str) -> bool:

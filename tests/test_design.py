@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -163,6 +164,17 @@ def is_heavy(name):
         return name.partition(".")[0] in HEAVY
     top = [node for node in MODULES[name].body if isinstance(node, ast.Import | ast.ImportFrom)]
     return any(is_heavy(other) for statement in top for other in imported(statement))
+
+
+def test_every_folder_of_the_source_is_installed():
+    root = Path(__file__).parents[1]
+    folders = {
+        path.parent.relative_to(root).parts
+        for top in ("eventlog", "adapters", "projections", "tools")
+        for path in root.glob(f"{top}/**/*.py")
+    }
+    listed = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert {".".join(("lorelog", *parts)) for parts in folders} == set(listed) - {"lorelog"}
 
 
 def test_only_heavy_libraries_are_imported_inside_functions():

@@ -10,6 +10,7 @@ _ASKING = r"lorelog(?:\.exe)?(?: --home \S+)? (?:search|show|recent|brief|ask|ex
 _MENTION = re.compile(rf"(?:^|[\s\"';|&(/]){_ASKING}")
 _OWN_STEP = re.compile(rf"(?:\w+=\S* |env |uvx |uv run |pipx run |timeout \d+ |\S*python[\d.]* -m )*(?:\S*/)?{_ASKING}")
 _FILTERS = ("head", "tail", "grep", "rg", "jq", "sort", "uniq", "wc", "cut", "less", "more", "cat", "sed", "awk", "tr")
+_WITH_A_PROGRAM = ("grep", "rg", "jq", "sed", "awk", "tr")
 _SILENT = ("cd", "export", "true")
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh")
 
@@ -37,6 +38,12 @@ def _command_line(arguments: object) -> str:
     return command if isinstance(command, str) else ""
 
 
+def _only_filters(words: list[str]) -> bool:
+    """With a file to read beside the pipe, it prints more than it is given."""
+    named = [word for word in words[1:] if not re.fullmatch(r"-.*|\+?\d+|.", word)]
+    return words[0] in _FILTERS and len(named) <= (words[0] in _WITH_A_PROGRAM) + (words[0] == "tr")
+
+
 def only_asks_lorelog(arguments: object) -> bool:
     """Whether all that a shell command prints comes from lorelog. In doubt it does not, so that nothing is lost."""
     line = _command_line(arguments).replace("\\\n", "")
@@ -56,6 +63,6 @@ def only_asks_lorelog(arguments: object) -> bool:
     printing = [
         " ".join(words).replace("--home=", "--home ")
         for joint, words in steps
-        if words and words[0] not in _SILENT and not (joint == "|" and words[0] in _FILTERS)
+        if words and words[0] not in _SILENT and not (joint == "|" and _only_filters(words))
     ]
     return bool(printing) and all(map(_OWN_STEP.match, printing))

@@ -20,7 +20,6 @@ class KnownMail(Known, Protocol):
     def mail_accounts(self) -> list[str]: ...
     def chats_of_origin(self, origin: str) -> list[str]: ...
     def has_chat(self, ref: str) -> bool: ...
-    def has_erasures(self) -> bool: ...
     def is_wording_erased(self, source: str, ts: datetime, text: str) -> bool: ...
 
 
@@ -58,7 +57,7 @@ class Mailbox:
 
     @cached_property
     def _has_erasures(self) -> bool:
-        return self._known.has_erasures()
+        return self._known.has_erasures
 
     def _threads_of(self, account: str, message_id: str) -> list[str]:
         origin = _origin(account, message_id)

@@ -45,12 +45,16 @@ class Scan(msgspec.Struct):
         return any(path == blocked or path.startswith(blocked + "/") or not blocked for blocked in self.unreachable)
 
 
-def _ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
+def listed_patterns(root: Path) -> list[str]:
+    if not (root / IGNORE_FILE).is_file():
+        return []
+    lines = (root / IGNORE_FILE).read_text("utf-8-sig", "replace").splitlines()
+    return [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+
+
+def ignoring(root: Path, patterns: Sequence[str]) -> Callable[[str], object]:
     """A pattern matches a name anywhere, or a path from the root. Unlike in git, `*` crosses slashes."""
-    listed = list(patterns)
-    if (root / IGNORE_FILE).is_file():
-        lines = (root / IGNORE_FILE).read_text("utf-8-sig", "replace").splitlines()
-        listed += [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+    listed = [*patterns, *listed_patterns(root)]
     if not listed:
         return lambda path: False
     from pathspec import PathSpec
@@ -94,7 +98,7 @@ def _names(names: Sequence[str], prefix: str, held: Container[str]) -> dict[str,
 
 def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path], held: Container[str]) -> Scan:
     """`held` are the paths of the folder's documents."""
-    found, is_ignored = Scan(), _ignoring(original.path, patterns)
+    found, is_ignored = Scan(), ignoring(original.path, patterns)
     waiting, closed = [(str(original.path), "")], set(map(str, leave_out))
     while waiting:
         folder, prefix = waiting.pop()

@@ -22,6 +22,8 @@ _STRUCTURAL = frozenset(
 _FORMATTING = frozenset("a b big code em font i nobr s small strike strong tt u".split())
 _MOST_REOPENED = 100
 _ENDED_BY = {"p": "p", "li": "li", "dd": "dd dt", "dt": "dd dt", "td": "td th", "th": "td th", "tr": "td th tr"}
+_CELLS = frozenset("tbody td tfoot th thead tr".split())
+_WALLS = ("table", "template", "object", "marquee", "applet", "foreignobject", "mtext")
 # These decide where text goes, or whether it is text at all.
 _STAYING = frozenset("table tbody td tfoot th thead tr template noscript select".split())
 
@@ -47,14 +49,20 @@ def _elements(html: str) -> Iterator[_Element]:
             stack[-1].height = max(stack[-1].height, element.height + 1)
             yield element
 
+    def wall(name: str) -> int:
+        """No end tag reaches past these, but for those of a table."""
+        walls = ("template",) if name == "table" or name in _CELLS else _WALLS + ("ul", "ol") * (name == "li")
+        return max((levels[one][-1] for one in walls if levels[one]), default=0)
+
     for token in _TOKEN.finditer(html):
         if not (name := (token["name"] or "").lower()) or name in _VOID:
             continue
         if token["closes"]:
-            if levels[name] and (name in _STRUCTURAL or levels[name][-1] > stack[-1].structural):
+            reaches_past = name in _STRUCTURAL and name not in ("p", "form") and (name not in _CELLS or levels["table"])
+            if levels[name] and levels[name][-1] >= max(stack[-1].structural * (not reaches_past), wall(name)):
                 yield from end(levels[name][-1], *token.span())
             continue
-        while stack[stack[-1].structural].name in _ENDED_BY.get(name, "").split():
+        while stack[stack[-1].structural].name in [*_ENDED_BY.get(name, "").split(), *["p"] * (name in _STRUCTURAL)]:
             yield from end(stack[-1].structural, token.start(), token.start())
         levels[name].append(len(stack))
         stack.append(_Element(name, token.span(), len(stack) if name in _STRUCTURAL else stack[-1].structural))

@@ -20,7 +20,7 @@ _MARKS = (
 _UNICODE = "utf-8 utf-16-le utf-16-be utf-32-le utf-32-be".split()
 # What people's computers have written. Mainframe and other rare code pages would only win short texts by chance.
 _LEGACY = """
-    cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp866 koi8-r koi8-u mac-cyrillic
+    cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp866 koi8-r koi8-u
     iso8859-2 iso8859-5 iso8859-7 gb18030 big5 cp932 euc-jp cp949""".split()
 # Programs that say the narrow name often write the wider encoding.
 _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "shift_jis": "cp932", "iso8859-1": "cp1252"}
@@ -45,7 +45,7 @@ def marked(data: bytes) -> str | None:
     return next((name for mark, name in _MARKS if data.startswith(mark)), None)
 
 
-def _is_utf8(chunks: Iterable[bytes], *, whole: bool) -> bool:
+def _is_utf8(chunks: Iterable[bytes], *, whole: bool, broken_for_each: int = 1) -> bool:
     """Damaged UTF-8 is still UTF-8, as long as no fewer of its characters beyond ASCII are sound than are broken."""
     decoder, beyond, broken = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0
     for chunk in chunks:
@@ -53,7 +53,7 @@ def _is_utf8(chunks: Iterable[bytes], *, whole: bool) -> bool:
         beyond += len(found) - len(found.encode("ascii", "ignore"))
         broken += found.count("\ufffd") - chunk.count("\ufffd".encode())
     is_cut = whole and bool(decoder.decode(b"", final=True))
-    return beyond - broken >= broken + is_cut
+    return (beyond - broken) * broken_for_each >= broken + is_cut
 
 
 def encoding_of(data: bytes, *, whole: bool = False) -> str:
@@ -94,7 +94,9 @@ def decoded(data: bytes, declared: str | None = None, assumed: str | None = None
     """The text, and what the report should say of it, if anything. `assumed` is what the text around it is in."""
     encoding = marked(data) or codec(declared)
     # Programs write these two labels without looking at the text.
-    if encoding in (None, "ascii", "utf-8"):
+    if encoding == "utf-8" and _is_utf8([data], whole=True, broken_for_each=4):
+        remark = ""
+    elif encoding in (None, "ascii", "utf-8"):
         encoding = assumed if assumed and not _is_utf8([data], whole=True) else encoding_of(data, whole=True)
         remark = "" if encoding == "utf-8" else _assumed(encoding)
     else:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
-from lorelog.eventlog.events import ChatSeen, Event, ItemsErased
+from lorelog.eventlog.events import Attachment, ChatSeen, Event, ItemsErased
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
 from lorelog.projections.queries.identities import Identities
@@ -21,6 +21,8 @@ class Plan:
         self.view = view
         self.keys: set[int] = set()
         self.groups: set[int] = set()
+        self.chats: set[str] = set()
+        self.attachments: set[Attachment] = set()
         self.items = self.versions = 0
         self.examples: list[str] = []
         self._kept: list[ChatSeen] = []
@@ -58,8 +60,12 @@ class Plan:
         for item in self.view.each_item(f"{condition} AND i.body IS NOT NULL", every_version=True):
             if item.details.path:
                 self.keys.add(refs.key(refs.place(item.chat.removeprefix("folder:"), item.details.path)))
+                self.keys.update(map(refs.key, erasures.names_of_text(item.details.path, item.text)))
             elif item.is_message and item.text:
                 self.keys.add(erasures.wording_key(item.source, item.ts, item.text))
+            if item.is_message:
+                self.chats.add(item.chat)
+                self.attachments.update(item.details.attachments)
             if column == "key" and self.view.catalog.is_agent(item.source):
                 self._cover_title(item)
             if len(self.examples) < 5 and item.until is None:

@@ -69,8 +69,8 @@ def _runs(view: View, item: Item) -> list[list[Item]]:
 
 def _is_same(before: Item, row: Item) -> bool:
     pairs = zip(before.details.attachments, row.details.attachments, strict=False)
-    if before.edited != row.edited and any(old.sha256 and new.sha256 not in ("", old.sha256) for old, new in pairs):
-        return False  # an edit replaced the file
+    if any(old.sha256 and new.sha256 not in ("", old.sha256) for old, new in pairs):
+        return False  # another file
     if before.digest != row.digest or Kind.entry not in (row.kind, before.kind):
         return before.digest == row.digest
     return before.ref == row.ref and (before.kind == Kind.proposal or before.details == row.details)

@@ -47,6 +47,16 @@ class Arrivals:
     def is_erased(self, key: int, event: Event) -> bool:
         return self._barrier is not None and self._barrier.bars(key, event)
 
+    def is_barred(self, name: str) -> bool:
+        return self.has_erasures and erasures.is_barred(self._db, name)
+
+    def has_messages(self, chat: str) -> bool:
+        return bool(sql.value(self._db, "SELECT 1 FROM chats WHERE ref = ?", chat))
+
+    @property
+    def has_erasures(self) -> bool:
+        return self._barrier is not None
+
     def was_said(self, event: Description) -> bool:
         """Whether the archive has heard all this before. An old export must not bring an old title back."""
         query = "SELECT 1 FROM marks WHERE (topic, subject, name, value) = (?,?,?,?)"
@@ -55,13 +65,13 @@ class Arrivals:
     def was_ever_hidden(self, key: int) -> bool:
         return bool(sql.value(self._db, "SELECT 1 FROM marks WHERE key = ? AND topic = 'hidden'", key))
 
-    def attachments(self, key: int, event: MessageSeen) -> tuple[Attachment, ...]:
-        """What the archive has of this message's attachments, if they can only be the same ones."""
+    def attachments(self, key: int, event: MessageSeen) -> tuple[tuple[Attachment, ...], int]:
+        """What the archive has of this message's attachments, if they are the same ones, and since what millisecond."""
         found = self._view.item(event.ref) if self._versions[key] else None
         if found is None or len(held := found.details.attachments) != len(event.attachments):
-            return ()
+            return (), 0
         is_same = found.digest == refs.key(event.text) and items.edit_rank(event) <= found.edited
-        return held if is_same else ()
+        return held if is_same else (), found.since // 1000
 
     def admit(self, key: int, event: MessageSeen) -> str:
         """`added`, `changed`, `unchanged`, or `fuller` if only its files are new. It counts as held from then on."""
@@ -103,6 +113,16 @@ class Holdings:
 
     def without_erased_secrets(self, text: str) -> str:
         return secrets.redact(text, self._secrets) if self._secrets else text
+
+    def has(self, message: MessageSeen) -> bool:
+        """With these very words, under its own ref or as a copy of another turn."""
+        digest = refs.key(self.without_erased_secrets(message.text))
+        query = "SELECT 1 FROM items WHERE (key = ? OR (origin = ? AND origin IS NOT NULL)) AND digest = ?"
+        return bool(sql.value(self.db, query, refs.key(message.ref), refs.key(message.origin), digest))
+
+    def attachment_paths(self) -> set[str]:
+        found = sql.column(self.db, "SELECT details FROM bodies WHERE instr(details, CAST('attachments' AS BLOB))")
+        return {file.path for packed in found for file in content.unpack_details(packed).attachments if file.path}
 
     def refs_in(self, chat_keys: Iterable[int]) -> list[str]:
         condition = "i.chat IN (SELECT id FROM chats WHERE key IN carray(?))"
@@ -174,6 +194,10 @@ class Holdings:
             SELECT subject, value, since, device FROM marks m WHERE topic = 'trash' AND until IS NULL AND value != ''
             AND EXISTS (SELECT 1 FROM items i INDEXED BY items_by_key WHERE i.key = m.key AND {IN_CHAT})"""
         return list(sql.rows(self.db, query, f"folder:{folder}"))
+
+    @cached_property
+    def has_erasures(self) -> bool:
+        return erasures.counts(self.db).final > 0
 
     def is_erased(self, ref: str) -> bool:
         return erasures.is_barred(self.db, ref)

@@ -34,9 +34,6 @@ class MailHoldings(Holdings):
     def has_chat(self, ref: str) -> bool:
         return bool(sql.value(self.db, "SELECT 1 FROM chats WHERE ref = ?", ref))
 
-    def has_erasures(self) -> bool:
-        return erasures.counts(self.db).final > 0
-
     def is_wording_erased(self, source: str, ts: datetime, text: str) -> bool:
         key = erasures.wording_key(source, sql.milliseconds(ts), text)
         return bool(sql.value(self.db, "SELECT 1 FROM erased_items WHERE key = ?", key))

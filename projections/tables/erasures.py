@@ -17,6 +17,8 @@ CREATE TABLE erasures(final INT, secrets INT);
 CREATE TABLE doomed(device TEXT, position INT, whole INT, files TEXT, PRIMARY KEY(device, position)) WITHOUT ROWID;
 """
 FOR_EVER = 2**63 - 1
+# A shorter text may well be written again.
+_TELLING = 20
 
 
 class Doomed(NamedTuple):
@@ -41,6 +43,26 @@ def wording_key(source: str, ts: int, text: str) -> int:
     return refs.key(f"wording:{source}/{ts // 1000}/{text}")
 
 
+def names_of_text(path: str, text: str) -> list[str]:
+    """Bar a document from coming back at another path: the first under the same file name, the second under any."""
+    words = text.strip()
+    names = [f"file:{path.rpartition('/')[2]}/{words}", f"text:{words}"]
+    return names if len(words) >= _TELLING else names[: bool(words)]
+
+
+def copy_keys(event: MessageSeen) -> list[int]:
+    keys = [wording_key(refs.source(event.ref), sql.milliseconds(event.ts), event.text)]
+    return [*keys, refs.key(event.origin) ^ refs.key(event.text)] if event.origin else keys
+
+
+def group_keys(event: ItemEvent) -> list[int]:
+    chat = items.container(event)
+    keys = [refs.key(chat), source_key(refs.source(chat))]
+    if isinstance(event, MessageSeen) and event.sender:
+        keys.append(refs.key(refs.sender_of(event.ref, event.sender)))
+    return keys
+
+
 class Barrier:
     """Tells whether an arriving event falls under an erasure."""
 
@@ -57,10 +79,9 @@ class Barrier:
         return self.stops(key, event, FOR_EVER) or (isinstance(event, MessageSeen) and self._is_copy(event))
 
     def _is_copy(self, event: MessageSeen) -> bool:
-        keys = [wording_key(refs.source(event.ref), sql.milliseconds(event.ts), event.text)]
-        if event.origin:
-            keys.append(refs.key(event.origin) ^ refs.key(event.text))
-        return bool(sql.value(self._db, "SELECT 1 FROM erased_items WHERE key IN carray(?)", sql.each(keys)))
+        return bool(
+            sql.value(self._db, "SELECT 1 FROM erased_items WHERE key IN carray(?)", sql.each(copy_keys(event)))
+        )
 
     def stops(self, key: int, event: ItemEvent | marks.MarkEvent, clock: int) -> bool:
         if key in self._items and clock <= self._items[key]:
@@ -72,10 +93,7 @@ class Barrier:
         if not isinstance(event, ItemEvent):
             keys, ts = [key, source_key(refs.source(event.ref))], marks.happened(event)
         else:
-            chat, ts = items.container(event), sql.milliseconds(event.ts)
-            keys = [refs.key(chat), source_key(refs.source(chat))]
-            if isinstance(event, MessageSeen) and event.sender:
-                keys.append(refs.key(refs.sender_of(event.ref, event.sender)))
+            keys, ts = group_keys(event), sql.milliseconds(event.ts)
         return any(group in self._groups and ts <= self._groups[group] for group in keys)
 
 

@@ -1,7 +1,5 @@
 """Giving an attachment back: the very bytes that came with the message, or nothing."""
 
-from pathlib import Path
-
 import msgspec
 
 from lorelog.eventlog import kept
@@ -12,6 +10,7 @@ from lorelog.projections.queries import history, pages
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import kept_files
 from lorelog.tools.home import custody
+from lorelog.tools.home.config import Config
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import keeping
 
@@ -58,15 +57,20 @@ def _as_kept(store: Store, view: View, item: Item, file: Attachment) -> Attached
     return AttachedFile(item.ref, file.name, file.type, path, len(data), kept=True, redacted=name != file.sha256)
 
 
-def _where_it_lies(view: View, item: Item, file: Attachment) -> AttachedFile:
+def _where_it_lies(settings: Config, view: View, item: Item, file: Attachment) -> AttachedFile:
     first_seen = min(history.recorded_at(view, row) for row in view.versions(item) if row.edited == item.edited)
     latest = keeping.sent_by(item.ts) if keeping.names_working_files(item.source) else sql.milliseconds(first_seen)
-    size = keeping.size_as_of(Path(file.path), latest) if file.path else None
+    place = keeping.unpacked(file.path or "")
+    size = keeping.size_as_of(place, latest)
     if file.path and size is not None and file.size in (None, size):
-        return AttachedFile(item.ref, file.name, file.type, file.path, size, kept=False)
+        return AttachedFile(item.ref, file.name, file.type, str(place), size, kept=False)
     state = "its original has changed, moved or gone" if file.path else "lorelog knows no file of it"
-    step = f"`lorelog sources keep {item.source} {keeping.kind_of(file.name, file.type)}`, and import it with its files"
-    raise NotFound(f"{file.name} was not kept, and {state}. To keep it, run {step}.")
+    step = "Import its original again, with its files"
+    if (kind := keeping.kind_of(file.name, file.type)) not in settings.kept_kinds(item.source):
+        step += f", after `lorelog sources keep {item.source} {kind}`"
+    elif (file.size or 0) > settings.source(item.source).keep_up_to_mb << 20:
+        step += f", after `lorelog sources keep {item.source} --up-to {((file.size or 0) >> 20) + 1}`"
+    raise NotFound(f"{file.name} was not kept, and {state}. {step}.")
 
 
 def find(store: Store, view: View, ref: str, wanted: str | int | None, version: int | None) -> AttachedFile:
@@ -78,4 +82,4 @@ def find(store: Store, view: View, ref: str, wanted: str | int | None, version: 
     if not file.sha256:  # the text was edited, and the later export came without its files
         others = (one for row in reversed(view.versions(item)) for one in row.details.attachments[number : number + 1])
         file = next((one for one in others if one.sha256 and one.name == file.name and file.size is None), file)
-    return _as_kept(store, view, item, file) if file.sha256 else _where_it_lies(view, item, file)
+    return _as_kept(store, view, item, file) if file.sha256 else _where_it_lies(store.config, view, item, file)

@@ -94,6 +94,7 @@ class Copies:
         Without `force`, it replaces only a backup that holds nothing more. It never replaces another kind of file.
         """
         target, secret = absolute(path), _key(key)
+        target = target.resolve() if target.is_symlink() else target
         if target.exists() and not backup.could_be(target):
             raise LorelogError(f"{target} exists and is not a lorelog backup. Choose another name.")
         self._store.read(lambda view: None)  # finishes an interrupted erasure first

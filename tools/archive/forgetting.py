@@ -10,10 +10,12 @@ from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Event, ItemRestored, SecretsErased
 from lorelog.projections.index import follower
 from lorelog.projections.queries import chats, erasing, history
+from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.queries.view import View
-from lorelog.projections.tables import erasures
+from lorelog.projections.tables import erasures, kept_files
 from lorelog.tools.copies import sync
-from lorelog.tools.erasure import exports, pasted_secrets, scrub
+from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.erasure import attachments, coverage, exports, pasted_secrets, scrub
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
 
@@ -26,7 +28,7 @@ OUT_OF_REACH = (
 
 
 class Erasure(msgspec.Struct):
-    """`exports` are files in the home that hold the text, and go with it."""
+    """`exports` are files in the home that hold the text and go with it. Those `rewritten` only lose a secret."""
 
     erased: bool = False
     items: int = 0
@@ -34,6 +36,32 @@ class Erasure(msgspec.Struct):
     examples: list[str] = []
     exports: list[str] = []
     out_of_reach: list[str] = []
+    attachments: int = 0
+    rewritten: list[str] = []
+    # What becomes of the rest of those files.
+    notes: list[str] = []
+
+
+def _with_files(erasure: Erasure, touched: Sequence[exports.Touched]) -> Erasure:
+    fates = {str(one.path): one.is_removed for one in touched}
+    removed, rewritten = ([path for path in fates if fates[path] == fate] for fate in (True, False))
+    notes = ["Their other messages and attachments stay in the archive, or beside them."] * bool(removed)
+    for one in touched:
+        if one.saved:
+            notes.append(f"{plural(one.saved, 'message')} of {one.path.name} not in the archive: saved in {one.rest}.")
+        if one.unread:
+            notes.append(f"{plural(one.unread, 'record')} of {one.path.name} that lorelog cannot read: lost with it.")
+    return msgspec.structs.replace(erasure, exports=removed, rewritten=rewritten, notes=notes + erasure.notes)
+
+
+def _bar_echoes(view: View, plan: erasing.Plan) -> None:
+    for chat in plan.chats:
+        adapter = registry.adapter_of(source := refs.source(chat))
+        if adapter and adapter.echoes and erasures.source_key(source) not in plan.groups:
+            held = Holdings(view).messages(chat)
+            echoes = adapter.echoes([(ts, author, text) for _, ts, _, author, text, _ in held])
+            erased = (own for (ref, *_), own in zip(held, echoes, strict=True) if refs.key(ref) in plan.keys)
+            plan.keys.update([refs.key(echo) for own in erased for echo in own])
 
 
 def _plan(view: View, names: Sequence[str]) -> erasing.Plan:
@@ -48,6 +76,7 @@ def _plan(view: View, names: Sequence[str]) -> erasing.Plan:
         if not (source in sources or chats.has_source(view, source) or (adapter and adapter.kind == "contacts")):
             raise NotFound.of(name)
         plan.add_source(source)
+    _bar_echoes(view, plan)
     return plan
 
 
@@ -68,14 +97,14 @@ class Forgetting:
 
     def _carry_out(self, preview: Erasure, events: Sequence[Event]) -> Erasure:
         self._store.record(*events)
-        removed = scrub.finish(self._store)
+        touched = scrub.finish(self._store)
         missed = preview.out_of_reach
         if self._store.config.sync.folder:
             missed += [f"the sync folder, for now: {problem}" for problem in sync.with_remembered(self._store).problems]
         missed += [f"{path}, which lorelog cannot read" for path in exports.unreadable(self._store.home)]
         if follower.totals(self._store.db()).damaged_places:
             missed.append("damaged batches of the log, until `lorelog log repair` has mended them")
-        return msgspec.structs.replace(preview, erased=True, exports=removed)
+        return _with_files(msgspec.structs.replace(preview, erased=True), touched)
 
     def empty_trash(self) -> Erasure:
         keys = tuple(refs.key(item.ref) for item in self.trash())
@@ -86,16 +115,18 @@ class Forgetting:
         """Erase messages, chats, documents, entries, people or sources for good. Unless `confirmed`, only a preview."""
         plan = self._store.read(lambda view: _plan(view, names))
         preview = Erasure(False, plan.items, plan.versions, plan.examples, out_of_reach=list(OUT_OF_REACH))
+        preview.attachments = len({file.sha256 for file in plan.attachments if file.sha256})
         if confirmed:
             return self._carry_out(preview, plan.events())
-        preview.exports = list(map(str, exports.holding(self._store, exports.would_erase(plan.keys, plan.groups))))
-        return preview
+        originals = attachments.in_exports(self._store, (file.path for file in plan.attachments))
+        touched = exports.sweep(self._store, coverage.planned(plan.keys, plan.groups), acts=False)
+        return _with_files(preview, [*map(exports.Touched, originals), *touched])
 
     def secrets(self) -> Sequence[pasted_secrets.FoundSecret]:
         self._store.read(lambda view: None)  # finishes an interrupted erasure first
         return pasted_secrets.find(self._store)
 
-    def erase_secrets(self, ids: Sequence[str] = ()) -> Erasure:
+    def erase_secrets(self, ids: Sequence[str] = (), *, confirmed: bool = True) -> Erasure:
         """Replace these secrets, or all, by `[erased]` wherever they stand. The text around them stays."""
         found = {secret.id: secret for secret in self.secrets()}
         if unknown := set(ids) - found.keys() - erasures.secrets(self._store.db()):
@@ -103,4 +134,10 @@ class Forgetting:
         chosen = tuple(name for name in ids or found if name in found)
         holders = {ref for name in chosen for ref in found[name].refs}
         preview = Erasure(items=len(holders), out_of_reach=list(OUT_OF_REACH[:3]))
-        return self._carry_out(preview, [SecretsErased(fingerprints=chosen)] if chosen else [])
+        in_files = attachments.holding(self._store, kept_files.needed(self._store.db()), chosen)
+        if lost := sum(copy is None for _, copy in in_files):
+            preview.attachments = lost
+            preview.notes = ["Only a plain text file can lose just the secret. The text of others stays searchable."]
+        if confirmed:
+            return self._carry_out(preview, [SecretsErased(fingerprints=chosen)] if chosen else [])
+        return _with_files(preview, exports.sweep(self._store, coverage.planned(fingerprints=chosen), acts=False))

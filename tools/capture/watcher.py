@@ -131,7 +131,7 @@ class Watcher:
             due = {adapter.source for adapter in registry.adapters()}
             if not self.guest:
                 due.add("imap")
-        with run.importing(self.store, Options()) as (finder, importer):
+        with run.importing(self.store, Options(is_watching=True)) as (finder, importer):
             stamps = {path: arrivals.stamp(path) for path, _ in arrived}
             arrivals.take_back(self.store.home)
             for path, may_fail in arrived:

@@ -35,7 +35,7 @@ def backup(file: str, key: str | None, force: bool) -> None:
 def restore(file: str, key: str | None) -> None:
     """Restore a backup into an empty home. An archive is never overwritten."""
     verdict = archive().copies.restore(file, key)
-    emit(verdict, verdict_lines(verdict))
+    emit(verdict, verdict_lines(verdict), failed=not verdict.ok)
 
 
 @commands.command()

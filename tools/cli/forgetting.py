@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 import click
+from msgspec.structs import asdict
 
 from lorelog.projections.text.moments import local
 from lorelog.tools.archive.forgetting import Erasure
@@ -17,13 +18,20 @@ _NOT_CONFIRMED = "Nothing was erased. Add --yes to go ahead."
 
 
 def _lines(erasure: Erasure) -> Iterator[str]:
+    items = plural(erasure.items, "item")
     if erasure.erased:
-        yield f"Erased from {plural(erasure.items, 'item')}." if erasure.items else "Nothing is left to erase."
-        yield from (f"Removed {line(path)}, which held the text." for path in erasure.exports)
-    else:
-        yield f"This erases {plural(erasure.items, 'item')} in {plural(erasure.versions, 'version')}, for good:"
+        yield f"Erased from {items}." if erasure.items else "Nothing is left to erase."
+    elif erasure.versions:
+        yield f"This erases {items} in {plural(erasure.versions, 'version')}, for good:"
         yield from (f"  {line(example)}" for example in erasure.examples)
-        yield from (f"Also removes {line(path)}, which holds the text." for path in erasure.exports)
+    else:
+        yield f"This erases from {items}, for good."
+    removes, rewrites = ("Removed", "Rewrote") if erasure.erased else ("Also removes", "Also rewrites")
+    if erasure.attachments:
+        yield f"{removes} {plural(erasure.attachments, 'kept attachment')}, unless another message has the same file."
+    yield from (f"{removes} {line(path)}." for path in erasure.exports)
+    yield from (f"{rewrites} {line(path)}, without the secret." for path in erasure.rewritten)
+    yield from map(line, erasure.notes)
     yield "lorelog cannot reach:"
     yield from (f"  - {line(place)}" for place in erasure.out_of_reach)
 
@@ -91,8 +99,9 @@ def empty(yes: bool) -> None:
 @click.argument("ids", nargs=-1)
 @click.option("--erase", "erases", is_flag=True, help="Replace those with these IDS, or all, by [erased].")
 @options.yes
+@click.option("--dry-run", is_flag=True, help="With --erase, only show what would change.")
 @options.as_json
-def secrets(ids: tuple[str, ...], erases: bool, yes: bool) -> None:
+def secrets(ids: tuple[str, ...], erases: bool, yes: bool, dry_run: bool) -> None:
     """List keys, tokens and passwords that were pasted into the archive, or erase just those."""
     found = [secret for secret in archive().forgetting.secrets() if not ids or secret.id in ids]
     rows = []
@@ -103,9 +112,14 @@ def secrets(ids: tuple[str, ...], erases: bool, yes: bool) -> None:
     if not erases:
         emit({"secrets": found}, listing)
         return
-    if found and not yes:
-        click.echo("\n".join(listing), err=True)
+    if dry_run or (found and not yes):
+        preview = archive().forgetting.erase_secrets(ids, confirmed=False)
+        result, lines = asdict(preview) | {"secrets": found}, [*listing, *_lines(preview)]
+        if dry_run:
+            emit(result, lines)
+            return
+        click.echo("\n".join(lines), err=True)
         if not agrees(f"Erase {plural(len(found), 'secret')} for good?"):
-            emit({"erased": False, "secrets": found}, _NOT_CONFIRMED, failed=True)
+            emit(result, _NOT_CONFIRMED, failed=True)
     done = archive().forgetting.erase_secrets(ids)
     emit(done, _lines(done))

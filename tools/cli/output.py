@@ -3,11 +3,14 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
 import msgspec
+
+from lorelog.eventlog import files
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # A listing in a pipe often ends on a terminal. Direction marks are part of the words, and give it no orders.
@@ -69,6 +72,11 @@ def emit_data(result: Any, text: str) -> None:
         emit(result, safe(text).removesuffix("\n"))
     else:
         click.echo(text.encode(), nl=False)
+
+
+def saving(path: Path) -> AbstractContextManager[BinaryIO]:
+    """A file is replaced whole or not at all. A link stays a link, and a pipe or a device what it is."""
+    return path.open("wb") if path.exists() and not path.is_file() else files.replacing(path.resolve())
 
 
 def warn(text: object) -> None:

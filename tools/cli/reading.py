@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 import click
 from msgspec.structs import replace
 
-from lorelog.eventlog import files
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.pages import ChatPage, Page
 from lorelog.projections.queries.people import Profile
@@ -19,7 +18,7 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.archive.reader import MAX_LIMIT
 from lorelog.tools.cli import options, views
 from lorelog.tools.cli.options import archive, reader
-from lorelog.tools.cli.output import bold, dim, emit, emit_data, line, notes, safe, table, warn
+from lorelog.tools.cli.output import bold, dim, emit, emit_data, line, notes, safe, saving, table, warn
 from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.copies.vault import file_name
 
@@ -138,7 +137,8 @@ def export(ref: str, output: str | None, **given: Any) -> None:
     """Print a chat or a document as Markdown."""
     text = archive().export(ref, **given)
     if output:
-        files.replace(Path(output).absolute(), text.encode())
+        with saving(Path(output)) as file:
+            file.write(text.encode())
         emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}.")
     else:
         emit_data({"ref": ref, "markdown": text}, text)
@@ -167,7 +167,7 @@ def attachment(ref: str, name: str | None, out: str, **given: Any) -> None:
         target = Path(out).absolute()
         if target.is_dir() and os.path.lexists(target := target / file_name(found.name)):
             raise LorelogError(f"{target} exists. Name the file itself with --out to replace it.")
-        with files.replacing(target) as copy:
+        with saving(target) as copy:
             shutil.copyfileobj(source, copy)
     origin = "" if found.kept else f", from {line(found.path)}"
     emit(replace(found, path=str(target)), f"Wrote {line(target)}: {size(found.size)}{origin}.")

@@ -61,6 +61,8 @@ def write(home: Home, target: BinaryIO, key: encryption.Key | None) -> None:
 
 
 def could_be(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         start = file.read(300)
     return not start or start.startswith(_STARTS)

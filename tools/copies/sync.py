@@ -7,7 +7,6 @@ conflict copy is one more to merge, and whoever finds the folder lacking fills i
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
 from itertools import groupby
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from lorelog.eventlog import files, locks, segments
 from lorelog.eventlog.errors import LorelogError
 from lorelog.eventlog.merge import merge
 from lorelog.eventlog.segments import Segment
-from lorelog.projections.tables import kept_files
 from lorelog.tools.copies import merging, shared_files
 from lorelog.tools.copies.encryption import Key
 from lorelog.tools.copies.shared_files import stamp
@@ -128,15 +126,13 @@ class _Sync:
                 if file != target or segment not in trunks:
                     file.unlink(missing_ok=True)
 
-    def _pull_files(self, shared: shared_files.Folder, had: Collection[str]) -> None:
+    def _pull_files(self, shared: shared_files.Folder, lost: set[str]) -> None:
         store = self.store
-        missing = {name for name in kept_files.needed(store.db()) if not store.kept.has(name)}
-        if missing:
+        if missing := custody.missing(store):
             self.report.files_received = shared_files.take(store, missing, map(shared.read, sorted(missing)))
-        expected = (missing - set(had)) | (missing & custody.awaited(store))
-        awaited = {name for name in expected if not store.kept.has(name)} & kept_files.needed(store.db()).keys()
-        custody.note_awaited(store, awaited)
+        awaited = (missing and custody.missing(store)) - lost
         self.report.files_awaited = len(awaited)
+        custody.note_awaited(store, awaited)
 
     def push(self, segment: Segment, seen: str) -> None:
         own, target = self.store.home.log / segment.name, self._target(segment)
@@ -156,11 +152,11 @@ class _Sync:
             self.settled[segment.name] = f"{ours_stamp} {stamp(target) if merged.gained else seen}"
 
     def run(self) -> Exchange:
-        had = kept_files.needed(self.store.db())
+        lost = custody.expect_files(self.store)
         seen = self.pull()
         scrub.finish(self.store)
         shared = shared_files.Folder(self.folder, self.key)
-        self._pull_files(shared, had)
+        self._pull_files(shared, lost)
         self.report.files_sent = shared.push(self.store, self.checked.files)
         for segment in segments.find(self.store.home.log):
             if segment.device not in (*self._tangled, *self._untangled) and not self._is_settled(segment):

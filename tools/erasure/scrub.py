@@ -11,7 +11,7 @@ from lorelog.projections.index import follower
 from lorelog.projections.queries import erasing, history
 from lorelog.projections.search.meaning import state
 from lorelog.projections.tables import erasures, kept_files
-from lorelog.tools.erasure import attachments, exports, progress
+from lorelog.tools.erasure import attachments, coverage, exports, progress
 from lorelog.tools.home import custody
 from lorelog.tools.home.store import HomeNotWritable, Store
 
@@ -33,8 +33,8 @@ def expire(store: Store) -> None:
     finish_if_due(store)
 
 
-def finish(store: Store) -> list[str]:
-    """Returns the exports that were removed."""
+def finish(store: Store) -> list[exports.Touched]:
+    """Returns the files of exports that were removed or rewritten."""
     with store.writing(), locks.hold(store.home.lock("scrub")):
         return _scrub(store)
 
@@ -54,14 +54,15 @@ def _rewrite_log(store: Store, db: sql.Database, *, everywhere: bool) -> None:
         erasures.note_rewritten(db, doomed)
 
 
-def _scrub(store: Store) -> list[str]:
-    home, removed = store.home, []
+def _scrub(store: Store) -> list[exports.Touched]:
+    home, touched = store.home, list[exports.Touched]()
     while progress.is_due(store, db := store.db()):
         counts, done = erasures.counts(db), progress.done(store)
         progress.note_done(store, done._replace(total=-1))
         with store.log.locked():
             files.remove_drafts(home.log)
         # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
+        touched += map(exports.Touched, attachments.remove_originals(store))
         with custody.changing(store):
             custody.doubt(store, erasures.doomed_files(db := store.db()))
             _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
@@ -72,10 +73,8 @@ def _scrub(store: Store) -> list[str]:
             with store.indexing():
                 store.index.rebuild()
         # This reads every export again, which what only left through the trash never needs.
-        holding = exports.holding(store, exports.was_erased(store.db())) if counts.final != done.final else []
-        for file in reversed(holding):
-            file.unlink(missing_ok=True)
-            removed.append(str(file))
+        if counts.final != done.final:
+            touched += exports.sweep(store, coverage.made(store.db()), acts=True)
         db = store.db()
         with store.index.locked():
             store.index.remove_leftovers()
@@ -88,4 +87,4 @@ def _scrub(store: Store) -> list[str]:
             if not locks.is_held(home.lock(lock)):
                 shutil.rmtree(folder, ignore_errors=True)
         progress.note_done(store, counts)
-    return removed
+    return touched

@@ -56,14 +56,28 @@ def changing(store: Store) -> Iterator[None]:
             _settle(store)
 
 
+def missing(store: Store) -> set[str]:
+    return {name for name in kept_files.needed(store.db()) if not store.kept.has(name)}
+
+
 def awaited(store: Store) -> set[str]:
     """Files whose events sync has brought, and which have yet to arrive."""
+    if (lost := store.home.state / "files-lost").exists():  # a sync is under way, or was killed
+        return missing(store) - _names(lost)
     return _names(store.home.state / "files-awaited")
 
 
+def expect_files(store: Store) -> set[str]:
+    """Before a sync brings events. Returns the files that this home has lost, as against those yet to arrive."""
+    lost = missing(store) - awaited(store)
+    files.replace(store.home.state / "files-lost", "\n".join(sorted(lost)).encode())
+    return lost
+
+
 def note_awaited(store: Store, names: Collection[str]) -> None:
-    if names != awaited(store):
+    if names != _names(store.home.state / "files-awaited"):
         files.replace(store.home.state / "files-awaited", "\n".join(sorted(names)).encode())
+    (store.home.state / "files-lost").unlink(missing_ok=True)
 
 
 def verdict(store: Store) -> Verdict:

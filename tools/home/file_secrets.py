@@ -3,7 +3,9 @@
 from collections.abc import Collection
 
 from lorelog.adapters.reading import documents
+from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import secrets
+from lorelog.eventlog.events import Event
 
 _SUFFIXES = {b"%PDF": ".pdf", b"PK\x03\x04": ".docx"}
 
@@ -15,6 +17,11 @@ def _holds(text: str, fingerprints: Collection[str]) -> bool:
 def as_text(data: bytes) -> str:
     """Empty for a file that is no plain text. The text of a document is in its event."""
     return "" if data[:4] in _SUFFIXES or b"\0" in data[:4096] else data.decode("utf-8", "surrogateescape")
+
+
+def enclosed_texts(event: Event) -> list[str]:
+    enclosed = (file for file in getattr(event, "attachments", ()) if isinstance(file, Enclosed))
+    return [as_text(file.data() or b"") for file in enclosed]
 
 
 def without(data: bytes, fingerprints: Collection[str]) -> bytes | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from lorelog.adapters.adapter import Sample
 from lorelog.eventlog import files, refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.tools.home.layout import Home
@@ -51,6 +52,7 @@ def stamp(path: Path) -> Stamp:
 
 def entries(home: Home) -> list[Path]:
     names = sorted(os.listdir(home.inbox)) if home.inbox.is_dir() else []
+    names.sort(key=lambda name: not name.endswith(".jsonl"))  # they may name others as their attachments
     return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(_UNFINISHED)]
 
 
@@ -59,15 +61,17 @@ def quiet_for(path: Path) -> float:
     return abs(time.time() - max((stat.st_mtime for stat in _stats(path)), default=0))
 
 
-def settles_in(path: Path) -> float:
-    if path.is_dir():
-        return SETTLES_SLOWLY_IN
+def _ends_within_a_line(path: Path) -> bool:
     with suppress(OSError):
         if path.suffix.lower() in _MADE_OF_LINES and path.is_file():
             with path.open("rb") as file:
                 file.seek(max(path.stat().st_size - 4, 0))
-                return SETTLES_IN if file.read().rstrip(b"\0").endswith(b"\n") else SETTLES_SLOWLY_IN
-    return SETTLES_IN
+                return not file.read().rstrip(b"\0").endswith(b"\n")
+    return False
+
+
+def settles_in(path: Path) -> float:
+    return SETTLES_SLOWLY_IN if path.is_dir() or _ends_within_a_line(path) else SETTLES_IN
 
 
 def is_being_written(path: Path) -> bool:
@@ -119,9 +123,23 @@ def _is_the_rest(new: Path, moved: Path) -> bool:
             is_export = bool(recognising.in_folder(new, None, moved).originals)
             return not is_export and not any(os.path.lexists(moved / file) for file in inside)
         if new.is_file() and moved.is_file() and new.stat().st_size and not is_being_written(new):
-            can_go_on = recognising.is_zip(moved) or recognising.recognise(moved)
-            return bool(can_go_on) and not recognising.is_zip(new) and not recognising.recognise(new)
+            return not recognising.is_zip(new) and not recognising.recognise(new) and _goes_on_in(moved, new)
     return False
+
+
+def _goes_on_in(moved: Path, new: Path) -> bool:
+    """Another file of the same name is no continuation. The first must have broken off, or the second resemble it."""
+    has_failed = moved.with_name(moved.name + REASON).exists()
+    if recognising.is_zip(moved):
+        return has_failed
+    if (adapter := recognising.recognise(moved)) is None:
+        return False
+    if has_failed or _ends_within_a_line(moved):
+        return True
+    with new.open("rb") as file:
+        lines = file.read(1 << 16).decode("utf-8", "replace").splitlines(keepends=True)
+    later = ("".join(lines[start:]) for start in range(1, min(len(lines), 100)))
+    return moved.suffix.lower() in _MADE_OF_LINES and any(adapter.recognises(Sample(new, text)) for text in later)
 
 
 def _join(moved: Path, rest: Path) -> None:

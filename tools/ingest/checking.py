@@ -1,22 +1,23 @@
 """Which events may enter the log: well formed, new, and neither excluded nor erased."""
 
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import cast
 
 import msgspec
 
+from lorelog.adapters.chats import echoes
 from lorelog.adapters.original import Original
 from lorelog.eventlog import events, flaws, refs
 from lorelog.eventlog.erasure import without_secrets
 from lorelog.eventlog.events import ChatSeen, Description, Event, MessageSeen, NoteEdited
+from lorelog.projections.queries import erasing
 from lorelog.projections.queries.holdings import Arrivals
 from lorelog.projections.queries.view import View
-from lorelog.projections.text import words
+from lorelog.projections.tables import erasures
 from lorelog.tools.home.config import Config
+from lorelog.tools.ingest.excluding import Exclusions
 from lorelog.tools.ingest.keeping import Keeper
 from lorelog.tools.ingest.report import Report
 
@@ -51,72 +52,70 @@ def _mended(event: Event, original: Original) -> Event:
     return msgspec.structs.replace(event, seq=flaws.in_64_bits(event.seq), edited=edited)
 
 
-def _matches(patterns: Iterable[str], names: Iterable[str]) -> bool:
-    return any(fnmatchcase(words.fold(name), words.fold(pattern)) for pattern in patterns for name in names if name)
-
-
-def _project_names(project: str) -> list[str]:
-    """A pattern for a folder covers what is under it, and may name it by its path or by its name."""
-    steps = project.replace("\\", "/").split("/")
-    return [project, *steps, *("/".join(steps[:depth]) for depth in range(1, len(steps) + 1))]
-
-
 class Screen:
     def __init__(self, config: Config, report: Report, keeper: Keeper) -> None:
         self.config = config
         self.report = report
-        self.excluded_chats: set[str] = set()
+        self.exclusions = Exclusions(config)
         self._keeper = keeper
-        self._has_patterns = any(source.exclude_chats or source.exclude_projects for source in config.sources.values())
-        self._looked_up: set[str] = set()
+        self._described = ""
+        # A chat of which all messages were erased does not come back as a title. It waits for a new message.
+        self._barred_in: set[str] = set()
+        self._waiting: dict[Description, int] = {}
 
     def new(self, view: View, arrived: list[Event]) -> list[Event]:
         """Those of the events that the log should take, counted in the report."""
         held = Arrivals(view, arrived)
         for event in held.events:
             if isinstance(event, ChatSeen):
-                self._learn(event)
+                self.exclusions.learn(event)
         new: list[Event] = []
         descriptions: dict[Description, int] = {}
         for key, event in zip(held.keys, held.events, strict=True):
             if isinstance(event, Description):
                 descriptions[event] = key
-            elif self._is_excluded(view, event) or held.is_erased(key, event):
+                self._described = event.ref if isinstance(event, ChatSeen) else self._described
+            elif self.exclusions.covers(view, event) or held.is_erased(key, event):
                 if isinstance(event, MessageSeen | NoteEdited):
                     self.report.excluded += 1
+                if isinstance(event, MessageSeen):
+                    chat = refs.chat_of(event.ref)
+                    self._barred_in.add(self._described if echoes.is_chat(chat) else chat)
             elif isinstance(event, MessageSeen):
                 new += self._message(held, key, event)
             else:
                 new += self._other(held, key, event)
-        for description, key in descriptions.items():
-            if held.is_erased(key, description):
-                description = _after_erasure(description, new)
-            is_unwanted = self._is_excluded(view, description) or held.is_erased(key, description)
-            if not is_unwanted and not held.was_said(description):
-                new.append(description)
+        new += self._descriptions(view, held, descriptions, new)
+        if erased := [key for event in new if isinstance(event, events.ItemsErased) for key in event.items]:
+            new += [events.ItemsErased(items=chats) for chats in [erasing.emptied(view.db, erased)] if chats]
         return new
 
-    def _learn(self, chat: ChatSeen) -> None:
-        source = self.config.source(refs.source(chat.ref))
-        by_chat = _matches(source.exclude_chats, [chat.ref, chat.ref.rpartition("/")[2], chat.title])
-        by_project = _matches(source.exclude_projects, _project_names(chat.project))
-        if by_chat or by_project or chat.parent in self.excluded_chats:
-            self.excluded_chats.add(chat.ref)
-
-    def _is_excluded(self, view: View, event: Event) -> bool:
-        if not self._has_patterns or not isinstance(event, MessageSeen | ChatSeen):
-            return False
-        chat = refs.chat_of(event.ref) if isinstance(event, MessageSeen) else event.ref
-        if chat not in self._looked_up:
-            self._looked_up.add(chat)
-            title, project = view.mark("title", chat), view.mark("project", chat)
-            self._learn(ChatSeen(ref=chat, title=title or "", project=project or ""))
-        return chat in self.excluded_chats
+    def _descriptions(
+        self, view: View, held: Arrivals, arrived: dict[Description, int], new: list[Event]
+    ) -> list[Event]:
+        latest: dict[str, datetime] = {}
+        for message in new if held.has_erasures else ():
+            if isinstance(message, MessageSeen):
+                chat = refs.chat_of(message.ref)
+                latest[chat] = max(message.ts, latest.get(chat, message.ts))
+        due = {one: self._waiting.pop(one) for one in list(self._waiting) if one.ref in latest}
+        found: list[Event] = []
+        for description, key in (due | arrived).items():
+            ref = description.ref
+            if held.has_erasures and ref in self._barred_in and ref not in latest and not held.has_messages(ref):
+                self._waiting[description] = key
+                continue
+            if held.is_erased(key, description):  # it gets its title back only with a message from after the erasure
+                description = msgspec.structs.replace(description, ts=latest.get(ref))
+            is_unwanted = self.exclusions.covers(view, description) or held.is_erased(key, description)
+            if not is_unwanted and not held.was_said(description):
+                found.append(description)
+        return found
 
     def _message(self, held: Arrivals, key: int, event: MessageSeen) -> list[Event]:
         new: list[Event] = []
         if event.attachments:
-            with_files = self._keeper.with_files(event, held.attachments(key, event))
+            with_files = self._keeper.with_files(event, *held.attachments(key, event))
             event = cast("MessageSeen", without_secrets(with_files, held.secrets))
         outcome = held.admit(key, event)
         if event.corrects and outcome in ("unchanged", "fuller"):
@@ -142,6 +141,13 @@ class Screen:
             return [event] if policy == "trash" else [event, events.ItemsErased(items=(key,))]
         if isinstance(event, events.ChatHidden) and held.was_ever_hidden(key):
             return []  # the user's own choice stands
+        if isinstance(event, NoteEdited) and held.has_erasures and not held.has(key):
+            barred = [*map(held.is_barred, erasures.names_of_text(event.path, event.text))]
+            if any(barred):
+                self.report.excluded += 1
+                # Under its own name it is that very note. Under another it may be a new one, from the same template.
+                place = refs.key(refs.place(event.folder, event.path))
+                return [events.ItemsErased(items=(place,), final=True)] if barred[0] else []
         if isinstance(event, events.FileMoved):
             self.report.moved += 1
         elif isinstance(event, NoteEdited):
@@ -149,10 +155,3 @@ class Screen:
         elif isinstance(event, events.ItemRestored):
             self.report.restored += 1
         return [event]
-
-
-def _after_erasure(description: Description, new: list[Event]) -> Description:
-    """An erased chat gets its title back only with a message from after the erasure."""
-    messages = (event for event in new if isinstance(event, MessageSeen))
-    later = [message.ts for message in messages if refs.chat_of(message.ref) == description.ref]
-    return msgspec.structs.replace(description, ts=max(later, default=None))

@@ -10,7 +10,7 @@ from lorelog.tools.home.config import Config
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import checking
 from lorelog.tools.ingest.keeping import Keeper
-from lorelog.tools.ingest.positions import Position, Positions
+from lorelog.tools.ingest.positions import IGNORED, Position, Positions
 from lorelog.tools.ingest.report import Report
 
 RUN_EVENTS = 40_000
@@ -59,10 +59,13 @@ class Intake:
         if events:
             with custody.changing(self.store):
                 self._append(events)
-        excluded = set(map(refs.key, self._screen.excluded_chats))
+        exclusions = self._screen.exclusions
+        excluded, ignored = (set(map(refs.key, chats)) for chats in (exclusions.chats, exclusions.ignored))
         for position in read:
             if not excluded.isdisjoint(position.chats):
                 position.carry = {}  # only the top of the file tells that it is excluded
+            if position.stamp and not ignored.isdisjoint(position.chats):
+                position.stamp += IGNORED
         with self.store.writing():
             self.positions.save(read)
 

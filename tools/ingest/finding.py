@@ -30,6 +30,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     allow_deletions: bool = False
     date_order: DateOrder | None = None
     reread: bool = False
+    is_watching: bool = False
 
 
 class Naming(msgspec.Struct, frozen=True):

@@ -48,7 +48,8 @@ def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = 
     home, report = finder.home, importer.report
     target, before, known_problems = _free(home.imported, path.name), arrivals.stamp(path), len(report.problems)
     unpacked, read_before = target.with_name(f"{target.name}.files"), report.read
-    importer.take(_findings(finder, path, target, unpacked))
+    if path not in importer.intake.on_disk.values():  # an attachment of an entry before it
+        importer.take(_findings(finder, path, target, unpacked))
     importer.intake.commit()
     problems = report.problems[known_problems:]
     if unfinished := [problem for problem in problems if problem.is_unfinished]:

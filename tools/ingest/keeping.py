@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
@@ -58,8 +59,23 @@ def size_as_of(path: Path, latest_ms: int | None) -> int | None:
     return None
 
 
+def unpacked(path: str) -> Path:
+    """Where an attachment's file is: for one in a zip, once an erasure has put the zip's files in its place."""
+    return Path(os.path.normpath(re.sub(r"(?i)(\.zip)!/", r"\1.files/", path)))
+
+
 def sent_by(ts_ms: int) -> int:
     return ts_ms + _SAVING // timedelta(milliseconds=1)
+
+
+def _may_replace(held: bytes | None, found: bytes, *, is_in_place: bool) -> bool:
+    """A file that changed where it lies is no longer the attachment, unless it was still being copied."""
+    if held is None:
+        return not is_in_place
+    # Some programs make the file at its full size, and then fill it.
+    if found.startswith(held.rstrip(b"\0")) and len(found) >= len(held):
+        return True
+    return not is_in_place and not held.startswith(found.rstrip(b"\0"))
 
 
 class Keeper:
@@ -112,11 +128,10 @@ class Keeper:
         self._enclosed.clear()
         self._new.clear()
 
-    def with_files(self, event: MessageSeen, held: Sequence[Attachment]) -> MessageSeen:
-        """Keeps them, and names them in the event. What the archive `held` of them stays as it is."""
-        earlier = held or [Attachment("")] * len(event.attachments)
-        pairs = zip(event.attachments, earlier, strict=True)
-        return replace(event, attachments=tuple(self._completed(event, *pair) for pair in pairs))
+    def with_files(self, event: MessageSeen, held: Sequence[Attachment], held_since: int) -> MessageSeen:
+        """Keeps them, and names them in the event. The archive has `held` of them, since that millisecond."""
+        pairs = zip(event.attachments, held or [Attachment("")] * len(event.attachments), strict=True)
+        return replace(event, attachments=tuple(self._completed(event, *pair, held_since) for pair in pairs))
 
     def count(self, event: MessageSeen) -> None:
         """For a message that the log takes."""
@@ -127,27 +142,35 @@ class Keeper:
             elif not file.sha256 and (file.size is not None or file.path in self.on_disk):
                 self._report.files_not_kept += 1
 
-    def _completed(self, event: MessageSeen, file: Attachment, held: Attachment) -> Attachment:
+    def _completed(self, event: MessageSeen, file: Attachment, held: Attachment, held_since: int) -> Attachment:
         source, place = refs.source(event.ref), self._place(file)
         latest = sent_by(sql.milliseconds(event.ts)) if names_working_files(source) else None
         size = file.size if file.size is not None else size_as_of(place, latest) if file.path else None
-        file = replace(file, path=file.path or held.path, size=held.size if size is None else size)
-        as_held = replace(file, text=file.text or held.text, size=held.size, sha256=held.sha256)
-        if held.sha256 and not self._is_lost(held.sha256) and (size or 0) <= (held.size or 0):
-            return as_held
+        is_in_place = file.path is not None and file.path == held.path
+        as_held = replace(file, path=file.path or held.path, text=file.text or held.text)
+        as_held = replace(as_held, size=held.size if held.sha256 or size is None else size, sha256=held.sha256)
         is_kept = size is not None and size <= self._limit(source) and self._wants(source, file)
         is_read = size and size <= documents.MAX_BYTES and not as_held.text and documents.has_text(place.name)
+        if held.sha256 and (not is_kept or refs.key(held.sha256) in self._copies):
+            return as_held
         data = self._enclosed.get(file.sha256) if file.sha256 else self._read(place) if is_kept or is_read else None
         if data is None:
-            return as_held if held.sha256 else replace(file, text=as_held.text)
-        if held.sha256 and kept.name_of(data[: held.size]) != held.sha256:
-            return as_held  # only a file that was still being copied may take the place of what is kept
+            return as_held
+        if held.sha256 and kept.name_of(data) == held.sha256:
+            return replace(as_held, sha256=self._keep(data) or held.sha256)
         text = file.text or (documents.of_attachment(place.name, data) if file.path else "")
-        name = self._keep(data) if is_kept else ""
-        return replace(file, text=text, sha256=name) if name or not held.sha256 else as_held
+        if held.sha256:
+            may_replace = _may_replace(self._store.kept.read(held.sha256), data, is_in_place=is_in_place)
+        else:
+            is_changed = is_in_place and size_as_of(place, held_since) is None
+            may_replace = not is_changed or (text.startswith(held.text) and len(data) >= (held.size or 0))
+        name = self._keep(data) if is_kept and may_replace else ""
+        if not may_replace or (held.sha256 and not name):
+            return replace(as_held, size=held.size)
+        return replace(file, size=size, text=text, sha256=name)
 
     def _is_lost(self, name: str) -> bool:
-        return refs.key(name) not in self._copies and self._store.kept.read(name) is None
+        return self._store.kept.read(name) is None
 
     def _read(self, place: Path) -> bytes | None:
         try:

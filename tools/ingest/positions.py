@@ -12,6 +12,8 @@ from lorelog.projections import sql
 _TABLE = """CREATE TABLE IF NOT EXISTS positions(
     key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, held INT, found_by TEXT, rest BLOB);
 CREATE TABLE IF NOT EXISTS given(key INTEGER PRIMARY KEY)"""
+# Ends the stamp of an original that an ignore file kept out, which may be gone the next time.
+IGNORED = " ignored"
 
 
 class Position(msgspec.Struct):

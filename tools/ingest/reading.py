@@ -18,7 +18,7 @@ from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.finding import FilesWillGo, Found, Options
-from lorelog.tools.ingest.positions import Position, Positions
+from lorelog.tools.ingest.positions import IGNORED, Position, Positions
 from lorelog.tools.ingest.report import Report
 
 
@@ -74,6 +74,7 @@ class Importer:
         key, options, rules = refs.key(found.name), self.options, self._rules(found.source)
         stamp = f"{rules} {found.stamp}"
         before, held = self.positions.stamps.get(key, ("", 0))
+        before = before.removesuffix(IGNORED) if options.is_watching else before
         if found.stamp and stamp == before and not options.reread:
             self.report.unchanged += held
             return

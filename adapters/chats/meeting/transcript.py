@@ -2,18 +2,18 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import count, pairwise
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Sample
-from lorelog.adapters.chats import held
+from lorelog.adapters.adapter import Adapter, Said, Sample
+from lorelog.adapters.chats import echoes, held
 from lorelog.adapters.chats.meeting import identity
 from lorelog.adapters.chats.meeting.identity import SOURCE, Comparison, Turn
-from lorelog.adapters.original import Known, Original
+from lorelog.adapters.original import Known, Original, is_most
 from lorelog.adapters.reading import text
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
@@ -102,6 +102,22 @@ def _corrects(original: Original, known: Known, event: MessageSeen, *, same_name
     return form not in forms or (same_name and original.path.stat().st_mtime_ns // 10**6 > versions[-1].recorded)
 
 
+def _echoes(said: Sequence[Said]) -> list[list[str]]:
+    """A transcript's start may be only its file's time, so just the time between two turns counts."""
+    found: list[list[str]] = [[] for _ in said]
+    for n, ((earlier, _, one), (later, _, other)) in enumerate(pairwise(said)):
+        pair = one, other, held.milliseconds(later) - held.milliseconds(earlier)
+        found[n].append(echoes.ref(SOURCE, "before", *pair))
+        found[n + 1].append(echoes.ref(SOURCE, "after", *pair))
+    return found
+
+
+def _barred(known: Known, said: Sequence[Said]) -> dict[int, str]:
+    said = [(ts, speaker, known.without_erased_secrets(text)) for ts, speaker, text in said if known.has_erasures]
+    found = echoes.barred(known, _echoes(said), [text for _, _, text in said])
+    return dict.fromkeys(range(len(said)), found[min(found)]) if is_most(len(found), len(said)) else found
+
+
 def read(original: Original) -> Iterator[Event]:
     turns, known, title = _turns(_cues(original)), original.known(), original.path.stem
     start = _named_time(original.path.name, original.path.parent.name) or original.modified
@@ -115,9 +131,12 @@ def read(original: Original) -> Iterator[Event]:
             ref for n in count() if (ref := refs.chat(SOURCE, refs.LOCAL, refs.short_id(whole, n))) not in taken
         )
     same_name = known.title(chat) == title
+    barred = _barred(known, [(start + turn.offset, turn.speaker, turn.text) for turn in turns])
     yield ChatSeen(ref=chat, title=title)
     for number, (name, turn) in enumerate(zip(names, turns, strict=True), 1):
         ref, ts = refs.message(chat, name), start + turn.offset
+        if number - 1 in barred and not known.message_time(ref):
+            ref = barred[number - 1]
         sender = turn.speaker and refs.short_id(turn.speaker)
         event = MessageSeen(ref=ref, ts=ts, role="user", text=turn.text, author=turn.speaker, sender=sender, seq=number)
         if found and _corrects(original, known, event, same_name=same_name):
@@ -129,4 +148,4 @@ def recognises(sample: Sample) -> bool:
     return sample.head.lstrip().startswith("WEBVTT") or bool(re.match(rf"\s*\d+\s*[\r\n]{_TIMING}", sample.head))
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read)
+ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, echoes=_echoes)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
-from lorelog.adapters.chats.whatsapp import identity
+from lorelog.adapters.chats.whatsapp import erased, identity
 from lorelog.adapters.chats.whatsapp.identity import SOURCE
 from lorelog.adapters.chats.whatsapp.pairing import ATTACHED, MARKS
 from lorelog.adapters.original import Original
@@ -132,10 +132,15 @@ def read(original: Original) -> Iterator[Event]:
         else:
             original.refuse("the date does not exist")
     title = _title(original)
-    chat, events = identity.placed(original.known(), title, messages)
+    known = original.known()
+    chat, events = identity.placed(known, title, messages)
+    said = [(one.ts, one.author, known.without_erased_secrets(one.text)) for one in messages if known.has_erasures]
+    barred = erased.barred(known, said)
     yield ChatSeen(ref=chat, title=title)
-    for event in events:
-        if event:
+    for n, event in enumerate(events):
+        if n in barred and not (event and known.message_time(event.ref)):
+            yield msgspec.structs.replace(messages[n], ref=barred[n])
+        elif event:
             yield event
         else:
             original.unchanged += 1
@@ -151,4 +156,6 @@ def recognises(sample: Sample) -> bool:
     return bool(lines and re.match(_HEADER, lines[0])) and (is_named or is_dialogue)
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, belongs=_MEDIA)
+ADAPTER = Adapter(
+    source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, belongs=_MEDIA, echoes=erased.to_bar
+)

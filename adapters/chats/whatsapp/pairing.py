@@ -29,7 +29,7 @@ _EDITED = re.compile(
 )
 _UNMARKED = str.maketrans("", "", MARKS)
 # Minutes. Time zones are a multiple of the one apart, and at most the other.
-_ZONE_STEP, _ZONES_APART = 15, 26 * 60
+ZONE_STEP, ZONES_APART = 15, 26 * 60
 _TELLING = 20  # characters
 # What two exports share of a message, and its minute.
 _Gist = tuple[str | None, int]
@@ -63,11 +63,11 @@ def shifts(held: Iterable[tuple[object, int]], new: Iterable[tuple[object, int]]
     """For each difference between time zones, how many of the things, each given with its minute, then coincide."""
     minutes: dict[tuple[object, int], list[int]] = defaultdict(list)
     for thing, minute in sorted(set(held), key=lambda pair: pair[1]):
-        minutes[thing, minute % _ZONE_STEP].append(minute)
+        minutes[thing, minute % ZONE_STEP].append(minute)
     votes: Counter[int] = Counter()
     for thing, minute in set(new):
-        if near := minutes.get((thing, minute % _ZONE_STEP)):
-            start, end = bisect_left(near, minute - _ZONES_APART), bisect_right(near, minute + _ZONES_APART)
+        if near := minutes.get((thing, minute % ZONE_STEP)):
+            start, end = bisect_left(near, minute - ZONES_APART), bisect_right(near, minute + ZONES_APART)
             votes.update(other - minute for other in near[start:end])
     return votes
 

@@ -225,3 +225,25 @@ def test_a_file_whose_event_never_reached_the_log_does_not_stay(archive, tmp_pat
     assert kept(archive) == [BUDGET]
     archive.ingest(write(tmp_path / "a.md", "pelican"))
     assert kept(archive) == []
+
+
+def test_other_bytes_from_another_original_are_a_new_version(archive, tmp_path):
+    for number, data in enumerate([b"first", b"second", b"first"]):
+        archive.ingest(write(tmp_path / f"{number}.eml", letter(1, **{"a.bin": data})))
+    ref = first_ref(archive, "letter1")
+    assert [given_back(archive, ref, version=n) for n in (1, 2, None)] == [b"first", b"second", b"second"]
+
+
+def test_a_file_that_was_made_at_its_full_size_and_then_filled_is_mended(archive, tmp_path):
+    for folder, data in (("export", b"abcd\0\0\0\0"), ("export", b"abcdefgh"), ("cut", b"abc")):
+        archive.ingest(export(tmp_path / folder, {"a.bin": data}), reread=True)
+    assert given_back(archive, SAID) == b"abcdefgh"
+
+
+def test_a_file_that_changed_before_it_could_be_kept_is_not_adopted(archive, tmp_path):
+    archive.sources.keep("telegram", ["documents"], undo=True)
+    archive.ingest(export(tmp_path / "export", {"a.txt": b"the heron's words"}))
+    time.sleep(0.02)
+    write(tmp_path / "export/files/a.txt", "other words, and more of them")
+    archive.sources.keep("telegram", ["documents"])
+    assert (archive.ingest(tmp_path / "export").kept_files, len(found(archive, "heron"))) == (0, 1)

@@ -123,3 +123,23 @@ def test_the_watcher_takes_back_a_file_whose_writer_goes_on(lorelog, archive, ho
     eventually(lambda: names(home / "imported"))
     append(home / "imported/a.jsonl", line("heron two"))
     eventually(lambda: len(found(archive, "heron")) == 2 and names(home / "imported") == ["a.jsonl"])
+
+
+@pytest.mark.parametrize("name", ["_chat.txt", "a.zip", "result.json"])
+def test_another_file_of_the_same_name_is_not_glued_to_the_first(archive, home, tmp_path, name):
+    first = {
+        "_chat.txt": lambda path: write(path, "14.03.26, 10:00 - Kai: one\n"),
+        "a.zip": lambda path: zipped(path, {"a.jsonl": line("one")}),
+        "result.json": lambda path: write(path, chat(["one"])),
+    }[name](home / "inbox" / name).read_bytes()
+    archive.ingest()
+    write(home / "inbox" / name, "Shopping list\neggs\n")
+    archive.ingest()
+    assert ((home / "imported" / name).read_bytes(), said(archive)) == (first, [("user", "one")])
+
+
+def test_a_file_that_lines_beside_it_name_is_their_attachment(archive, home):
+    write(home / "inbox/a.csv", "heron")
+    write(home / "inbox/m.jsonl", line("see").replace("{", '{"attachments": [{"name": "a", "path": "a.csv"}], ', 1))
+    report = archive.ingest()
+    assert (report.failed, report.kept_files, names(home / "imported")) == (False, 1, ["a.csv", "m.jsonl"])

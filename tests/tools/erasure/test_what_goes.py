@@ -1,0 +1,166 @@
+"""What an erasure takes along, what it leaves, and what it keeps from coming back."""
+
+import json
+import shutil
+import time
+
+import pytest
+from originals import (
+    CREW,
+    SAID,
+    chat,
+    claude_session,
+    first_ref,
+    found,
+    mail,
+    message,
+    telegram,
+    traces,
+    turn,
+    write,
+    zipped,
+)
+
+from lorelog import Archive
+from lorelog.eventlog.events import ChatSeen
+
+KEY = "ghp_" + "zq7x" * 9
+TALK = ["Kai: zanzibar on Friday?", "Mira: ok", "Kai: <Media omitted>", "Kai: bring the quixote map", "Mira: yes"]
+
+
+def android(hour, talk=TALK):
+    return "".join(f"14.03.2026, {hour}:{n * 7:02} - {line}\n" for n, line in enumerate(talk))
+
+
+def ios(hour, talk=TALK):
+    said = (line.replace("<Media omitted>", "\u200eimage omitted") for line in talk)
+    return "".join(f"[14.03.26, {hour}:{n * 7:02}:3{n}] {line}\n" for n, line in enumerate(said))
+
+
+@pytest.mark.parametrize("again", [android(10), android(13), ios(18)])
+def test_an_erased_whatsapp_chat_stays_out_under_any_name_zone_and_phone(archive, home, tmp_path, monkeypatch, again):
+    archive.ingest(write(tmp_path / "WhatsApp Chat with Kai.txt", android(10)))
+    archive.forgetting.erase(archive.chats()[0].ref, confirmed=True)
+    monkeypatch.setenv("TZ", "America/St_Johns")
+    time.tzset()
+    report = archive.ingest(write(tmp_path / "WhatsApp Chat with Sardonyx.txt", again))
+    assert (report.added, report.excluded) == (0, len(TALK))
+    archive.close()
+    assert traces("zanzibar", home) + traces("sardonyx", home) == []
+    later = (
+        again + "15.03.2026, 09:00 - Kai: something new\n"
+        if again[0] != "["
+        else again + "[15.03.26, 09:00:00] Kai: something new\n"
+    )
+    archive.ingest(write(tmp_path / "WhatsApp Chat with Sardonyx.txt", later))
+    assert [(one.title, one.messages) for one in archive.chats()] == [("Sardonyx", 1)]
+    other = ["Lev: dinner?", "Mira: ok", "Lev: at eight", "Lev: bring wine", "Mira: yes"]
+    assert archive.ingest(write(tmp_path / "WhatsApp Chat with Lev.txt", android(11, other))).added == len(other)
+
+
+def test_an_erased_meeting_stays_out_when_it_is_mended_and_renamed(archive, tmp_path):
+    def transcript(name, *said):
+        cues = (f"00:00:{n:02}.000 --> 00:00:{n:02}.900\n<v Kai>{text}.\n\n" for n, text in enumerate(said))
+        return write(tmp_path / name, "WEBVTT\n\n" + "".join(cues))
+
+    rest = ["The plan", "Zanzibar it is", "Agreed", "Bye"]
+    archive.ingest(transcript("2026-03-14 call.vtt", "Helo", *rest))
+    archive.forgetting.erase(archive.chats()[0].ref, confirmed=True)
+    assert archive.ingest(transcript("copy.vtt", "Hello", *rest)).added == 0
+    assert archive.ingest(transcript("other.vtt", "Hi", "The plan", "Is new", "Agreed", "Bye", "Wait")).added == 6
+
+
+def test_an_erased_note_stays_out_wherever_its_file_goes(filled, home, tmp_path):
+    write(tmp_path / "vault/private/Diary.md", "the sardonyx is under the third plank")
+    filled.ingest()
+    filled.forgetting.erase(first_ref(filled, "sardonyx"), confirmed=True)
+    (tmp_path / "vault/private").rename(tmp_path / "vault/personal")
+    assert filled.ingest().added == 0
+    write(tmp_path / "vault/personal/Diary.md", "the sardonyx is under the fourth plank")
+    write(tmp_path / "vault/Copy.md", "the sardonyx is under the third plank")
+    filled.ingest()
+    filled.ingest((tmp_path / "vault").rename(tmp_path / "renamed"))
+    assert found(filled, "sardonyx") == []
+    write(tmp_path / "renamed/Copy.md", "a new note that began as a copy")
+    assert filled.ingest().added == 1
+    filled.close()
+    assert traces("sardonyx", home) == []
+
+
+def test_the_erase_policy_takes_the_title_and_one_that_was_left_can_be_erased(archive, user, home):
+    sessions = [f"{n}1111111-2222-4333-8444-555555555555" for n in range(3)]
+    paths = [
+        claude_session(user, turn(1, "user", "hi", one), {"type": "ai-title", "aiTitle": title}, session=one)
+        for one, title in zip(sessions, ["Zanzibar", "Two", "Three"], strict=True)
+    ]
+    archive.sources.set_policy("claude-code", "erase")
+    archive.ingest()
+    paths[0].unlink()
+    assert archive.ingest().deleted == 1
+    archive.store.record(ChatSeen(ref="chat:codex/local/left", title="Quixote"))
+    archive.forgetting.erase("chat:codex/local/left", confirmed=True)
+    archive.close()
+    assert traces("zanzibar", home) + traces("quixote", home) == []
+
+
+@pytest.mark.parametrize("packed", ["a zip", "a zip in a folder"])
+def test_erasing_one_message_of_an_export_loses_nothing_else(archive, lorelog, home, tmp_path, packed):
+    sent = [message(n, text, file=f"files/{n}.jpg") for n, text in enumerate(["zanzibar", "heron", "stork"], 1)]
+    export = telegram(tmp_path / "result.json", chat(sent), chat(["left out"], 78, "Family")).read_bytes()
+    members = {"result.json": export, "readme.bin": "mine"} | {f"files/{n}.jpg": f"picture{n}" for n in (1, 2, 3)}
+    archive.sources.exclude("telegram", chats=["Family"])
+    zipped(home / "inbox" / ("export.zip" if packed == "a zip" else "folder/export.zip"), members)
+    archive.ingest()
+    told = lorelog("erase", SAID, "--dry-run").stdout
+    assert all(part in told for part in ("export.zip.", "result.json.", "1.jpg.", "1 message of result.json not in"))
+    archive.forgetting.erase(SAID, confirmed=True)
+    archive.close()
+    assert [bool(traces(word, home)) for word in ("zanzibar", "picture1", "picture2", "mine")] == [0, 0, 1, 1]
+    with Archive(tmp_path / "new") as new:
+        new.ingest(*home.glob("imported/**/*.rest.jsonl"))
+        assert [(one.title, one.text) for one in new.recent(full=True).results] == [("Family", "left out")]
+    archive.forgetting.erase(CREW, confirmed=True)
+    assert traces("picture2", home) == []
+
+
+def test_the_attachments_within_a_removed_mbox_are_kept_whatever_their_size(archive, home):
+    archive.sources.keep("mail", up_to_mb=1)
+    big, letters = b"x" * (2**20 + 1), [mail(1, "zanzibar"), mail(2, "heron")]
+    letters[1].add_attachment(big, "video", "mp4", filename="film.mp4")
+    write(
+        home / "inbox/all.mbox",
+        b"".join(b"From a@b Sat Mar 14 09:00:00 2026\n%s\n" % one.as_bytes() for one in letters),
+    )
+    archive.ingest()
+    assert len(archive.forgetting.erase(first_ref(archive, "zanzibar"), confirmed=True).exports) == 1
+    assert archive.attachment(first_ref(archive, "heron")).size == len(big)
+
+
+def test_erasing_a_secret_leaves_the_export_whole_but_for_it(archive, lorelog, home, tmp_path):
+    sent = [message(1, f"use\n{KEY}", file="files/a.jpg"), message(2, "env", file="files/env.cfg")]
+    export = telegram(tmp_path / "result.json", chat(sent, name=f"Keys sk-{'b' * 30}")).read_text()
+    zipped(home / "inbox/export.zip", {"result.json": export, "files/a.jpg": "picture", "files/env.cfg": f"A={KEY}"})
+    archive.ingest()
+    preview = lorelog.json("secrets", "--erase", "--dry-run")
+    assert [len(preview[name]) for name in ("secrets", "exports", "rewritten")] == [2, 1, 2] and traces("zq7x", home)
+    done = archive.forgetting.erase_secrets()
+    assert (done.exports, done.rewritten) == (preview["exports"], preview["rewritten"])
+    left = json.loads(next(home.glob("imported/**/result.json")).read_text())
+    assert left == json.loads(export.replace(KEY, "[erased]").replace(f"sk-{'b' * 30}", "[erased]"))
+    assert archive.chats()[0].title == "Keys [erased]" and archive.attachment(SAID).size == len("picture")
+    archive.close()
+    assert traces("zq7x", home) + traces("b" * 30, home) == []
+
+
+def test_an_ignore_file_keeps_the_sessions_of_its_project_out(archive, user, home, tmp_path):
+    folders = ["secret", "secret/deep", "open", "open/clients/acme"]
+    for number, folder in enumerate(folders):
+        session = f"{number}1111111-2222-4333-8444-555555555555"
+        claude_session(user, turn(1, "user", f"pelican{number}", session, cwd=str(tmp_path / folder)), session=session)
+    write(tmp_path / "secret/.lorelogignore", "# nothing from here\n")
+    write(tmp_path / "open/.lorelogignore", "clients/\n*.md\n")
+    report = archive.ingest()
+    assert (report.added, report.excluded, found(archive, "pelican*")) == (1, 3, ["pelican2"])
+    assert traces("secret", home / "log") == []
+    shutil.rmtree(tmp_path / "secret")
+    assert archive.ingest().added == 2

@@ -1,0 +1,81 @@
+"""Before an export in the home is removed: saving whatever it holds that is neither erased nor in the archive."""
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from lorelog.adapters.original import Original
+from lorelog.adapters.reading.enclosed import Enclosed
+from lorelog.eventlog import files, kept, refs
+from lorelog.eventlog.erasure import without_secrets
+from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
+from lorelog.projections.queries.holdings import Holdings
+from lorelog.projections.tables import erasures
+from lorelog.tools.home import config, file_secrets
+from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import checking
+from lorelog.tools.ingest.committing import Intake
+from lorelog.tools.ingest.positions import Positions
+from lorelog.tools.ingest.report import Report
+
+_EVERYTHING = config.Source(True, None, (), (), True, True, True, True, config.MOST_KEPT_MB)
+
+
+class _KeepingAll(config.Config, frozen=True):
+    def source(self, name: str) -> config.Source:
+        return _EVERYTHING
+
+
+def rest_of(export: Path) -> Path:
+    return export.with_name(f"{export.name}.rest.jsonl")
+
+
+class _Rest:
+    """Messages in lorelog's own JSON Lines, with their files beside them, so that they can be imported later."""
+
+    def __init__(self, path: Path, fingerprints: frozenset[str]) -> None:
+        self.path = path
+        self.chats: dict[str, ChatSeen] = {}
+        self._fingerprints = fingerprints
+
+    def _file(self, file: Attachment) -> Attachment:
+        data = file.data() if isinstance(file, Enclosed) else None
+        if data is None or (data := file_secrets.without(data, self._fingerprints)) is None:
+            return Attachment(file.name, file.type, file.path, file.text)
+        place = self.path.with_suffix("") / kept.name_of(data)
+        files.replace(place, data)
+        return Attachment(file.name, file.type, str(place), file.text)
+
+    def write(self, message: MessageSeen, original: Original) -> None:
+        message = msgspec.structs.replace(message, attachments=tuple(map(self._file, message.attachments)))
+        if not (found := checking.well_formed(message, original)):
+            return
+        chat = self.chats.get(refs.chat_of(message.ref)) or ChatSeen(ref="")
+        line = msgspec.to_builtins(without_secrets(found[0], self._fingerprints))
+        about = msgspec.to_builtins(without_secrets(chat, self._fingerprints))
+        line |= dict(zip(("source", "account", "chat", "id"), refs.steps(line.pop("ref")), strict=True))
+        line |= {"title": about.get("title") or line.get("subject"), "project": about.get("project")}
+        line["reply_to"] = refs.steps(message.reply_to)[-1] if message.reply_to else None
+        with open(files.open_private(self.path, os.O_WRONLY | os.O_APPEND), "wb") as file:
+            file.write(msgspec.json.encode(line) + b"\n")
+
+
+def save(store: Store, original: Original, events: Iterable[Event], scratch: Path) -> None:
+    """Files within the export are kept, whatever the settings. Messages that were never imported go beside it."""
+    rest = _Rest(rest_of(original.path), erasures.secrets(store.db()))
+    with closing(Positions(scratch / "positions.db", "")) as positions:
+        intake, known = Intake(store, _KeepingAll(), positions, Report()), Holdings(store.view())
+        for event in events:
+            if isinstance(event, ChatSeen):
+                rest.chats[event.ref] = event if event.title or event.project else rest.chats.get(event.ref, event)
+            elif isinstance(event, MessageSeen) and not known.has(event):
+                rest.write(event, original)
+            elif isinstance(event, MessageSeen) and any(isinstance(file, Enclosed) for file in event.attachments):
+                intake.take(event, original)
+        intake.commit()
+    if rest.path.exists():
+        with rest.path.open("ab") as file:
+            files.flush(file.fileno())
