@@ -111,7 +111,7 @@ class Telegram(Chat):
         # An export of one chat does not name its account, so only shared messages tell.
         if is_of_account or not any(one.number in states for one in said):
             whole = {"personal_information": {"user_id": 1}, "chats": {"list": [whole]}}
-        self.world.tell("Telegram has", [(one.number, one.edited) for one in said], next(iter(whole)), with_files)
+        self.world.tell("Telegram has", f"#{said[0].number}# to #{said[-1].number}#", next(iter(whole)), with_files)
         files = {f"files/{one.file_name}": one.file for one in said if one.file and with_files}
         hand_over(self.world, computer, "result.json", json.dumps(whole, ensure_ascii=False, indent=1), files)
         for one in said:
@@ -153,13 +153,16 @@ class WhatsApp(Chat):
         for one in said:
             ts = datetime.fromtimestamp(one.ts, UTC) + timedelta(hours=self.hours)
             lines.append(f"{ts:%d.%m.%y, %H:%M} - {one.author}: {self._text(one, with_files=with_files)}\n")
-        self.world.tell("WhatsApp has", [one.number for one in said], self.hours, with_files)
+        self.world.tell("WhatsApp has", f"#{said[0].number}# to #{said[-1].number}#", self.hours, with_files)
         files = {one.file_name: one.file for one in said if one.file and with_files}
         # Until its first date is there, the file can only be taken for a note.
         written = len("".join(lines[: telling[-1]]).encode()) if telling and len(self.forms) > 1 else 18
         name = f"WhatsApp Chat with {self.title}.txt"
         if "slowly" in hand_over(self.world, computer, name, "".join(lines), files, written):
-            self.forms.add("cut short")  # a ref hashes the words that were there at first
+            # A ref hashes the words that were there at first, so computers that have not met can differ on it.
+            self.forms.add("cut short")
+            for number in (numbers & self.imported) - states.keys():
+                self.model.items[number].may_double = True
         for one in said:
             if with_files or not one.file or one.number not in states:
                 wins = None if self.model.is_behind(states, one.number) else True

@@ -85,5 +85,7 @@ class Model:
             lost = item.texts - {archive.show(ref, version=version).text for ref, version in versions}
             assert not lost, f"{lost} cannot be read"
             if item.file:
-                assert item.file in [kept(archive, *version) for version in versions], f"#{number}# lost its file"
-                assert item.may_double or kept(archive, held[0].ref, None) in (item.file, None), f"#{number}#'s file"
+                current = {kept(archive, one.ref, None) for one in held} - {None}
+                # An edit may have replaced the file, so one that was exported without it leaves it to its old version.
+                found = current or {kept(archive, *version) for version in versions} - {None}
+                assert found == {item.file}, f"#{number}# has the files {found}"

@@ -29,6 +29,7 @@ def test_the_archive_holds_what_the_model_says(tmp_path, monkeypatch, habits, se
     monkeypatch.setattr(writer, "SEGMENT_BYTES", 6000)
     monkeypatch.setattr(arrivals, "SETTLES_IN", 0)
     monkeypatch.setattr(arrivals, "SETTLES_SLOWLY_IN", 0)
+    # Device ids decide the order in which files travel.
     monkeypatch.setattr(device, "os", SimpleNamespace(urandom=random.Random(seed).randbytes))
     world = World(tmp_path, seed, HABITS[habits])
     try:
