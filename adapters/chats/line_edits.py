@@ -17,6 +17,7 @@ from lorelog.eventlog.events import MessageSeen
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = 2**47  # a file system can hold times that `datetime` cannot
+_COARSEST = 2000  # milliseconds between two times of a file
 
 
 class _Current(Struct, gc=False):
@@ -78,17 +79,22 @@ class Edits:
         if is_known:
             self._returns[key] = event
             return None
-        if self._written < current.edited and not (self._is_appended or key in self._current):
-            return replace(event, edited=_EPOCH + timedelta(milliseconds=self._written))  # from before that edit
+        if key not in self._current and self._is_older(current.edited):
+            return replace(event, edited=_EPOCH + timedelta(milliseconds=self._written))
         return self._dated(key, event, current.edited)
+
+    def _is_older(self, edited: int) -> bool:
+        return self._written + _COARSEST < edited
 
     def _origin(self, key: int) -> str:
         """Stands for this message in a file of this name."""
         return f"{(key ^ self._name) % 2**64:x}"
 
     def _is_news(self, key: int, event: MessageSeen, versions: list[held.Version]) -> bool:
-        if self._is_appended or key in self._current:
+        if key in self._current:
             return True
+        if self._is_appended:  # an older copy grows too, while it is being made
+            return not self._is_older(versions[-1].edited)
         texts, last, origin = self._texts[key], versions[-1], refs.key(event.origin)
         if last.origin != origin and any((one.origin, one.digest) == (origin, texts[-1]) for one in versions):
             return False  # this file said so before another one edited it

@@ -302,3 +302,11 @@ def test_an_unknown_text_in_a_file_from_before_an_edit_is_kept_as_an_earlier_ver
         os.utime(path := write(tmp_path / f"{day}.jsonl", line(text)), (MARCH + day * 86400,) * 2)
         archive.ingest(path)
     assert [archive.show("msg:signal/local/c/1", version=n).text for n in (1, 2, 3)] == ["five", "six", "seven"]
+
+
+def test_an_older_file_that_is_copied_slowly_does_not_undo_an_edit(archive, tmp_path):
+    start = line("other", id=2)
+    archive.ingest(write(tmp_path / "a.jsonl", start + line("five") + line("six")))
+    for part in (start, start + line("five")):
+        os.utime(write(tmp_path / "b.jsonl", part), (MARCH, MARCH))
+        assert archive.ingest(tmp_path / "b.jsonl").news == 0

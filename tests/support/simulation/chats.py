@@ -91,7 +91,7 @@ class Telegram(Chat):
         self.exports, self.edits = [], {}
 
     def edit(self):
-        at = self.chance.randrange(len(self.said))
+        at = self.chance.choice(range(len(self.said))[-5:])
         old = self.said[at]
         text = self.world.edited(old.text) if self.world.maybe(0.7) else old.text.rpartition(" v")[0] or old.text
         self.said[at] = Said(old.ts, old.author, text, old.file, self.world.later())

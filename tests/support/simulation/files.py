@@ -19,10 +19,10 @@ class Changing:
         for _ in range(self.chance.choice([0, 1, 1, 1, 2]) or not self.editions):
             self.change()
             self.editions.append((self.content().encode(), world.later(), list(self.texts)))
-        at = len(self.editions) - 1 if world.maybe(0.75) else self.chance.randrange(len(self.editions))
+        at = len(self.editions) - 1 if world.maybe(0.65) else self.chance.choice(range(len(self.editions))[-4:])
         (data, written, texts), states = self.editions[at], computer.look()
         path, with_times = computer.disk / self.chance.choice(["a", "a", "b"]) / self.name, world.maybe(0.7)
-        cut = int(len(data) * self.chance.random()) if world.maybe(0.2) else None
+        cut = int(len(data) * (1 - self.chance.random() ** 3)) if world.maybe(0.3) else None
         world.tell(computer.name, "imports", path.parent.name, self.name, "edition", at, "with times" * with_times)
         if cut:
             world.tell("first up to", data[:cut][-40:])
@@ -91,7 +91,7 @@ class Feed(Changing):
 
     def change(self):
         for _ in range(self.chance.randint(1, 3)):
-            at, more = self.chance.randrange(len(self.texts) + 1), {}
+            at, more = self.chance.choice([*range(len(self.texts))[-2:], len(self.texts)]), {}
             if at == len(self.texts):
                 self.texts.append(self.world.sentence())
             else:

@@ -15,6 +15,7 @@ class Item:
     current: set = field(default_factory=set)
     refs: set = field(default_factory=set)
     may_double: bool = False
+    was_deleted: bool = False
     file: bytes | None = None
 
 
@@ -46,6 +47,7 @@ class Model:
 
     def became(self, number, state, *, surely):
         item = self.items[number]
+        item.was_deleted |= state == TRASHED
         item.current = {state} if surely else item.current | {state}
 
     def look(self, archive):
@@ -64,11 +66,13 @@ class Model:
         """Whether another computer knows more of an item, or may."""
         return number in self.items and self.items[number].current != {states.get(number)}
 
-    def check_current(self, archive):
+    def check_current(self, archive, *, is_final):
+        """On a computer that has every event. An edit that crossed a deletion waits for its computer's next import."""
         states = self.look(archive)
         for number, item in self.items.items():
-            assert item.refs, f"#{number}# is lost"
-            assert item.may_double or states.get(number) in item.current, f"{states.get(number)!r} for {item.current}"
+            allowed = item.current | {TRASHED} if item.was_deleted and not is_final else item.current
+            assert number in states, f"#{number}# is lost"
+            assert item.may_double or states[number] in allowed, f"{states[number]!r} is current, and not {allowed}"
         for one in listed(archive):
             item = self.items.get(number_in(one.text))
             assert item and one.text in item.texts, f"nobody wrote {one.text!r}"

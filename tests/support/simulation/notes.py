@@ -133,8 +133,8 @@ class Vault:
             # A move repeats the text, which a computer that is behind cannot know to be old.
             is_open = is_behind or states.get(number) == TRASHED
             wins = None if is_open and (before.path != note.path or not remembers) else False
-            if wins is None and before.path != note.path:  # whoever renames a note still wants it
-                item.current |= item.texts if TRASHED in item.current else set()
+            if wins is None and before.path != note.path:  # and whoever renames a deleted note still wants it
+                item.current |= item.texts if TRASHED in item.current else {states.get(number)} & item.texts
         elif remembers and (is_unknown or (is_in_place and states.get(number) == before.text and not is_behind)):
             wins = True
         else:

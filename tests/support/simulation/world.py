@@ -158,11 +158,11 @@ class World:
     def step(self):
         chance, computer = self.chance, self.chance.choice(self.computers)
         self.later()
-        if self.maybe(0.15):
-            mishap = chance.choice("lose_index lose_state back_up back_up restore put_back travel".split())
+        if self.maybe(0.25):
+            mishap = chance.choice("lose_index lose_state back_up back_up restore put_back put_back travel".split())
             self.tell(computer.name, mishap)
             getattr(computer, mishap)()
-        if self.maybe(0.6):
+        if has_everything := self.maybe(0.6):
             self.tell(computer.name, "catches up")
             self.catch_up(computer)
         elif self.maybe():
@@ -173,7 +173,10 @@ class World:
             computer.sync()
         computer.sit_down()
         chance.choice(self.habits).step(computer)
-        computer.look()
+        if has_everything:
+            self.model.check_current(computer.archive, is_final=False)
+        else:
+            computer.look()
 
     def finish(self):
         """Everything arrives, and each computer looks at what it follows once more, as its watcher would."""

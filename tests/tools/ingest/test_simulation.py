@@ -33,11 +33,11 @@ def test_the_archive_holds_what_the_model_says(tmp_path, monkeypatch, habits, se
     monkeypatch.setattr(device, "os", SimpleNamespace(urandom=random.Random(seed).randbytes))
     world = World(tmp_path, seed, HABITS[habits])
     try:
-        for _ in range(25):
+        for _ in range(20):
             world.step()
         world.finish()
         archive = world.computers[0].archive
-        world.model.check_current(archive)
+        world.model.check_current(archive, is_final=True)
         final = answers(archive, ["pelican"]), archive.forgetting.trash()
         for other in (computer.archive for computer in world.computers):
             assert other is archive or (answers(other, ["pelican"]), other.forgetting.trash()) == final
