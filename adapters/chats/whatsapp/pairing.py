@@ -158,7 +158,8 @@ class Pairing:
         for n, new in enumerate(self.new):
             for at in () if n in self.pairs else waiting.get(new.minute + shift, ()):
                 is_unfinished = n == len(self.new) - 1 and _is_start(new, self.held[at])
-                if at > before and (is_unfinished or _is_start(self.held[at], new)):
+                is_covered = at > before or new.minute > self.new[0].minute
+                if is_covered and (is_unfinished or _is_start(self.held[at], new)):
                     (self.unfinished if is_unfinished else self.completed).add(n)
                     self.pairs[n] = at
                     waiting[new.minute + shift].remove(at)

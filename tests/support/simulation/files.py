@@ -24,7 +24,7 @@ class Changing:
         path, with_times = computer.disk / self.chance.choice(["a", "a", "b"]) / self.name, world.maybe(0.7)
         cut = int(len(data) * (1 - self.chance.random() ** 3)) if world.maybe(0.3) else None
         world.tell(computer.name, "imports", path.parent.name, self.name, "edition", at, "with times" * with_times)
-        if cut:
+        if cut and self.may_pause(data[:cut], texts):
             world.tell("first up to", data[:cut][-40:])
             computer.ingest(world.write(path, data[:cut], written - 1 if with_times else None), may_fail=True)
         world.write(path, data, written if with_times else None)
@@ -36,6 +36,9 @@ class Changing:
             is_latest = at >= self.latest.get(number, 0)
             self.latest[number] = max(at, self.latest.get(number, 0))
             self.expect(text, states, is_latest=is_latest, is_behind=is_behind, with_times=with_times)
+
+    def may_pause(self, part, texts):
+        return True
 
     def finish(self, computer):
         """These files are not followed."""
@@ -64,6 +67,11 @@ class Meeting(Changing):
             f"\n{minute:02}:{second:02}.000 --> 59:00.000\n<v {('Kai', 'Lee')[who]}>{text}\n"
             for (minute, second), who, text in cues
         )
+
+    def may_pause(self, part, texts):
+        """One that ends in new words opens alike and then differs, as another meeting does."""
+        known = {text for item in self.model.items.values() for text in item.texts}
+        return not self.latest or known.issuperset(texts[: part.count(b"-->")][-3:])
 
     def step(self, computer):
         # Two computers that know nothing of each other's mending cannot agree on refs.

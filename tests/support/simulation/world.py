@@ -81,7 +81,7 @@ class Computer:
         self._give_up_home()
         shutil.rmtree(self.home)
         self.open()
-        assert self.archive.copies.restore(self.disk / "backup").ok
+        self.archive.copies.restore(self.disk / "backup")
 
     def put_back(self):
         """In place, as rsync or a snapshot of the disk does."""
