@@ -18,7 +18,7 @@ from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures
 from lorelog.tools.home.config import Config
 from lorelog.tools.ingest.excluding import Exclusions
-from lorelog.tools.ingest.keeping import Keeper
+from lorelog.tools.ingest.keeping import Keeper, is_completed
 from lorelog.tools.ingest.report import Report
 
 
@@ -114,10 +114,15 @@ class Screen:
 
     def _message(self, held: Arrivals, key: int, event: MessageSeen) -> list[Event]:
         new: list[Event] = []
+        has_grown = False
         if event.attachments:
-            with_files = self._keeper.with_files(event, *held.attachments(key, event))
+            files, since = held.attachments(key, event)
+            with_files = self._keeper.with_files(event, files, since)
+            has_grown = any(map(is_completed, files, with_files.attachments))
             event = cast("MessageSeen", without_secrets(with_files, held.secrets))
         outcome = held.admit(key, event)
+        if has_grown and outcome == "unchanged":  # an earlier row has the whole file, but the current one has half
+            outcome = "fuller"
         if event.corrects and outcome in ("unchanged", "fuller"):
             outcome = "changed"
         if outcome != "unchanged":

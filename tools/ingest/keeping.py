@@ -78,6 +78,10 @@ def _may_replace(held: bytes | None, found: bytes, *, is_in_place: bool) -> bool
     return not is_in_place and not held.startswith(found.rstrip(b"\0"))
 
 
+def is_completed(held: Attachment, kept_now: Attachment) -> bool:
+    return held.sha256 not in ("", kept_now.sha256) and (kept_now.size or 0) > (held.size or 0)
+
+
 class Keeper:
     """`on_disk` has the files that are not yet where their paths say."""
 

@@ -51,7 +51,9 @@ class Computer:
         return self.world.model.look(self.archive)
 
     def sync(self):
-        return self.archive.copies.sync(self.shared)
+        report = self.archive.copies.sync(self.shared)
+        self.life += bool(report.notes)  # of two histories, the later becomes a new device
+        return report
 
     def lose_index(self):
         self.archive.close()

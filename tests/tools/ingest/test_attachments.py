@@ -247,3 +247,13 @@ def test_a_file_that_changed_before_it_could_be_kept_is_not_adopted(archive, tmp
     write(tmp_path / "export/files/a.txt", "other words, and more of them")
     archive.sources.keep("telegram", ["documents"])
     assert (archive.ingest(tmp_path / "export").kept_files, len(found(archive, "heron"))) == (0, 1)
+
+
+def test_a_half_copied_file_is_completed_though_another_computer_had_kept_it_whole(archive, tmp_path):
+    with Archive(tmp_path / "other") as other:
+        other.ingest(export(tmp_path / "there", {"a.xlsx": BUDGET}))
+        other.copies.sync(tmp_path / "shared")
+    archive.ingest(export(tmp_path / "here", {"a.xlsx": BUDGET[:5]}))
+    archive.copies.sync(tmp_path / "shared")
+    archive.ingest(export(tmp_path / "here", {"a.xlsx": BUDGET}))
+    assert given_back(archive, SAID) == BUDGET
