@@ -82,5 +82,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
     belongs: str = ""
     depth: int = 0
+    # Matches the first line of a record, if an erasure can take whole records out of the file.
+    record_start: bytes = b""
     # For a format without ids. Given a chat, the further refs to bar with each message: see `chats/echoes.py`.
     echoes: Callable[[Sequence[Said]], list[list[str]]] | None = None

@@ -76,6 +76,11 @@ def is_agent(source: str) -> bool:
     return adapter is not None and adapter.kind == "agent"
 
 
+def has_ids(source: str) -> bool:
+    adapter = adapter_of(source)
+    return adapter is None or adapter.echoes is None
+
+
 def version(source: str) -> int:
     return sum(adapter.version for adapter in adapters() if adapter.source == source)
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 from lorelog.adapters.original import Known
 from lorelog.eventlog import refs
 
-# Fewer matches than this may be chance, unless the text is as long as this or they are all there is.
-_SEVERAL, _TELLING = 3, 20
+# So many matches are beyond greetings and chance.
+MANY = 8
 _LONGEST_GAP = 3
 _CHAT = "erased"
 
@@ -25,12 +25,12 @@ def is_chat(chat: str) -> bool:
     return chat == refs.chat(refs.source(chat), refs.LOCAL, _CHAT)
 
 
-def barred(known: Known, echoes: Sequence[Sequence[str]], texts: Sequence[str]) -> dict[int, str]:
-    """The barred ref of each message that was erased, by its place. A mended one between two such counts too."""
-    hits = {n: found for n, own in enumerate(echoes) if (found := next(filter(known.is_erased, own), None))}
-    if len(hits) < min(_SEVERAL, sum(map(bool, echoes))):
-        return {n: found for n, found in hits.items() if len(texts[n]) >= _TELLING}
-    for before, after in pairwise(sorted(hits)):
-        if after - before <= _LONGEST_GAP + 1:
-            hits |= dict.fromkeys(range(before + 1, after), hits[before])
-    return hits
+def hits(known: Known, echoes: Sequence[Sequence[str]]) -> dict[int, str]:
+    """The barred ref of each message that has one, by its place."""
+    return {n: found for n, own in enumerate(echoes) if (found := next(filter(known.is_erased, own), None))}
+
+
+def with_gaps(found: dict[int, str]) -> dict[int, str]:
+    """A mended message between two erased ones is one of them."""
+    gaps = ((before, after) for before, after in pairwise(sorted(found)) if after - before <= _LONGEST_GAP + 1)
+    return {n: found[before] for before, after in gaps for n in range(before + 1, after)} | found

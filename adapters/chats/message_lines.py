@@ -101,4 +101,5 @@ ADAPTER = Adapter(
     precedence=1,
     recognises=lambda sample: sample.is_json_lines and sample.has_keys("source", "chat", "ts", "text"),
     read=read,
+    record_start=b".",
 )

@@ -66,4 +66,4 @@ def recognises(sample: Sample) -> bool:
     return sample.head.lstrip().upper().startswith("BEGIN:VCARD")
 
 
-ADAPTER = Adapter(source=SOURCE, kind="contacts", recognises=recognises, read=read)
+ADAPTER = Adapter(source=SOURCE, kind="contacts", recognises=recognises, read=read, record_start=b"(?i)BEGIN:VCARD")

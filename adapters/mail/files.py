@@ -132,5 +132,12 @@ def recognises(sample: Sample) -> bool:
 
 
 ADAPTER = Adapter(
-    source="mail", kind="mail", version=2, policy="trash", precedence=-1, recognises=recognises, read=read
+    source="mail",
+    kind="mail",
+    version=2,
+    policy="trash",
+    precedence=-1,
+    recognises=recognises,
+    read=read,
+    record_start=_SEPARATOR,
 )

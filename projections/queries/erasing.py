@@ -1,6 +1,7 @@
 """Working out what an erasure covers, and finding the secrets that could be erased."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
@@ -16,6 +17,14 @@ from lorelog.projections.text import words
 _KEYS_PER_EVENT = 50_000
 
 
+def _wordings(item: Item, *, has_ids: bool) -> Iterator[int]:
+    """Where times are rough, the same few words at the same time in another chat are another message."""
+    if has_ids or len(item.text) >= erasures.TELLING:
+        yield erasures.wording_key(item.source, item.ts, item.text)
+    if not has_ids:
+        yield erasures.minute_key(item.chat, item.ts, item.text)
+
+
 class Plan:
     def __init__(self, view: View) -> None:
         self.view = view
@@ -25,6 +34,8 @@ class Plan:
         self.attachments: set[Attachment] = set()
         self.items = self.versions = 0
         self.examples: list[str] = []
+        self._has_ids = cache(view.catalog.has_ids)
+        self._conditions: list[str] = []
         self._kept: list[ChatSeen] = []
 
     def add_source(self, source: str) -> None:
@@ -44,6 +55,7 @@ class Plan:
             contacts = [ref] if refs.kind(ref) == "contact" else contacts
             self.groups.update(map(refs.key, [*contacts, *map(refs.person_of, contacts)]))
             self._cover("sender", sender_ids(view, contacts))
+            self.items += sum(marks.has(view.db, contact) for contact in contacts) if not self.items else 0
         elif set_aside.has(view.db, ref) or (refs.kind(ref) in ("chat", "meeting") and marks.has(view.db, ref)):
             (self.groups if refs.kind(ref) in ("chat", "meeting") else self.keys).add(refs.key(ref))
             self.items += 1
@@ -52,6 +64,7 @@ class Plan:
 
     def _cover(self, column: str, values: Iterable[int]) -> None:
         condition = f"i.{column} IN {sql.listed(values)}"
+        self._conditions.append(condition)
         rows = list(sql.rows(self.view.db, f"SELECT i.key, i.origin, i.digest FROM items i WHERE {condition}"))
         new = {key for key, _, _ in rows} - self.keys
         self.items += len(new)
@@ -62,7 +75,7 @@ class Plan:
                 self.keys.add(refs.key(refs.place(item.chat.removeprefix("folder:"), item.details.path)))
                 self.keys.update(map(refs.key, erasures.names_of_text(item.details.path, item.text)))
             elif item.is_message and item.text:
-                self.keys.add(erasures.wording_key(item.source, item.ts, item.text))
+                self.keys.update(_wordings(item, has_ids=self._has_ids(item.source)))
             if item.is_message:
                 self.chats.add(item.chat)
                 self.attachments.update(item.details.attachments)
@@ -76,6 +89,15 @@ class Plan:
         if title and words.name_key(title).rstrip(".…")[:30] in words.name_key(item.text):
             self.keys.add(erasures.title_key(item.chat))
             self._kept.append(ChatSeen(ref=item.chat, project=project, parent=parent))
+
+    def texts(self, view: View) -> Iterator[str]:
+        """Of the items, and the titles that go with them."""
+        for condition in self._conditions:
+            yield from (item.text for item in view.each_item(f"{condition} AND i.body IS NOT NULL", every_version=True))
+        gone = {*self.groups, *emptied(view.db, self.keys)}
+        for chat, _, title in view.marks("title"):
+            if refs.key(chat) in gone or erasures.title_key(chat) in self.keys:
+                yield title
 
     def events(self) -> list[Event]:
         keys, found = tuple(sorted(self.keys)), list[Event]()

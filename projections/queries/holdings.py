@@ -9,7 +9,7 @@ import msgspec
 
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import Attachment, Description, Event, MessageSeen
+from lorelog.eventlog.events import Attachment, Description, Event, MessageSeen, NoteEdited
 from lorelog.projections import sql
 from lorelog.projections.queries.view import IN_CHAT, View
 from lorelog.projections.tables import erasures, items, marks
@@ -47,8 +47,10 @@ class Arrivals:
     def is_erased(self, key: int, event: Event) -> bool:
         return self._barrier is not None and self._barrier.bars(key, event)
 
-    def is_barred(self, name: str) -> bool:
-        return self.has_erasures and erasures.is_barred(self._db, name)
+    def is_erased_note(self, key: int, event: NoteEdited) -> bool:
+        """Only this text is left out: a new note may have begun from the same template."""
+        names = erasures.names_of_text(event.path, event.text) if self.has_erasures and not self.has(key) else ()
+        return any(erasures.is_barred(self._db, name) for name in names)
 
     def has_messages(self, chat: str) -> bool:
         return bool(sql.value(self._db, "SELECT 1 FROM chats WHERE ref = ?", chat))

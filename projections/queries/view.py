@@ -1,7 +1,7 @@
 """A view: the archive at one moment, as one reader may see it. Every query goes through one."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
@@ -33,6 +33,7 @@ class Catalog(Protocol):
     def named(self, name: str, *also: str) -> str: ...
     def spelt(self, name: str) -> str: ...
     def is_agent(self, source: str) -> bool: ...
+    def has_ids(self, source: str) -> bool: ...
 
 
 class Item(msgspec.Struct):
@@ -163,13 +164,13 @@ class View:
         conditions, today = [self.in_scope], self.unlimited()
         if self.scope.tags is not None:
             # A version must have had the tag in its own time, and the item must still have it.
-            tagged = today._tagged(self.scope.tags)
+            tagged = today._tagged(self.scope.tags, refs.is_subagent)
             still = f"SELECT i.key FROM items i WHERE i.until IS NULL AND {tagged.condition}"
             own = "i.key, (SELECT key FROM chats WHERE id = i.chat), (SELECT key FROM senders WHERE id = i.sender)"
             marked = f"SELECT 1 FROM marks WHERE key IN ({own}) AND +rowid IN {tagged.marks} AND since < i.until"
             conditions += [f"i.key IN ({still})", f"(i.until IS NULL OR i.id IN {tagged.written} OR EXISTS ({marked}))"]
         if self.scope.deny.tags:
-            denied = today.tagged(self.scope.deny.tags)
+            denied = today._tagged(self.scope.deny.tags, bool).condition
             conditions += [f"NOT {denied}", f"i.key NOT IN (SELECT key FROM items i WHERE until IS NULL AND {denied})"]
         return " AND ".join(conditions)
 
@@ -182,7 +183,8 @@ class View:
         """SQL over `items i`: the item, its chat or its sender has one of the tags, or a tag nested under one."""
         return self._tagged(tags).condition
 
-    def _tagged(self, tags: Iterable[str]) -> _Tagged:
+    def _tagged(self, tags: Iterable[str], inherits: Callable[[str], bool] | None = None) -> _Tagged:
+        """`inherits` tells which of the chats that were started from a tagged one count as tagged too."""
         marks: dict[int, str] = {}
         written: list[int] = []
         for tag in tags:
@@ -194,6 +196,11 @@ class View:
         subjects, links = list(marks.values()), ContactLinks(self.marks("link"))
         persons = (contact_of(self.db, ref) for ref in subjects if refs.kind(ref) == "person")
         subjects += [member for contact in persons if contact for member in links.group(contact)]
+        children: dict[str, list[str]] = defaultdict(list)
+        for child, _, parent in self.marks("parent") if inherits else ():
+            children[parent] += [child] if inherits and inherits(child) else []
+        for subject in subjects:  # it grows on the way
+            subjects += children.pop(subject, ())
         keys = [refs.key(subject) for subject in subjects]
         chats, senders = (
             sql.column(self.db, f"SELECT id FROM {table} WHERE key IN carray(?)", sql.each(keys))

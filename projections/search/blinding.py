@@ -1,7 +1,6 @@
 """The word index has the secrets that a client sees masked. It must not be able to spell one out by searching."""
 
 import re
-from itertools import islice
 
 from lorelog.projections import sql
 from lorelog.projections.queries.masking import MASK
@@ -11,8 +10,6 @@ from lorelog.projections.text import content
 
 _PHRASE = re.compile(r'"([^"]+)"(\*?)')
 _NOTHING = '"¬"'
-# A word that more texts than this have only within secrets is taken for a word.
-_MOST_TEXTS = 200
 
 
 class Blinder:
@@ -30,14 +27,14 @@ class Blinder:
         return phrase[0] if self._is_seen[phrase[0]] else _NOTHING
 
     def _look(self, phrase: str, tokens: str) -> bool:
-        view, count = self._view, 0
+        view, is_absent = self._view, True
         query = f"""
             SELECT i.id FROM words CROSS JOIN items i ON i.body = words.rowid WHERE words MATCH ? AND {view.visible}"""
-        for (number,) in islice(sql.rows(view.db, query, phrase), _MOST_TEXTS):
-            item, count = view.by_id([number])[number], count + 1
+        for (number,) in sql.rows(view.db, query, phrase):
+            item, is_absent = view.by_id([number])[number], False
             if not any(MASK in text for text in (item.text, item.author, *content.extras(item.details))):
                 return True
             seen = word_index.indexed(item.source, item.text, item.details, item.author if item.contact else "")
             if tokens in f" {' '.join(seen.split())} ":
                 return True
-        return count in (0, _MOST_TEXTS)
+        return is_absent

@@ -18,7 +18,7 @@ CREATE TABLE doomed(device TEXT, position INT, whole INT, files TEXT, PRIMARY KE
 """
 FOR_EVER = 2**63 - 1
 # A shorter text may well be written again.
-_TELLING = 20
+TELLING = 20
 
 
 class Doomed(NamedTuple):
@@ -43,15 +43,20 @@ def wording_key(source: str, ts: int, text: str) -> int:
     return refs.key(f"wording:{source}/{ts // 1000}/{text}")
 
 
+def minute_key(chat: str, ts: int, text: str) -> int:
+    return refs.key(f"minute:{chat}/{ts // 60_000}/{text}")
+
+
 def names_of_text(path: str, text: str) -> list[str]:
     """Bar a document from coming back at another path: the first under the same file name, the second under any."""
     words = text.strip()
     names = [f"file:{path.rpartition('/')[2]}/{words}", f"text:{words}"]
-    return names if len(words) >= _TELLING else names[: bool(words)]
+    return names if len(words) >= TELLING else names[: bool(words)]
 
 
 def copy_keys(event: MessageSeen) -> list[int]:
-    keys = [wording_key(refs.source(event.ref), sql.milliseconds(event.ts), event.text)]
+    ts = sql.milliseconds(event.ts)
+    keys = [wording_key(refs.source(event.ref), ts, event.text), minute_key(refs.chat_of(event.ref), ts, event.text)]
     return [*keys, refs.key(event.origin) ^ refs.key(event.text)] if event.origin else keys
 
 

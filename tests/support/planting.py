@@ -77,6 +77,9 @@ class Plot:
 
     def note(self, ref, folder, more="", shape=events.NoteEdited):
         text = f"{self.text()} #{self.marker()} #{self.secret()} [[{self.marker()}]] [[{self.secret()}]] {more}"
+        self.secrets.append(f"word{self.marker()}7")  # only the label before it makes this tag a secret
+        text += f" password: #{self.secrets[-1]}"
+        self.markers.pop()
         self.plant(shape, ref=ref, folder=folder, path=f"{self.text()}.md", text=text)
 
     def entries(self, cited, more=""):

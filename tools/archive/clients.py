@@ -26,6 +26,7 @@ from lorelog.tools.setup import clients as setup
 
 OTHERS = "*"
 _LISTS = Denied.__struct_fields__
+_PLACES = tuple(name for name in _LISTS if name != "tags")
 
 
 class Limits(TypedDict, total=False):
@@ -73,7 +74,7 @@ def _in_words(view: View, limits: config.Client) -> str:
     within = f" in {' or '.join(scope.agents)}" if scope.agents else ""
     places = [f"source {name}" for name in whole] + _listed(view, scope, ("folders", "chats"))
     places += [project + within for project in _listed(view, scope, ("projects",))]
-    if (not places and any(getattr(scope, name) is not None for name in _LISTS[:-1])) or scope.tags == ():
+    if (not places and any(getattr(scope, name) is not None for name in _PLACES)) or scope.tags == ():
         return "nothing"
     said = f"only {', '.join(places)}" if places else "everything"
     if scope.tags:
@@ -169,13 +170,18 @@ class Clients:
     def allow(self, client: str, *, everything: bool = False, **given: Unpack[Limits]) -> Shares:
         """Take back what was denied. Anything else is added to the client's list, beyond which it then sees nothing."""
         limits = {} if everything else self._current(client)
-        for name, values in self._named(given, everything=everything).items():
+        named = self._named(given, everything=everything)
+        has_list = any(limits.get(name) is not None for name in _PLACES)
+        if named.keys() == {"tags"} and not any(map(limits.get, _PLACES)):  # else they would narrow nothing
+            limits = {name: value for name, value in limits.items() if name not in _PLACES}
+        for name, values in named.items():
             denied = limits.setdefault("deny", {}).get(name, ())
             limits["deny"][name] = [value for value in denied if value not in values]
             if name == "sources":
                 _widen(limits, values)
             # A list narrows what the client sees, so taking back a denial does not start one.
-            if new := [value for value in values if value not in denied or limits.get(name) is not None]:
+            is_listed = has_list if name == "sources" else limits.get(name) is not None
+            if new := [value for value in values if value not in denied or is_listed]:
                 limits[name] = [*dict.fromkeys([*limits.get(name, ()), *new])]
         return self._save(client, limits)
 
@@ -209,4 +215,7 @@ class Clients:
             for key in table.keys() - wanted.keys():
                 del table[key]
             table.update({key: value for key, value in wanted.items() if table.get(key) != value})
-        return self.list()
+        found = self.list()
+        if client == OTHERS and (own := [name for name in sections.values() if name != OTHERS]):
+            found.warnings.append(f"This does not apply to {', '.join(own)}: each has limits of its own.")
+        return found

@@ -16,6 +16,7 @@ from lorelog.projections.tables import erasures, kept_files
 from lorelog.tools.copies import sync
 from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.erasure import attachments, coverage, exports, pasted_secrets, scrub
+from lorelog.tools.erasure.side_files import Erased
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
 
@@ -25,10 +26,11 @@ OUT_OF_REACH = (
     "other computers, until they next sync",
     "other items that quote the text; search for it to find them",
 )
+_UNMARKED = "the same password where nothing around it marks it as one; search for it to find that"
 
 
 class Erasure(msgspec.Struct):
-    """`exports` are files in the home that hold the text and go with it. Those `rewritten` only lose a secret."""
+    """`exports` are files in the home that hold the text and go with it. Those `rewritten` lose only the text."""
 
     erased: bool = False
     items: int = 0
@@ -45,7 +47,9 @@ class Erasure(msgspec.Struct):
 def _with_files(erasure: Erasure, touched: Sequence[exports.Touched]) -> Erasure:
     fates = {str(one.path): one.is_removed for one in touched}
     removed, rewritten = ([path for path in fates if fates[path] == fate] for fate in (True, False))
-    notes = ["Their other messages and attachments stay in the archive, or beside them."] * bool(removed)
+    stays = "The other messages and attachments of a removed export stay in the archive, or beside it."
+    lost = "What lorelog does not read in it, such as reactions or an address book, goes with it."
+    notes = [stays, lost] if any(one.rest for one in touched) else []
     for one in touched:
         if one.saved:
             notes.append(f"{plural(one.saved, 'message')} of {one.path.name} not in the archive: saved in {one.rest}.")
@@ -119,8 +123,11 @@ class Forgetting:
         if confirmed:
             return self._carry_out(preview, plan.events())
         originals = attachments.in_exports(self._store, (file.path for file in plan.attachments))
-        touched = exports.sweep(self._store, coverage.planned(plan.keys, plan.groups), acts=False)
-        return _with_files(preview, [*map(exports.Touched, originals), *touched])
+        covered = coverage.planned(plan.keys, plan.groups)
+        if exports.are_any(self._store.home):
+            covered.texts = self._store.read(lambda view: Erased(plan.texts(view)))
+        touched = exports.sweep(self._store, covered, acts=False)
+        return _with_files(preview, [*map(exports.Touched, attachments.with_thumbnails(originals)), *touched])
 
     def secrets(self) -> Sequence[pasted_secrets.FoundSecret]:
         self._store.read(lambda view: None)  # finishes an interrupted erasure first
@@ -133,7 +140,7 @@ class Forgetting:
             raise NotFound(f"There is no secret {unknown.pop()}. `lorelog secrets` lists their ids.")
         chosen = tuple(name for name in ids or found if name in found)
         holders = {ref for name in chosen for ref in found[name].refs}
-        preview = Erasure(items=len(holders), out_of_reach=list(OUT_OF_REACH[:3]))
+        preview = Erasure(items=len(holders), out_of_reach=[*OUT_OF_REACH[:3], _UNMARKED])
         in_files = attachments.holding(self._store, kept_files.needed(self._store.db()), chosen)
         if lost := sum(copy is None for _, copy in in_files):
             preview.attachments = lost

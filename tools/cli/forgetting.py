@@ -30,7 +30,7 @@ def _lines(erasure: Erasure) -> Iterator[str]:
     if erasure.attachments:
         yield f"{removes} {plural(erasure.attachments, 'kept attachment')}, unless another message has the same file."
     yield from (f"{removes} {line(path)}." for path in erasure.exports)
-    yield from (f"{rewrites} {line(path)}, without the secret." for path in erasure.rewritten)
+    yield from (f"{rewrites} {line(path)}, without what is erased." for path in erasure.rewritten)
     yield from map(line, erasure.notes)
     yield "lorelog cannot reach:"
     yield from (f"  - {line(place)}" for place in erasure.out_of_reach)

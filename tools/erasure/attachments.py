@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from lorelog.eventlog import kept, reader, refs
-from lorelog.eventlog.events import FileErased, MessageSeen
-from lorelog.projections.index import follower
+from lorelog.eventlog import kept, refs
+from lorelog.eventlog.events import FileErased
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.tables import erasures
 from lorelog.tools.home import custody, file_secrets
@@ -31,24 +30,24 @@ def clean(store: Store, names: Iterable[str]) -> None:
         store.append([FileErased(key=refs.key(name), copy=copy)], "user")
 
 
+def with_thumbnails(paths: Iterable[Path]) -> list[Path]:
+    """Telegram saves a preview beside a file, under that file's name."""
+    named = set(paths)
+    previews = (path.with_name(f"{start}_thumb.jpg") for path in named for start in (path.name, path.stem))
+    return sorted(named | set(filter(Path.is_file, previews)))
+
+
 def in_exports(store: Store, paths: Iterable[str | None]) -> list[Path]:
     tops = store.home.imported, store.home.failed
     found = (keeping.unpacked(path) for path in paths if path)
-    return sorted({path for path in found if any(map(path.is_relative_to, tops)) and path.is_file()})
+    return [path for path in found if any(map(path.is_relative_to, tops)) and path.is_file()]
 
 
-def remove_originals(store: Store) -> list[Path]:
-    """Those of the doomed messages. The export that named them may have gone with an earlier erasure."""
-    if not any(store.home.imported.glob("*")):
-        return []
-    db, finder, paths = store.db(), reader.Finder(store.home.log), list[str | None]()
-    for doomed in sorted(one for one in erasures.doomed(db) if one.whole):
-        segment = follower.segment_of(db, doomed.device, doomed.position)
-        if isinstance(event := segment and finder.find(segment, doomed.position), MessageSeen):
-            paths += [file.path for file in event.attachments]
+def remove_originals(store: Store, paths: Iterable[str | None]) -> list[Path]:
+    """Those of erased messages. The export that named them may have gone with an earlier erasure."""
     found = in_exports(store, paths)
     in_use = set(map(keeping.unpacked, Holdings(store.view()).attachment_paths() if found else ()))
-    found = [path for path in found if path not in in_use]
+    found = with_thumbnails(path for path in found if path not in in_use)
     for path in found:
         path.unlink(missing_ok=True)
     return found

@@ -8,6 +8,7 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, ContactSeen, Event, MessageSeen
 from lorelog.projections import sql
 from lorelog.projections.tables import erasures
+from lorelog.tools.erasure.side_files import Erased
 
 
 class Coverage(msgspec.Struct):
@@ -15,6 +16,7 @@ class Coverage(msgspec.Struct):
     # For the names that stand for a note: see `refs.place` and `erasures.names_of_text`.
     has_name: Callable[[str], bool]
     fingerprints: Collection[str] = ()
+    texts: Erased = msgspec.field(default_factory=Erased)
 
 
 def planned(keys: Collection[int] = (), groups: Collection[int] = (), fingerprints: Collection[str] = ()) -> Coverage:
@@ -30,7 +32,7 @@ def planned(keys: Collection[int] = (), groups: Collection[int] = (), fingerprin
     return Coverage(has, lambda name: refs.key(name) in keys, fingerprints)
 
 
-def made(db: sql.Database) -> Coverage:
+def made(db: sql.Database, texts: Erased) -> Coverage:
     barrier = erasures.Barrier(db, ())
 
     def has(event: Event) -> bool:
@@ -38,4 +40,4 @@ def made(db: sql.Database) -> Coverage:
         is_described = isinstance(event, MessageSeen | ContactSeen | ChatSeen)
         return erasures.is_barred(db, ref) or (is_described and barrier.bars(refs.key(ref), event))
 
-    return Coverage(has, lambda name: erasures.is_barred(db, name), erasures.secrets(db))
+    return Coverage(has, lambda name: erasures.is_barred(db, name), erasures.secrets(db), texts)

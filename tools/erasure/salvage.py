@@ -1,7 +1,6 @@
 """Before an export in the home is removed: saving whatever it holds that is neither erased nor in the archive."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from lorelog.adapters.original import Original
 from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import files, kept, refs
 from lorelog.eventlog.erasure import without_secrets
-from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
+from lorelog.eventlog.events import Attachment, ChatSeen, MessageSeen
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.tables import erasures
+from lorelog.tools.erasure.examining import Export
 from lorelog.tools.home import config, file_secrets
-from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import checking
 from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.positions import Positions
@@ -40,6 +39,7 @@ class _Rest:
         self.path = path
         self.chats: dict[str, ChatSeen] = {}
         self._fingerprints = fingerprints
+        self._lines: list[bytes] = []
 
     def _file(self, file: Attachment) -> Attachment:
         data = file.data() if isinstance(file, Enclosed) else None
@@ -49,7 +49,7 @@ class _Rest:
         files.replace(place, data)
         return Attachment(file.name, file.type, str(place), file.text)
 
-    def write(self, message: MessageSeen, original: Original) -> None:
+    def add(self, message: MessageSeen, original: Original) -> None:
         message = msgspec.structs.replace(message, attachments=tuple(map(self._file, message.attachments)))
         if not (found := checking.well_formed(message, original)):
             return
@@ -59,23 +59,29 @@ class _Rest:
         line |= dict(zip(("source", "account", "chat", "id"), refs.steps(line.pop("ref")), strict=True))
         line |= {"title": about.get("title") or line.get("subject"), "project": about.get("project")}
         line["reply_to"] = refs.steps(message.reply_to)[-1] if message.reply_to else None
-        with open(files.open_private(self.path, os.O_WRONLY | os.O_APPEND), "wb") as file:
-            file.write(msgspec.json.encode(line) + b"\n")
+        self._lines.append(msgspec.json.encode(line) + b"\n")
+
+    def write(self) -> None:
+        """After what an earlier erasure saved there, and only once if that one was killed."""
+        earlier = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []
+        if self._lines:
+            files.replace(self.path, b"".join(dict.fromkeys([*earlier, *self._lines])))
 
 
-def save(store: Store, original: Original, events: Iterable[Event], scratch: Path) -> None:
-    """Files within the export are kept, whatever the settings. Messages that were never imported go beside it."""
-    rest = _Rest(rest_of(original.path), erasures.secrets(store.db()))
+def save(export: Export, going: Collection[Path], scratch: Path) -> None:
+    """Files within those `going` are kept, whatever the settings. Messages that were never imported go beside them."""
+    store, original = export.store, export.opened()
+    rest = _Rest(rest_of(export.path), erasures.secrets(store.db()))
     with closing(Positions(scratch / "positions.db", "")) as positions:
         intake, known = Intake(store, _KeepingAll(), positions, Report()), Holdings(store.view())
-        for event in events:
+        for event in (as_read for as_read, checked in export.events(original) if not export.coverage.has(checked)):
             if isinstance(event, ChatSeen):
                 rest.chats[event.ref] = event if event.title or event.project else rest.chats.get(event.ref, event)
-            elif isinstance(event, MessageSeen) and not known.has(event):
-                rest.write(event, original)
-            elif isinstance(event, MessageSeen) and any(isinstance(file, Enclosed) for file in event.attachments):
+            elif not isinstance(event, MessageSeen) or original.reading not in going:
+                continue
+            elif not known.has(event):
+                rest.add(event, original)
+            elif any(isinstance(file, Enclosed) for file in event.attachments):
                 intake.take(event, original)
         intake.commit()
-    if rest.path.exists():
-        with rest.path.open("ab") as file:
-            files.flush(file.fileno())
+    rest.write()

@@ -3,15 +3,18 @@
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 
-from lorelog.eventlog import erasure, files, locks, refs, segments
+from lorelog.eventlog import erasure, files, locks, reader, refs, segments
+from lorelog.eventlog.events import Event
 from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries import erasing, history
 from lorelog.projections.search.meaning import state
 from lorelog.projections.tables import erasures, kept_files
 from lorelog.tools.erasure import attachments, coverage, exports, progress
+from lorelog.tools.erasure.side_files import Erased
 from lorelog.tools.home import custody
 from lorelog.tools.home.store import HomeNotWritable, Store
 
@@ -54,6 +57,24 @@ def _rewrite_log(store: Store, db: sql.Database, *, everywhere: bool) -> None:
         erasures.note_rewritten(db, doomed)
 
 
+def _doomed_events(store: Store) -> Iterator[Event]:
+    db, finder = store.db(), reader.Finder(store.home.log)
+    for doomed in sorted(one for one in erasures.doomed(db) if one.whole):
+        segment = follower.segment_of(db, doomed.device, doomed.position)
+        if event := segment and finder.find(segment, doomed.position):
+            yield event
+
+
+def _clean_exports(store: Store) -> list[exports.Touched]:
+    """While the log still tells what is erased: its export may have gone, and left other files with its words."""
+    if not exports.are_any(store.home):
+        return []
+    texts = Erased(getattr(event, name, "") for event in _doomed_events(store) for name in ("text", "title"))
+    paths = (file.path for event in _doomed_events(store) for file in getattr(event, "attachments", ()))
+    originals = [*map(exports.Touched, attachments.remove_originals(store, paths))]
+    return originals + exports.sweep(store, coverage.made(store.db(), texts), acts=True)
+
+
 def _scrub(store: Store) -> list[exports.Touched]:
     home, touched = store.home, list[exports.Touched]()
     while progress.is_due(store, db := store.db()):
@@ -62,7 +83,9 @@ def _scrub(store: Store) -> list[exports.Touched]:
         with store.log.locked():
             files.remove_drafts(home.log)
         # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
-        touched += map(exports.Touched, attachments.remove_originals(store))
+        # This reads every export again, which what only left through the trash never needs.
+        if counts.final - counts.secrets != done.final - done.secrets:
+            touched += _clean_exports(store)
         with custody.changing(store):
             custody.doubt(store, erasures.doomed_files(db := store.db()))
             _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
@@ -72,9 +95,7 @@ def _scrub(store: Store) -> list[exports.Touched]:
         if counts.secrets != done.secrets:
             with store.indexing():
                 store.index.rebuild()
-        # This reads every export again, which what only left through the trash never needs.
-        if counts.final != done.final:
-            touched += exports.sweep(store, coverage.made(store.db()), acts=True)
+            touched += exports.sweep(store, coverage.made(store.db(), Erased()), acts=True)
         db = store.db()
         with store.index.locked():
             store.index.remove_leftovers()

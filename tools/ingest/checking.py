@@ -15,7 +15,6 @@ from lorelog.eventlog.events import ChatSeen, Description, Event, MessageSeen, N
 from lorelog.projections.queries import erasing
 from lorelog.projections.queries.holdings import Arrivals
 from lorelog.projections.queries.view import View
-from lorelog.projections.tables import erasures
 from lorelog.tools.home.config import Config
 from lorelog.tools.ingest.excluding import Exclusions
 from lorelog.tools.ingest.keeping import Keeper, is_completed
@@ -146,13 +145,9 @@ class Screen:
             return [event] if policy == "trash" else [event, events.ItemsErased(items=(key,))]
         if isinstance(event, events.ChatHidden) and held.was_ever_hidden(key):
             return []  # the user's own choice stands
-        if isinstance(event, NoteEdited) and held.has_erasures and not held.has(key):
-            barred = [*map(held.is_barred, erasures.names_of_text(event.path, event.text))]
-            if any(barred):
-                self.report.excluded += 1
-                # Under its own name it is that very note. Under another it may be a new one, from the same template.
-                place = refs.key(refs.place(event.folder, event.path))
-                return [events.ItemsErased(items=(place,), final=True)] if barred[0] else []
+        if isinstance(event, NoteEdited) and held.is_erased_note(key, event):
+            self.report.excluded += 1
+            return []
         if isinstance(event, events.FileMoved):
             self.report.moved += 1
         elif isinstance(event, NoteEdited):

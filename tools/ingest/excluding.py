@@ -32,7 +32,9 @@ def is_ignored(project: str) -> bool:
         with suppress(OSError, ValueError):
             if (folder / scan.IGNORE_FILE).is_file():
                 inside = path.relative_to(folder) / "\x01"  # stands for any file there
-                if not scan.listed_patterns(folder) or scan.ignoring(folder, ())(inside.as_posix()):
+                patterns = scan.listed_patterns(folder)
+                is_all = not patterns or any(not pattern.strip("*/.") for pattern in patterns)
+                if is_all or scan.ignoring(folder, ())(inside.as_posix()):
                     return True
     return False
 

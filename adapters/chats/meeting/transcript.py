@@ -122,8 +122,10 @@ def _echoes(said: Sequence[Said]) -> list[list[str]]:
 
 def _barred(known: Known, said: Sequence[Said]) -> dict[int, str]:
     said = [(ts, speaker, known.without_erased_secrets(text)) for ts, speaker, text in said if known.has_erasures]
-    found = echoes.barred(known, _echoes(said), [text for _, _, text in said])
-    return dict.fromkeys(range(len(said)), found[min(found)]) if is_most(len(found), len(said)) else found
+    found = echoes.with_gaps(echoes.hits(known, _echoes(said)))
+    if is_most(len(found), len(said)):
+        return dict.fromkeys(range(len(said)), found[min(found)])
+    return found if len(found) >= echoes.MANY else {}
 
 
 def read(original: Original) -> Iterator[Event]:

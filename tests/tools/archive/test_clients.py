@@ -56,3 +56,15 @@ def test_a_change_starts_from_what_applied_and_keeps_the_users_comments(worked, 
     for wrong in ({}, {"sources": ["telegarm"]}, {"chats": ["nowhere"]}, {"folders": ["x"]}, {"tags": [" "]}):
         with pytest.raises(LorelogError):
             worked.clients.deny("cursor", **wrong)
+
+
+def test_allowing_after_denying_gives_what_was_asked_for(worked):
+    def sees(shares, name):
+        return next(share.sees for share in shares.clients if share.client == name)
+
+    worked.clients.deny("*", everything=True)
+    assert sees(worked.clients.allow("cursor", tags=["work"]), "cursor") == "everything that is tagged work"
+    worked.clients.allow("zed", chats=[CREW])
+    worked.clients.deny("zed", sources=["telegram"])
+    assert sees(worked.clients.allow("zed", sources=["telegram"]), "zed") == "only source telegram"
+    assert "does not apply to cursor, zed" in worked.clients.deny("*", sources=["mail"]).warnings[-1]

@@ -147,7 +147,8 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
     preview = archive.forgetting.erase(chosen.conversation_id if whole else chosen.ref)
     done = archive.forgetting.erase(chosen.conversation_id if whole else chosen.ref, confirmed=True)
     after = held(archive)
-    assert preview.exports and sorted(preview.exports) == sorted(done.exports) and chosen.ref not in after
+    touched = [(sorted(one.exports), sorted(one.rewritten)) for one in (preview, done)]
+    assert touched[0] == touched[1] != ([], []) and chosen.ref not in after
     assert all(after[ref] == before[ref] for ref in after) and len(before) - len(after) == preview.items
     archive.close()
     logged = [source, *(msgspec.to_builtins(event) for event in reader.newest_first(home / "log"))]
@@ -156,6 +157,9 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
     # Such a word may also be in the index's schema, or be a key or a value of the format.
     assert remaining(own, home) <= remaining(own, empty_home(tmp_path)) | keywords(ORIGINALS / source, own)
     moved = shutil.copytree(ORIGINALS / source, tmp_path / "elsewhere/renamed", copy_function=shutil.copy)
+    for file in moved.rglob("*"):
+        if file.suffix in (".txt", ".vtt", ".srt", ".md", ".eml", ".mbox") and "cursor" not in source:
+            file.rename(file.with_stem(f"{file.stem} again"))
     monkeypatch.setenv("TZ", "Asia/Kathmandu")
     time.tzset()
     archive.ingest(moved)

@@ -12,6 +12,7 @@ from originals import (
     claude_session,
     first_ref,
     found,
+    lines,
     mail,
     message,
     telegram,
@@ -123,17 +124,71 @@ def test_erasing_one_message_of_an_export_loses_nothing_else(archive, lorelog, h
     assert traces("picture2", home) == []
 
 
-def test_the_attachments_within_a_removed_mbox_are_kept_whatever_their_size(archive, home):
-    archive.sources.keep("mail", up_to_mb=1)
-    big, letters = b"x" * (2**20 + 1), [mail(1, "zanzibar"), mail(2, "heron")]
-    letters[1].add_attachment(big, "video", "mp4", filename="film.mp4")
-    write(
-        home / "inbox/all.mbox",
-        b"".join(b"From a@b Sat Mar 14 09:00:00 2026\n%s\n" % one.as_bytes() for one in letters),
-    )
+def test_the_files_within_a_removed_session_are_kept_whatever_the_settings(archive, home):
+    picture = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "aGVyb24="}}
+    turns = turn(1, "user", "zanzibar"), turn(2, "user", [picture, {"type": "text", "text": "stork"}])
+    write(home / "inbox/session.jsonl", lines(*turns))
     archive.ingest()
     assert len(archive.forgetting.erase(first_ref(archive, "zanzibar"), confirmed=True).exports) == 1
-    assert archive.attachment(first_ref(archive, "heron")).size == len(big)
+    assert archive.attachment(first_ref(archive, "stork")).size == len("heron")
+
+
+def test_an_mbox_and_an_address_book_lose_only_what_is_erased(archive, home):
+    letters = [b"From a@b Sat Mar 14 09:00:00 2026\n%s\n" % mail(n, text).as_bytes() for n, text in enumerate("abc")]
+    cards = [f"BEGIN:VCARD\nFN:{name}\nNOTE:met in {name}ville\nEND:VCARD\n" for name in ("Ann", "Bob", "Cy")]
+    write(home / "inbox/all.mbox", b"".join(letters))
+    write(home / "inbox/book.vcf", "".join(cards))
+    archive.ingest()
+    gone = first_ref(archive, "b"), archive.people.show("Bob").ref
+    assert len(archive.forgetting.erase(*gone).rewritten) == 2
+    assert archive.forgetting.erase(*gone, confirmed=True).exports == []
+    left = (home / "imported/all.mbox").read_bytes(), (home / "imported/book.vcf").read_text()
+    assert left == (letters[0] + letters[2], cards[0] + cards[2])
+
+
+def test_a_second_erasure_still_finds_what_came_with_the_export(archive, home):
+    sent = [
+        message(1, "zanzibar at noon"),
+        message(2, "the quixote plan", file="files/a.pdf"),
+        message(3, "stays here"),
+    ]
+    members = {"result.json": chat(sent), "files/a.pdf": "x", "files/a.pdf_thumb.jpg": "sardonyx"}
+    zipped(home / "inbox/a.zip", members | {"index.json": [{"last": one["text"]} for one in sent]})
+    archive.ingest()
+    for word in ("zanzibar", "quixote"):
+        archive.forgetting.erase(first_ref(archive, word), confirmed=True)
+    archive.close()
+    assert [traces(word, home) for word in ("zanzibar", "quixote", "sardonyx")] == [[]] * 3
+    assert "stays here" in next(home.glob("imported/**/index.json")).read_text()
+
+
+def test_a_password_that_is_also_a_word_goes_only_where_it_is_one(archive, home):
+    write(home / "inbox/result.json", chat(["postgres://app:postgres@db", "we moved to postgres"]))
+    archive.ingest()
+    archive.forgetting.erase_secrets()
+    texts = [one["text"] for one in json.loads((home / "imported/result.json").read_text())["messages"]]
+    assert texts == ["postgres://app:[erased]@db", "we moved to postgres"]
+
+
+def test_lines_that_were_also_sent_to_an_erased_chat_stay_in_the_other(archive, tmp_path):
+    def talk(name, *more):
+        return ["Me: Is the flat still free?", "Me: ok", f"{name}: Thanks", *more]
+
+    archive.ingest(write(tmp_path / "WhatsApp Chat with Ann.txt", android(10, talk("Ann"))))
+    archive.forgetting.erase(archive.chats()[0].ref, confirmed=True)
+    report = archive.ingest(write(tmp_path / "WhatsApp Chat with Bob.txt", android(12, talk("Bob", "Bob: it is"))))
+    assert (report.added, report.excluded) == (4, 0)
+    assert archive.ingest(write(tmp_path / "WhatsApp Chat with Cy.txt", android(10, ["Cy: hi", "Me: ok"]))).added == 2
+
+
+def test_a_note_from_the_template_of_an_erased_one_is_imported(filled, tmp_path):
+    template = "# Client\n\nGoals, people and dates\n"
+    for text in (template, f"{template}sardonyx"):
+        filled.ingest(write(tmp_path / "vault/acme/notes.md", text).parents[1])
+    filled.forgetting.erase(first_ref(filled, "sardonyx"), confirmed=True)
+    for text in (template, f"{template}marzipan"):
+        filled.ingest(write(tmp_path / "vault/globex/notes.md", text).parents[1])
+    assert len(found(filled, "marzipan")) == 1
 
 
 def test_erasing_a_secret_leaves_the_export_whole_but_for_it(archive, lorelog, home, tmp_path):

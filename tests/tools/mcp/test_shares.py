@@ -38,7 +38,7 @@ SHARES = [
     ({"deny": {"folders": ["closed"]}}, but("diary", "binned")),
     ({"deny": {"projects": ["/w/app-secret"]}}, but("other", "sub")),
     ({"deny": {"chats": [FAMILY, SECRET_APP]}}, but("family", "cards", "other", "sub")),
-    ({"deny": {"tags": ["work"]}}, but("crew", "old", "plan", "work", "cards", "vcard")),
+    ({"deny": {"tags": ["work", "private"]}}, but("crew", "old", "plan", "work", "cards", "vcard", "other", "sub")),
 ]
 
 
@@ -55,6 +55,7 @@ def world(seed):
         plots["mail"].chat("chat:mail/local/a", sender="kai"),
     ]
     plots["crew"].events.insert(0, events.TagSet(ref=CREW, tag="work/launch", present=True))
+    plots["other"].events.insert(0, events.TagSet(ref=SECRET_APP, tag="private", present=True))
     plots["cards"].plant(events.ContactSeen, ref=KAI)
     plots["vcard"].plant(events.ContactSeen, ref="contact:contacts/local/k")
     plots["vcard"].plant(events.ContactLinked, ref="contact:contacts/local/k", to=KAI)
