@@ -18,7 +18,7 @@ from lorelog.adapters.original import Known, Original, is_most
 from lorelog.adapters.reading import documents, recoding, text
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
-from lorelog.eventlog.events import Event, FileMoved, ItemDeleted, ItemRestored, NoteEdited
+from lorelog.eventlog.events import Event, FileMoved, ItemDeleted, ItemRestored, ItemsErased, NoteEdited
 
 MAX_TEXT_BYTES = 32 << 20
 
@@ -217,6 +217,7 @@ class _Reading:
         self._files = listed.files
         if self._is_first_look:
             self._learn()
+        erased_and_gone = self._erased_and_gone()
         for path, file in sorted(listed.files.items()):
             if (stamp := self._before.get(key := refs.key(path))) and self._is_settled(path, stamp):
                 self._stamps[key] = stamp
@@ -224,7 +225,11 @@ class _Reading:
                     original.unchanged += 1
             elif path in self._live:
                 yield from self._events(path, self._live[path])
-            elif self._is_erased(path) or (not path.endswith(".md") and self.folder.is_other(Path(file.real_path))):
+            elif (is_erased := self._is_erased(path)) or (file.size, file.modified_ns) in erased_and_gone:
+                self._stamps[key] = Stamp(file.size, file.modified_ns, is_note=False, is_erased=True)
+                if not is_erased:
+                    yield ItemsErased(items=(refs.key(refs.place(self.folder.id, path)),), final=True)
+            elif not path.endswith(".md") and self.folder.is_other(Path(file.real_path)):
                 self._stamp(path).is_note = False
             elif self._is_first_look or (stamp and stamp.is_note):
                 strays.append(path)
@@ -252,6 +257,8 @@ class _Reading:
         gone = {path: one for path, one in gone.items() if path in movable}
         for path in new:
             yield from self._events(path, earlier.get(path), arrived=True)
+        # The deletion of a file that was behind says nothing of the text that another computer has written since.
+        gone = {path: one for path, one in gone.items() if not self._was_behind(one)}
         if original.may_delete(len(gone) + len(kept), total):
             yield from (ItemDeleted(ref=document.ref, label=path) for path, document in sorted(gone.items()))
         else:
@@ -262,6 +269,21 @@ class _Reading:
         kept += [one for path, one in self._live.items() if path in listed.files]
         keys = (refs.key(one.path) for one in kept)
         self._seen.files = {key: replace(self._before.get(key, Stamp()), size=-1) for key in keys} | self._stamps
+
+    def _was_behind(self, document: Document) -> bool:
+        stamp, current = self._before.get(refs.key(document.path)), document.current
+        return bool(stamp and stamp.digest not in (None, current.digest) and current.device != self.folder.device)
+
+    def _erased_and_gone(self) -> set[tuple[int, int]]:
+        """The size and time of each erased note's file that has left its path. A move keeps both."""
+        if not self._known.has_erasures:
+            return set()
+        had = (version.path or one.path for one in self._documents.values() for version in one.versions)
+        elsewhere = set(map(refs.key, (*self._files, *had)))
+        gone = (stamp for key, stamp in self._before.items() if key not in elsewhere and stamp.size > 0)
+        # The first release kept no refs, and then a note that is nowhere in the archive must have been erased.
+        erased = (one for one in gone if one.is_erased or (self._known.is_erased(one.ref) if one.ref else one.is_note))
+        return {(stamp.size, stamp.modified_ns) for stamp in erased}
 
     def _is_erased(self, path: str) -> bool:
         return self._known.is_erased(refs.place(self.folder.id, path))

@@ -20,6 +20,7 @@ class Stamp(msgspec.Struct, array_like=True):
     digest: int | None = None
     ref: str = ""
     is_behind: bool = False
+    is_erased: bool = False
 
     def fits(self, file: File) -> bool:
         return (self.size, self.modified_ns) == (file.size, file.modified_ns)
@@ -41,7 +42,8 @@ class Witness:
         self._device = device
         self.is_alone = is_alone or all(document.latest.device == device for document in held)
         self._has_originals = False
-        self._copy_seconds: set[int] = set()
+        # If the files were copied without their times: when that ended. Up to then a time tells nothing.
+        self._copied_until = 0
 
     def learn(self, alike: Collection[tuple[Document, File]], copies: Collection[tuple[Document, File]]) -> None:
         """On a first look: from the files with their documents' current texts, and those with any known text."""
@@ -50,7 +52,7 @@ class Witness:
         self._has_originals = self.is_alone and (is_in_place or not copies)
         for document, file in copies:
             if all(file.second > version.second for version in document.versions):
-                self._copy_seconds.update((file.second - 1, file.second, file.second + 1))
+                self._copied_until = max(self._copied_until, file.second + 1)
 
     def saw(self, document: Document, changed_ns: int) -> bool:
         """With no memory: the archive was made of these very files, and this changed after its last word on it."""
@@ -101,4 +103,4 @@ class Witness:
             return Verdict.current
         is_later = file.modified_ns // 1000 > document.latest.recorded
         is_later |= file.second > current.second and not document.trashing
-        return Verdict.current if is_later and not is_known and file.second not in self._copy_seconds else no_news
+        return Verdict.current if is_later and not is_known and file.second > self._copied_until else no_news

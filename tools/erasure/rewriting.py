@@ -45,7 +45,7 @@ def without_records(export: Export, found: Findings, scratch: Path, *, acts: boo
 
 
 def _redacted(data: bytes, tokens: Collection[str], fingerprints: Collection[str]) -> bytes:
-    """A token goes wherever it stands, as an escape before it can hide it from its pattern. A password may be a word."""
+    """A token goes wherever it stands, as an escape before it can hide it from patterns. A password may be a word."""
     escaped = [json.dumps(token, ensure_ascii=only)[1:-1] for token in tokens for only in (True, False)]
     text = data.decode("utf-8", "surrogateescape")
     for spelling in sorted({*tokens, *escaped, *(one.replace("/", "\\/") for one in escaped)}, key=len, reverse=True):

@@ -137,6 +137,8 @@ class Comparison:
         parted = min(len(self._turns) - last, len(self.held) - self.pairs.get(last, -1)) - 1
         if not same_name:
             return not (parted or rivals) and equal > 1 and equal >= 2 * mended
+        if rivals and equal <= _OVERWHELMING // 2 * rivals:  # the same greetings around other talk
+            return False
         return not parted or (parted == 1 and last + 1 in self._mended)
 
 

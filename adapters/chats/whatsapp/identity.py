@@ -96,7 +96,7 @@ class Comparison:
         is_whole = shared in (sum(one.is_spoken for one in side) for side in (self._held, self._new))
         # The first release could merge two chats, and either must find its messages there.
         was_read = len(self._same_refs) == len(self._new) and is_most(same_people, shared)
-        if was_read and (weight >= _SEVERAL or same_name):
+        if was_read and (same_name or (weight >= _SEVERAL and same_people == shared)):
             return True
         if weight >= _MANY and voices > 1:
             return min(only_held, only_new) * 2 < shared
@@ -106,7 +106,7 @@ class Comparison:
         is_dialogue = voices > 1 and weight >= _SEVERAL
         is_seamless = not (only_held or only_new)
         if same_people < shared:  # a contact was renamed, or this is the other person's export
-            return is_dialogue and is_seamless and (is_whole or not other_name)
+            return is_dialogue and is_seamless and same_name
         if other_name:
             return is_seamless and (is_dialogue or (is_whole and (voices > 1 or weight >= _MANY)))
         if same_name:

@@ -310,3 +310,16 @@ def test_an_older_file_that_is_copied_slowly_does_not_undo_an_edit(archive, tmp_
     for part in (start, start + line("five")):
         os.utime(write(tmp_path / "b.jsonl", part), (MARCH, MARCH))
         assert archive.ingest(tmp_path / "b.jsonl").news == 0
+
+
+def test_the_same_lines_sent_to_two_people_who_answer_alike_are_two_chats(archive, tmp_path):
+    for name in ("Ann", "Bob"):
+        rows = [(0, "Me", "Happy new year!"), (0, "Me", "All the best"), (1, name, "Thanks")]
+        assert archive.ingest(write(tmp_path / f"WhatsApp Chat with {name}.txt", android(rows))).added == 3
+    assert sorted(one.title for one in archive.chats()) == ["Ann", "Bob"]
+
+
+def test_two_short_meetings_of_one_name_with_the_same_greetings_stay_two(archive, tmp_path):
+    for news in ("Yesterday I fixed the login", "Today we cancel the launch"):
+        cues = [(1, "Kai", "Good morning."), (2, "Lee", "Morning."), (3, "Kai", f"{news}."), (4, "Lee", "Bye.")]
+        assert archive.ingest(vtt(tmp_path / "standup.vtt", cues)).added == 4

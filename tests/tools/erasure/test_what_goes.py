@@ -88,6 +88,13 @@ def test_an_erased_note_stays_out_wherever_its_file_goes(filled, home, tmp_path)
     assert traces("sardonyx", home) == []
 
 
+def test_a_short_erased_note_stays_out_under_another_name(filled, tmp_path):
+    filled.forgetting.erase(first_ref(filled, "stork"), confirmed=True)
+    for old, new in (("Other.md", "Second.md"), ("Second.md", "Last.md")):
+        (tmp_path / "vault" / old).rename(tmp_path / "vault" / new)
+        assert filled.ingest().added == 0
+
+
 def test_the_erase_policy_takes_the_title_and_one_that_was_left_can_be_erased(archive, user, home):
     sessions = [f"{n}1111111-2222-4333-8444-555555555555" for n in range(3)]
     paths = [
