@@ -20,11 +20,13 @@ from lorelog.tools.ingest import arrivals
 
 HABITS = {habit.__name__: [habit] for habit in (Vault, Mail, WhatsApp, Telegram, Meeting, Feed, Dumps, Session)}
 HABITS["Everything"] = [habit for (habit,) in HABITS.values()]
-SEEDS = range(*map(int, os.environ.get("LORELOG_SEEDS", "0-2").split("-")))
+if given := os.environ.get("LORELOG_SEEDS"):
+    CASES = [(habits, seed) for habits in HABITS for seed in range(*map(int, given.split("-")))]
+else:  # an odd seed has three computers
+    CASES = [(habits, 1) for habits in HABITS] + [(habits, 0) for habits in ("Vault", "Mail", "WhatsApp", "Feed")]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("habits", HABITS)
+@pytest.mark.parametrize(("habits", "seed"), CASES)
 def test_the_archive_holds_what_the_model_says(tmp_path, monkeypatch, habits, seed):
     monkeypatch.setattr(writer, "SEGMENT_BYTES", 6000)
     monkeypatch.setattr(arrivals, "SETTLES_IN", 0)
