@@ -77,7 +77,8 @@ def _is_same(before: Item, row: Item) -> bool:
 
 
 def versions(view: View, item: Item) -> list[Item]:
-    return [run[-1] for run in _runs(view, item)]
+    """Each by its last row. One that never became current, as without its files, stands only for lack of another."""
+    return [max(reversed(run), key=lambda row: row.until != row.since) for run in _runs(view, item)]
 
 
 def version(view: View, item: Item, number: int) -> Item:

@@ -216,18 +216,11 @@ def test_an_edit_outlives_an_earlier_deletion_that_its_computer_had_not_heard_of
     assert (archive.ingest().news, found(archive, "plan")) == (0, ["plan second"])
 
 
-def attach_copy(archive, other, tmp_path, copy):
-    archive.copies.sync(tmp_path / "shared")
-    other.copies.sync(tmp_path / "shared")
-    other.sources.attach_folder(other.sources.folders()[0].id, str(copy))
-    other.ingest()
-
-
 def test_deleting_a_file_that_is_behind_leaves_the_newer_note(archive, other, vault, tmp_path):
-    attach_copy(archive, other, tmp_path, shutil.copytree(vault, tmp_path / "copy"))
+    sync(tmp_path, archive, other)
+    attach(other, shutil.copytree(vault, tmp_path / "copy"))
     archive.ingest(note(vault / "Plan.md", "plan second", 5).parent)
-    archive.copies.sync()
-    other.copies.sync()
+    sync(tmp_path, archive, other)
     for name in ("Plan", "Old"):
         (tmp_path / f"copy/{name}.md").unlink()
     assert (other.ingest().deleted, held(other)["Plan.md"]) == (1, "plan second")
@@ -238,5 +231,6 @@ def test_an_unknown_text_in_a_slow_copy_without_times_displaces_nothing(archive,
     write(copy / "Plan.md", "a draft from before the first import")
     for seconds, file in enumerate(sorted(copy.iterdir(), key=lambda file: file.name != "Plan.md"), 1):
         os.utime(file, (time.time() + 10 * seconds,) * 2)
-    attach_copy(archive, other, tmp_path, copy)
+    sync(tmp_path, archive, other)
+    attach(other, copy)
     assert held(other) == on_disk(vault)

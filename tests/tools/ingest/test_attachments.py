@@ -120,6 +120,15 @@ def test_files_that_come_later_or_were_half_copied_are_kept_whole(archive, tmp_p
     assert (given_back(archive, SAID), len(found(archive, "dawn"))) == (files["plan.txt"], 1)
 
 
+def test_a_computer_that_had_no_files_does_not_hide_those_of_another(archive, tmp_path):
+    archive.ingest(export(tmp_path / "whole"))
+    with Archive(tmp_path / "other") as other:
+        other.ingest(export(tmp_path / "bare", with_files=False))
+        for one in (archive, other):
+            one.copies.sync(tmp_path / "shared")
+        assert given_back(other, SAID) == BUDGET and other.show(SAID, version=1).attachments[0].kept
+
+
 def test_a_line_cannot_claim_a_file_that_is_kept_for_another(archive, tmp_path):
     archive.ingest(export(tmp_path / "export"))
     claim = {"name": "x", "sha256": os.path.basename(archive.attachment(SAID).path)}
