@@ -143,7 +143,7 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
     archive.ingest()
     before, chance = held(archive), random.Random(source)
     found = archive.recent(limit=999, full=True, archived=True).results
-    chosen = chance.choice([one for one in found if long_words(one.text)])
+    chosen = chance.choice(sorted((one for one in found if long_words(one.text)), key=lambda one: one.text))
     preview = archive.forgetting.erase(chosen.conversation_id if whole else chosen.ref)
     done = archive.forgetting.erase(chosen.conversation_id if whole else chosen.ref, confirmed=True)
     after = held(archive)
@@ -158,7 +158,8 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
     assert remaining(own, home) <= remaining(own, empty_home(tmp_path)) | keywords(ORIGINALS / source, own)
     moved = shutil.copytree(ORIGINALS / source, tmp_path / "elsewhere/renamed", copy_function=shutil.copy)
     for file in moved.rglob("*"):
-        if file.suffix in (".txt", ".vtt", ".srt", ".md", ".eml", ".mbox") and "cursor" not in source:
+        is_telling = file.stat().st_size > 60  # a note of a few letters is known only by its name
+        if is_telling and file.suffix in (".txt", ".vtt", ".srt", ".md", ".eml", ".mbox") and "cursor" not in source:
             file.rename(file.with_stem(f"{file.stem} again"))
     monkeypatch.setenv("TZ", "Asia/Kathmandu")
     time.tzset()
