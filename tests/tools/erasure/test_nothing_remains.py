@@ -153,7 +153,7 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
     archive.close()
     logged = [source, *(msgspec.to_builtins(event) for event in reader.newest_first(home / "log"))]
     others = " ".join(events.texts_in(logged)).lower()
-    own = {word for word in long_words(chosen.text) if words.stem(word) not in others}
+    own = {word for word in long_words(chosen.text) if word not in others and words.stem(word) not in others}
     # Such a word may also be in the index's schema, or be a key or a value of the format.
     assert remaining(own, home) <= remaining(own, empty_home(tmp_path)) | keywords(ORIGINALS / source, own)
     moved = shutil.copytree(ORIGINALS / source, tmp_path / "elsewhere/renamed", copy_function=shutil.copy)
