@@ -1,6 +1,7 @@
 """What an erased message has in common with itself in an export from another time zone or phone."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import chain, pairwise
@@ -11,6 +12,7 @@ from lorelog.adapters.chats.whatsapp import pairing
 from lorelog.adapters.chats.whatsapp.identity import SOURCE
 from lorelog.adapters.original import Known
 
+_MORE_THAN_THANKS = 20
 _WEEK = 7 * 24 * 60
 _ZONES_APART = timedelta(minutes=pairing.ZONES_APART)
 
@@ -45,7 +47,11 @@ def barred(known: Known, said: Sequence[Said]) -> dict[int, str]:
     """One person can send the same lines to many. So it takes two voices, many lines, or all that there are."""
     own = _echoes(said, timedelta(), by_name=True)
     found, nameless = echoes.hits(known, own), echoes.hits(known, _echoes(said, timedelta(), by_name=False))
-    if len(nameless) >= echoes.MANY:  # a contact may have been renamed
+    characters: Counter[str] = Counter()
+    for _, author, text in map(said.__getitem__, nameless):
+        characters[author] += len(text)
+    # A contact may have been renamed.
+    if len(nameless) >= echoes.MANY or sum(count >= _MORE_THAN_THANKS for count in characters.values()) > 1:
         found = nameless
     elif len({said[n][1] for n in found}) < 2 and len(found) < sum(map(bool, own)):
         return {}

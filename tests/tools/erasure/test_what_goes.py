@@ -59,6 +59,15 @@ def test_an_erased_whatsapp_chat_stays_out_under_any_name_zone_and_phone(archive
     assert archive.ingest(write(tmp_path / "WhatsApp Chat with Lev.txt", android(11, other))).added == len(other)
 
 
+def test_a_short_erased_chat_stays_out_when_its_contact_is_renamed(archive, tmp_path):
+    def talk(name):
+        return [f"{name}: Your results are ready for you", "Me: thanks a lot", "Me: see you on Monday"]
+
+    archive.ingest(write(tmp_path / "WhatsApp Chat with Dr Lee.txt", ios(10, talk("Dr Lee"))))
+    archive.forgetting.erase(archive.chats()[0].ref, confirmed=True)
+    assert archive.ingest(write(tmp_path / "WhatsApp Chat with Clinic.txt", android(15, talk("Clinic")))).added == 0
+
+
 def test_an_erased_meeting_stays_out_when_it_is_mended_and_renamed(archive, tmp_path):
     def transcript(name, *said):
         cues = (f"00:00:{n:02}.000 --> 00:00:{n:02}.900\n<v Kai>{text}.\n\n" for n, text in enumerate(said))
