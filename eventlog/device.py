@@ -26,7 +26,7 @@ def recorded(state: Path) -> tuple[str, bool]:
     except (FileNotFoundError, ValueError):
         return "", False
     # The first release used the host name, which changes with the network. `renew` takes it out.
-    return device, fingerprint in (_fingerprint(state), _fingerprint(state, platform.node()))
+    return device, fingerprint == _fingerprint(state) or fingerprint == _fingerprint(state, platform.node())
 
 
 def renew(state: Path, device: str) -> None:

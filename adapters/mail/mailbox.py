@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from email.message import Message
-from functools import cached_property
 from typing import NamedTuple, Protocol, cast
 
 from lorelog.adapters.mail import message, misreadings
@@ -55,10 +54,6 @@ class Mailbox:
         self._is_first = not known_accounts
         self._accounts = list(dict.fromkeys([account, *(known_accounts if account == refs.LOCAL else [refs.LOCAL])]))
 
-    @cached_property
-    def _has_erasures(self) -> bool:
-        return self._known.has_erasures
-
     def _threads_of(self, account: str, message_id: str) -> list[str]:
         origin = _origin(account, message_id)
         return [self._threads[origin]] if origin in self._threads else self._known.chats_of_origin(origin)
@@ -76,7 +71,7 @@ class Mailbox:
         """Each chat in which the mail could be, or have been before an erasure, and the account that put it there."""
         for account in self._accounts:
             yield from ((chat, account) for chat in self._known.chats_of_origin(_origin(account, own_id)))
-        if self._has_erasures:
+        if self._known.has_erasures:
             for account in self._accounts:
                 parents = [chat for parent in letter.ancestors[:1] for chat in self._threads_of(account, parent)]
                 yield from ((chat, account) for chat in (*parents, _new_thread(account, letter, own_id)))
@@ -87,12 +82,12 @@ class Mailbox:
             own_id = letter.id_or(identity)
             for chat, account in chats or self._chats(letter, own_id):
                 ref = refs.message(chat, identity)
-                if self._known.message_time(ref) or (self._has_erasures and self._known.is_erased(ref)):
+                if self._known.message_time(ref) or (self._known.has_erasures and self._known.is_erased(ref)):
                     return _Place(ref, account, own_id)
         return None
 
     def _may_be_misread(self, letter: Letter) -> bool:
-        if self._has_erasures:
+        if self._known.has_erasures:
             return True
         return any(self._chats(letter, letter.id)) if letter.id is not None else not self._is_first
 
@@ -110,7 +105,7 @@ class Mailbox:
         if place is None and not decoding.is_plain and self._may_be_misread(letter):
             readings = misreadings.letters(mail)
             place = self._find(letter, misreadings.identities(readings))
-            if place is None and self._has_erasures:
+            if place is None and self._known.has_erasures:
                 # Its thread went with it, so only its words tell. The import bars them.
                 bodies = dict.fromkeys(reading.body for reading in readings)
                 body = next((one for one in bodies if self._known.is_wording_erased(SOURCE, ts, one)), body)

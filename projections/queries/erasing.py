@@ -46,7 +46,7 @@ class Plan:
         view = self.view
         if items.has(view.db, refs.key(ref)):
             self._cover("key", [refs.key(ref)])
-        elif sql.value(view.db, "SELECT 1 FROM chats WHERE ref = ?", ref):
+        elif items.has_chat(view.db, ref):
             subagents = [one for one, _, parent in view.marks("parent") if parent == ref and refs.is_subagent(one)]
             family = set(map(refs.key, [ref, *subagents]))
             self.groups |= family

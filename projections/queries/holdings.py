@@ -53,7 +53,7 @@ class Arrivals:
         return any(erasures.is_barred(self._db, name) for name in names)
 
     def has_messages(self, chat: str) -> bool:
-        return bool(sql.value(self._db, "SELECT 1 FROM chats WHERE ref = ?", chat))
+        return items.has_chat(self._db, chat)
 
     @property
     def has_erasures(self) -> bool:
@@ -136,19 +136,6 @@ class Holdings:
     def message_time(self, ref: str) -> datetime | None:
         ts = sql.value(self.db, "SELECT ts FROM items WHERE key = ?", refs.key(ref))
         return None if ts is None else sql.moment(ts)
-
-    def messages_at(self, source: str, ts: datetime) -> list[str]:
-        """The refs of a source's messages of that very moment."""
-        ms = sql.milliseconds(ts)
-        day = items.first_id(ms), items.first_id(ms) + (1 << items.DAY_SHIFT)
-        return [
-            item.ref for item in self.view.items("i.id BETWEEN ? AND ? AND i.ts = ? AND c.source = ?", *day, ms, source)
-        ]
-
-    def chat_of_origin(self, origin: str) -> str | None:
-        query = "SELECT min(c.ref) FROM items i JOIN chats c ON c.id = i.chat WHERE i.origin = ?"
-        found: str | None = sql.value(self.db, query, refs.key(origin))
-        return found
 
     def texts(self, chat: str) -> list[str]:
         condition = f"{IN_CHAT} AND i.kind IN ({content.Kind.text:d}, {content.Kind.context:d})"

@@ -8,7 +8,7 @@ from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.queries.view import View
-from lorelog.projections.tables import erasures
+from lorelog.projections.tables import erasures, items
 
 
 class MailHoldings(Holdings):
@@ -32,8 +32,7 @@ class MailHoldings(Holdings):
         return sql.column(self.db, query, refs.key(origin))
 
     def has_chat(self, ref: str) -> bool:
-        return bool(sql.value(self.db, "SELECT 1 FROM chats WHERE ref = ?", ref))
+        return items.has_chat(self.db, ref)
 
     def is_wording_erased(self, source: str, ts: datetime, text: str) -> bool:
-        key = erasures.wording_key(source, sql.milliseconds(ts), text)
-        return bool(sql.value(self.db, "SELECT 1 FROM erased_items WHERE key = ?", key))
+        return erasures.has_any(self.db, [erasures.wording_key(source, sql.milliseconds(ts), text)])

@@ -198,7 +198,8 @@ class View:
         subjects += [member for contact in persons if contact for member in links.group(contact)]
         children: dict[str, list[str]] = defaultdict(list)
         for child, _, parent in self.marks("parent") if inherits else ():
-            children[parent] += [child] if inherits and inherits(child) else []
+            if inherits and inherits(child):
+                children[parent].append(child)
         for subject in subjects:  # it grows on the way
             subjects += children.pop(subject, ())
         keys = [refs.key(subject) for subject in subjects]

@@ -81,12 +81,9 @@ class Barrier:
         """Whether an import must leave it out: it was erased for good, under its own ref or another."""
         if not isinstance(event, ItemEvent | marks.MarkEvent):
             return False
-        return self.stops(key, event, FOR_EVER) or (isinstance(event, MessageSeen) and self._is_copy(event))
-
-    def _is_copy(self, event: MessageSeen) -> bool:
-        return bool(
-            sql.value(self._db, "SELECT 1 FROM erased_items WHERE key IN carray(?)", sql.each(copy_keys(event)))
-        )
+        if self.stops(key, event, FOR_EVER):
+            return True
+        return isinstance(event, MessageSeen) and has_any(self._db, copy_keys(event))
 
     def stops(self, key: int, event: ItemEvent | marks.MarkEvent, clock: int) -> bool:
         if key in self._items and clock <= self._items[key]:
@@ -100,6 +97,10 @@ class Barrier:
         else:
             keys, ts = group_keys(event), sql.milliseconds(event.ts)
         return any(group in self._groups and ts <= self._groups[group] for group in keys)
+
+
+def has_any(db: Database, keys: Iterable[int]) -> bool:
+    return bool(sql.value(db, "SELECT 1 FROM erased_items WHERE key IN carray(?)", sql.each(keys)))
 
 
 def is_barred(db: Database, ref: str) -> bool:

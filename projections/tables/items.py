@@ -85,6 +85,10 @@ def has(db: Database, key: int) -> bool:
     return bool(sql.value(db, "SELECT 1 FROM items WHERE key = ?", key))
 
 
+def has_chat(db: Database, ref: str) -> bool:
+    return bool(sql.value(db, "SELECT 1 FROM chats WHERE ref = ?", ref))
+
+
 def files_of(event: Event) -> str | None:
     """The names of its kept files. They stand in `items`, so that they outlast the trash and go with an erasure."""
     return " ".join(kept.named_in(event)) or None

@@ -14,6 +14,7 @@ CREATE TABLE mentions(item INT, ordinal INT, kind TEXT, name TEXT, target TEXT, 
     WITHOUT ROWID;
 CREATE INDEX mentions_by_name ON mentions(kind, name);
 """
+_WRITTEN = (Kind.document, Kind.entry)
 # Kind, name, target and text.
 Mention = tuple[str, str, str, str]
 
@@ -24,7 +25,7 @@ def file_key(path: str) -> str:
 
 
 def found(ref: str, kind: Kind, text: str, details: Details) -> Iterator[Mention]:
-    if kind not in (Kind.document, Kind.entry):
+    if kind not in _WRITTEN:
         return
     if kind == Kind.document:
         yield "path", file_key(details.path), details.path, ""
@@ -41,7 +42,7 @@ def found(ref: str, kind: Kind, text: str, details: Details) -> Iterator[Mention
 
 
 def _add(db: sql.Database, versions: Sequence[Version]) -> None:
-    written = (one for one in versions if one.kind in (Kind.document, Kind.entry))
+    written = (one for one in versions if one.kind in _WRITTEN)
     numbered = ((one.id, enumerate(found(one.ref, one.kind, one.text, one.details))) for one in written)
     rows = [(item, n, *mention) for item, mentions in numbered for n, mention in mentions]
     db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", rows)

@@ -7,7 +7,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -61,10 +60,10 @@ class _Sweep:
         pages = {page for path in found.erased | found.leaking if (page := path.with_name("chat.html")).is_file()}
         if not (going := found.erased | found.leaking | pages):
             return
-        without_secrets = partial(rewriting.without_secrets, export, found, going, acts=self._acts)
-        if without_secrets() or (
-            not pages and rewriting.without_records(export, found, self._scratch, acts=self._acts)
-        ):
+        is_rewritten = rewriting.without_secrets(export, found, going, acts=self._acts)
+        if not is_rewritten and not pages:
+            is_rewritten = rewriting.without_records(export, found, self._scratch, acts=self._acts)
+        if is_rewritten:
             yield from (Touched(path, is_removed=False) for path in sorted(going))
             return
         if file in going:  # without it, the others would no longer be known as an export

@@ -20,7 +20,9 @@ from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.positions import Positions
 from lorelog.tools.ingest.report import Report
 
-_EVERYTHING = config.Source(True, None, (), (), True, True, True, True, config.MOST_KEPT_MB)
+_EVERYTHING = config.Source(
+    keep_documents=True, keep_pictures=True, keep_sound=True, keep_video=True, keep_up_to_mb=config.MOST_KEPT_MB
+)
 
 
 class _KeepingAll(config.Config, frozen=True):

@@ -85,8 +85,9 @@ class Screen:
             else:
                 new += self._other(held, key, event)
         new += self._descriptions(view, held, descriptions, new)
-        if erased := [key for event in new if isinstance(event, events.ItemsErased) for key in event.items]:
-            new += [events.ItemsErased(items=chats) for chats in [erasing.emptied(view.db, erased)] if chats]
+        erased = [key for event in new if isinstance(event, events.ItemsErased) for key in event.items]
+        if erased and (chats := erasing.emptied(view.db, erased)):
+            new.append(events.ItemsErased(items=chats))
         return new
 
     def _descriptions(

@@ -6,7 +6,6 @@ import re
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,7 +25,7 @@ from lorelog.tools.home.store import Store
 from lorelog.tools.ingest.report import Report
 
 # A tool notes the time of a turn a moment before it saves what was pasted into it.
-_SAVING = timedelta(minutes=1)
+_SAVING_MS = 60_000
 # By the first word of a media type, or of what a messenger says in its place.
 _KINDS = {
     **dict.fromkeys(("image", "photo", "sticker"), "pictures"),
@@ -65,7 +64,7 @@ def unpacked(path: str) -> Path:
 
 
 def sent_by(ts_ms: int) -> int:
-    return ts_ms + _SAVING // timedelta(milliseconds=1)
+    return ts_ms + _SAVING_MS
 
 
 def _may_replace(held: bytes | None, found: bytes, *, is_in_place: bool) -> bool:
