@@ -17,6 +17,8 @@ Policy = Literal["keep", "trash", "erase"]
 Read = Callable[[Original], Iterator[Event]]
 # The time, author and text of a message.
 Said = tuple[datetime, str, str]
+# What a tool's settings say about an MCP server.
+Entry = dict[str, object]
 
 
 class Sample(msgspec.Struct, frozen=True):
@@ -44,13 +46,19 @@ class Place(msgspec.Struct, frozen=True):
     patterns: tuple[str, ...]
 
 
+def usual_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
+    entry: Entry = {"command": command[0], "args": list(command[1:])}
+    return entry | {"env": variables} if variables else entry
+
+
 class Client(msgspec.Struct, frozen=True):
-    """Where a tool lists its MCP servers. `sign` is the folder by which it is known to be installed."""
+    """Where and how a tool lists its MCP servers. `sign` is the folder by which it is known to be installed."""
 
     name: str
     sign: Path
     settings: Path
     section: str = "mcpServers"
+    entry: Callable[[Sequence[str], dict[str, str]], Entry] = usual_entry
 
 
 class Adapter(msgspec.Struct, frozen=True, kw_only=True):
@@ -77,6 +85,8 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Folders that are entered when a copy of a home folder is imported, though their names start with a dot.
     hidden_folders: tuple[str, ...] = ()
     clients: Callable[[], Iterable[Client]] = tuple
+    # The words of the command that reopens a session in its project's folder. `{}` stands for its id.
+    resume: tuple[str, ...] = ()
     # Other files that are read with the original: a change in one of them counts as a change.
     companions: Callable[[Path], Iterable[Path]] = lambda path: ()
     # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.

@@ -52,6 +52,17 @@ class MessageSeen(Event, frozen=True, kw_only=True, tag="message_seen"):
     attachments: tuple[Attachment, ...] = ()
     # Replaces the current version even if the text is known, as when a time or a speaker was wrong.
     corrects: bool = False
+    # Of a tool's result, where the format tells. Its `reply_to` is the call.
+    failed: bool | None = None
+
+
+class Tokens(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a session has used of one model so far. `input` is without what came from a cache."""
+
+    model: str
+    input: int = 0
+    output: int = 0
+    cached: int = 0
 
 
 class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
@@ -61,6 +72,8 @@ class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
     project: str = ""
     parent: str = ""
     alias: str = ""
+    branch: str = ""
+    tokens: tuple[Tokens, ...] = ()
 
 
 class ContactSeen(Event, frozen=True, kw_only=True, tag="contact_seen"):

@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 
 import msgspec
 
 from lorelog.adapters.agents import echoes, wrappers
+from lorelog.adapters.agents.tally import Tally
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
 from lorelog.adapters.reading.enclosed import Enclosed, with_base64
@@ -34,8 +36,11 @@ class Block(msgspec.Struct):
     input: object = None
     tool_use_id: object = None
     content: object = None
+    is_error: object = None
     title: object = None
     source: object = None
+    # The block as it was written.
+    whole: object = None
 
 
 class _Progress(msgspec.Struct):
@@ -43,7 +48,10 @@ class _Progress(msgspec.Struct):
     own_calls: list[int] = []
     # Those that ran lorelog among other things, and whether release 0.1.0 left them out for it.
     mixed_calls: list[tuple[int, bool]] = []
+    # The calls that wait for their results, with the ids of their messages.
+    open_calls: list[tuple[int, str]] = []
     ts: str | None = None
+    tally: Tally = msgspec.field(default_factory=Tally)
 
 
 def plain(value: object) -> str:
@@ -60,6 +68,10 @@ def plain(value: object) -> str:
             case other:
                 texts.append(json.dumps(other, ensure_ascii=False))
     return "\n".join(filter(None, texts))
+
+
+def _as_json(value: object) -> object:
+    return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else msgspec.to_builtins(value)
 
 
 def storable(session_id: object) -> str:
@@ -81,23 +93,44 @@ class Session:
         self.chat = refs.chat(source, refs.LOCAL, session_id)
         self.ts = next(filter(None, map(times.parse, (saved.ts, *started))), None) or original.modified
         self.author = ""
+        self.branch: object = None
         self._turn: object = None
         self._origin = ""
         self._parts: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
         self._seq, self._own_calls = saved.seq, saved.own_calls
-        self._mixed_calls = dict(saved.mixed_calls)
+        self._mixed_calls, self._open_calls = dict(saved.mixed_calls), dict(saved.open_calls)
+        self._tally = deepcopy(saved.tally)
 
     def save(self) -> None:
         """For a file that will be read on from here."""
         self._saved.seq, self._saved.own_calls, self._saved.ts = self._seq, self._own_calls[-50:], self.ts.isoformat()
         self._saved.mixed_calls = list(self._mixed_calls.items())[-50:]
+        self._saved.open_calls, self._saved.tally = list(self._open_calls.items())[-50:], self._tally
+
+    def used(self, request: object, model: object, sent: object, written: object, cached: object = 0) -> None:
+        """The tokens of one request to a model. `sent` is without the `cached` ones."""
+        self._tally.add(request, model, sent, written, cached)
 
     def seen(self, title: object = None, project: object = None, parent_id: object = None) -> ChatSeen:
+        """With the branch and the tokens so far, so an adapter that knows them says it again after the last turn."""
         own_title = wrappers.split(title, self._source)[0][:300] if isinstance(title, str) else ""
         folder = project if isinstance(project, str) else ""
         parent = refs.chat(self._source, refs.LOCAL, parent_id) if parent_id else ""
-        return ChatSeen(ref=self.chat, title=own_title, project=folder, parent=parent)
+        branch, tokens = self.branch[:300] if isinstance(self.branch, str) else "", self._tally.tokens()
+        return ChatSeen(ref=self.chat, title=own_title, project=folder, parent=parent, branch=branch, tokens=tokens)
+
+    def unknown(self, record_type: object, record: object, when: object = None) -> Iterator[MessageSeen]:
+        """A record of a type that the adapter does not know. It is counted in the report, and kept."""
+        self.original.skip(record_type)
+        return self.keep(record, when)
+
+    def keep(self, record: object, when: object = None) -> Iterator[MessageSeen]:
+        """A record that cannot be read, as it stands. It is known by its words, and moves no other part's ref."""
+        text = json.dumps(record, ensure_ascii=False, default=_as_json)
+        if QUOTED_MARK not in text:
+            ref, ts = refs.message(self.chat, refs.short_id("record", text)), times.parse(when) or self.ts
+            yield MessageSeen(ref=ref, ts=ts, role="system", kind="context", text=text, seq=self._seq)
 
     def turn(self, turn_id: object, when: object = None, origin: str = "") -> None:
         """A turn without an id is known by its words. One without a time takes that of the turn before."""
@@ -166,19 +199,29 @@ class Session:
             return iter(())  # its arguments are left out too: a query would find itself, and outlive an erasure
         if "lorelog" in written and not echoes.only_asks_lorelog(arguments):
             self._mixed_calls[key] = is_mentioned
-        return self.part("assistant", "tool_call", text, released="" if is_mentioned else None)
+        events = list(self.part("assistant", "tool_call", text, released="" if is_mentioned else None))
+        if events and call_id is not None:
+            self._open_calls[key] = events[0].ref.rpartition("/")[2]
+        return iter(events)
 
-    def result(self, content: object, call_id: object = None) -> Iterator[MessageSeen]:
+    def result(self, content: object, call_id: object = None, *, failed: object = None) -> Iterator[MessageSeen]:
+        """`failed` counts only as true or false. A result without words is kept only if it failed."""
         if (key := refs.key(str(call_id))) in self._own_calls:
-            return iter(())
+            return
         text = plain(content)
         was_left_out = key in self._mixed_calls and (self._mixed_calls[key] or QUOTED_MARK in text)
-        return self.part("tool", "tool_result", text, released="" if was_left_out else None)
+        released = "" if was_left_out else text
+        if failed is True and not text.strip():
+            text = "[failed]"
+        call = refs.message_prefix(self.chat) + name if (name := self._open_calls.pop(key, "")) else ""
+        for event in self.part("tool", "tool_result", text, released=released):
+            yield msgspec.structs.replace(event, reply_to=call, failed=failed if isinstance(failed, bool) else None)
 
     def blocks_in(self, content: object) -> list[Block]:
         listed = content if isinstance(content, list) else [content]
         blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in listed]
-        return [] if content is None else list(records.each(self.original, blocks, Block))
+        whole = [block | {"whole": block} if isinstance(block, dict) else block for block in blocks]
+        return [] if content is None else list(records.each(self.original, whole, Block))
 
     def blocks(self, role: object, content: object, attachments: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
         """A whole turn. Attachments go with its first text."""
@@ -203,9 +246,9 @@ class Session:
                 case "tool_use" | "server_tool_use" | "mcp_tool_use":
                     yield from self.call(block.name, block.input, block.id)
                 case str(kind) if kind.endswith("tool_result"):
-                    yield from self.result(block.content, block.tool_use_id)
+                    yield from self.result(block.content, block.tool_use_id, failed=block.is_error)
                 case kind if kind not in (*_MEDIA, "redacted_thinking", "fallback", "token_budget"):
-                    self.original.skip(f"block {kind}")
+                    yield from self.unknown(f"block {kind}", block.whole)
         yield from self.say(role, "", files)
         # Last, so that the other texts of the turn keep their refs.
         for block in blocks:
@@ -219,3 +262,4 @@ class Session:
             yield from self.blocks(role, message["content"])
         else:
             self.original.refuse("the message has no `content`")
+            yield from self.keep(message) if message else ()

@@ -62,8 +62,9 @@ def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
     mark, present = written.removesuffix(text), _entry(client, text)
     if wanted:  # what the user added to the entry, such as approvals, stays
         change.entry = (present or {}) | wanted
-        if present and "env" in present:
-            change.entry["env"] = msgspec.convert(present["env"], dict) | wanted.get("env", {})
+        for name, variables in wanted.items():
+            if present and isinstance(variables, dict) and name in present:
+                change.entry[name] = msgspec.convert(present[name], dict) | variables
     if change.entry == present:
         return change, written
     if client.settings.suffix == ".toml":
@@ -96,10 +97,7 @@ def register(home: Home, only: str | None = None, *, remove: bool = False, write
     found = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
     changes = []
     for client in candidates[:1] if only and not found else found:
-        program, *arguments = service.command(home, "mcp", "--client", client.name)
-        entry: dict[str, Any] = {"command": program, "args": arguments}
-        if moved := service.carried_environment():
-            entry["env"] = moved
+        entry = client.entry(service.command(home, "mcp", "--client", client.name), service.carried_environment())
         try:
             change, text = _edit(client, None if remove else entry)
             if write and change.action != "none":
