@@ -80,6 +80,8 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Reads only after the AI tools on this computer, since it joins their chats.
     follows_sessions: bool = False
     places: Callable[[], Iterable[Place]] | None = None
+    # Where private mail or messages usually are. `setup` asks about it, and it is followed only once it was named.
+    private_place: Callable[[], Path] | None = None
     # The environment variables that move those places.
     variables: tuple[str, ...] = ()
     # Folders that are entered when a copy of a home folder is imported, though their names start with a dot.
@@ -92,6 +94,8 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Files of the same export that are neither notes nor originals of their own, by their path from `depth` folders up.
     belongs: str = ""
     depth: int = 0
+    # Matches the names of zips that lie side by side and are one export: a message in one has its files in another.
+    parts: str = ""
     # Matches the first line of a record, if an erasure can take whole records out of the file.
     record_start: bytes = b""
     # For a format without ids. Given a chat, the further refs to bar with each message: see `chats/echoes.py`.

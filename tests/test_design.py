@@ -26,7 +26,7 @@ MODULES = {
 }
 HEAVY = set(
     """chardet ctranslate2 duckdb filelock huggingface_hub imapclient keyring markdown_it mcp numpy
-    pathspec pypdf selectolax ssl starlette tokenizers tomlkit tqdm vobject watchfiles yaml""".split()
+    openpyxl pathspec pypdf selectolax ssl starlette tokenizers tomlkit tqdm vobject watchfiles yaml""".split()
 )
 
 TOY_SOURCE = """

@@ -15,8 +15,11 @@ _FILES = ("*.jsonl", "*/subagents/**/*.jsonl")
 _TRANSCRIPTS = tuple(f"{task}/.claude/projects/*/{name}" for task in _TASKS for name in _FILES)
 
 
-def _desktop() -> Path:
-    return places.app_data() / "Claude"
+def _desktops() -> list[Path]:
+    """The Microsoft Store's version has a private copy of %APPDATA%, and reads its settings there."""
+    packages = places.moved_by("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Packages"
+    stored = [package / "LocalCache" / "Roaming" for package in sorted(packages.glob("Claude_*"))]
+    return [folder / "Claude" for folder in (*stored, places.app_data())]
 
 
 def _task_record(path: Path) -> list[Path]:
@@ -36,10 +39,10 @@ ADAPTER = Adapter(
     kind="agent",
     precedence=3,
     accepts=claude_code.is_transcript,
-    clients=lambda: [Client("claude-desktop", _desktop(), _desktop() / "claude_desktop_config.json")],
+    clients=lambda: [Client("claude-desktop", one, one / "claude_desktop_config.json") for one in _desktops()],
     recognises=lambda sample: bool(_task_record(sample.path)) and claude_code.is_transcript(sample),
     read=read,
-    places=lambda: [Place(_desktop() / "local-agent-mode-sessions", _TRANSCRIPTS)],
+    places=lambda: [Place(one / "local-agent-mode-sessions", _TRANSCRIPTS) for one in _desktops()],
     companions=_task_record,
     belongs=r"local_[^/]*\.json|local_[^/]*/(?!.*/projects/.*\.jsonl$).*",
     depth=4,

@@ -1,4 +1,4 @@
-"""Mail on disk: `.eml`, mbox and Maildir."""
+"""Mail on disk: `.eml`, mbox, and the followed folders: Maildirs and those of Apple Mail."""
 
 import os
 import re
@@ -9,13 +9,13 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
-from lorelog.adapters.mail import inventory
+from lorelog.adapters.mail import apple, inventory
 from lorelog.adapters.mail.mailbox import Mailbox
 from lorelog.adapters.mail.message import MAX_BYTES
 from lorelog.adapters.original import Original, is_most
-from lorelog.adapters.reading import text
+from lorelog.adapters.reading import access, text
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event
 
 _SEPARATOR = rb"From \S+ +.*\d\d:\d\d.*\d{4}"
@@ -62,11 +62,13 @@ def _maildir_files(original: Original) -> Iterator[tuple[str, str]]:
         # Whether the mails of a Maildir that has gone are gone too is settled at the end of the import.
         has_gone = isinstance(error, FileNotFoundError) and error.filename == str(original.path)
         step = ". If it has moved, import its new path, and take this one out of config.toml" if has_gone else ""
-        original.problem(f"{error.filename} cannot be listed ({error.strerror}){step}", fatal=not has_gone)
+        original.problem(f"{error.filename} cannot be listed ({access.cause(error)}){step}", fatal=not has_gone)
 
     for folder, subfolders, names in os.walk(original.path, onerror=report):
-        subfolders.sort()
-        if os.path.basename(folder) in ("cur", "new"):
+        subfolders[:] = sorted(name for name in subfolders if not apple.is_left_out(folder, name))
+        if os.path.basename(folder) == "Messages":
+            yield from apple.mails_in(folder, names)
+        elif os.path.basename(folder) in ("cur", "new"):
             for name in sorted(names):
                 if not name.startswith(".") and not os.path.islink(path := os.path.join(folder, name)):
                     yield path, refs.short_id(re.split(r"[:;!]2,", name)[0], os.path.dirname(folder), length=16)
@@ -89,9 +91,10 @@ def read_maildir(original: Original) -> Iterator[Event]:
             except FileNotFoundError:
                 continue
             except (OSError, Unreadable) as error:
-                original.problem(cause_of(error), fatal=True)
+                original.problem(access.cause(error), fatal=True)
                 continue
-            if event := mailbox.read(data, received):
+            is_apple = path.endswith(apple.SUFFIX)
+            if event := apple.mail(mailbox, data, received) if is_apple else mailbox.read(data, received):
                 now[name] = event.ref
                 yield event
         if before.keys() <= now.keys():
@@ -134,7 +137,7 @@ def recognises(sample: Sample) -> bool:
 ADAPTER = Adapter(
     source="mail",
     kind="mail",
-    version=2,
+    version=3,
     policy="trash",
     precedence=-1,
     recognises=recognises,

@@ -1,6 +1,6 @@
 """Giving each mail of an account its thread and its ref: the one that the archive has for it, if there is one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from email.message import Message
 from typing import NamedTuple, Protocol, cast
@@ -91,9 +91,13 @@ class Mailbox:
             return True
         return any(self._chats(letter, letter.id)) if letter.id is not None else not self._is_first
 
-    def read(self, data: bytes, received: datetime) -> MessageSeen | None:
+    def read(
+        self, data: bytes, received: datetime, complete: Callable[[Message], None] = lambda mail: None
+    ) -> MessageSeen | None:
+        """`complete` puts in the parts that are stored apart from the mail."""
         try:
-            return self._event(message.parsed(data), received)
+            complete(mail := message.parsed(data))
+            return self._event(mail, received)
         except (Unreadable, UnicodeError, RecursionError) as error:  # a codec that fails, or endless nesting
             self.original.refuse(f"the mail cannot be read: {error}")
             return None
@@ -109,6 +113,9 @@ class Mailbox:
                 # Its thread went with it, so only its words tell. The import bars them.
                 bodies = dict.fromkeys(reading.body for reading in readings)
                 body = next((one for one in bodies if self._known.is_wording_erased(SOURCE, ts, one)), body)
+        is_barred = self._known.has_erasures and self._known.is_wording_erased(SOURCE, ts, body)
+        if not is_barred and (more := message.only_in_html(mail, body, decoding.assumed)):
+            body = f"{body}\n\n{more}"
         if place is None:
             own_id = letter.id_or(identity)
             place = _Place(refs.message(self._thread(letter, own_id), identity), self.account, own_id)

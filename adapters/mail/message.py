@@ -13,13 +13,15 @@ from urllib.parse import unquote_to_bytes
 
 import msgspec
 
-from lorelog.adapters.reading import documents, text
+from lorelog.adapters.reading import documents, overlap, text
 from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment
 
 MAX_BYTES = 200 << 20
+# Apple Mail leaves this header on a part whose content it keeps in another file, or has not downloaded.
+DETACHED = "x-apple-content-length"
 _ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([BbQq])\?([^?]*+)\?="
 
 
@@ -172,7 +174,10 @@ def _content(part: Message, files: list[Attachment], decoding: Decoding) -> Iter
         return
     headers, kind, data = _Headers(part, decoding), part.get_content_type(), part.get_payload(decode=True)
     data, name = data if isinstance(data, bytes) else b"", headers.file_name()
-    if name or not kind.startswith(("text/", "multipart/")):
+    is_file = name or not kind.startswith(("text/", "multipart/"))
+    if is_file and DETACHED in headers.raw and not data.strip():
+        files.append(Attachment(name or kind.partition("/")[0], kind))
+    elif is_file:
         words = decoding.attachment(name, data, headers.charset)
         files.append(Enclosed(name or kind.partition("/")[0], kind, text=words, content=data))
     else:
@@ -211,6 +216,32 @@ def read(mail: Message) -> tuple[Letter, Decoding]:
     together = b"\n".join(decoding.undeclared)
     decoding = Decoding(text.codec(decoding.declared) or text.encoding_of(together, whole=True))
     return letter(mail, decoding), decoding
+
+
+def _html_alternatives(part: Message, *, is_alternative: bool = False) -> Iterator[Message]:
+    if part.is_multipart():
+        is_alternative |= part.get_content_subtype() == "alternative"
+        for child in (child for child in part.get_payload() if isinstance(child, Message)):
+            yield from _html_alternatives(child, is_alternative=is_alternative)
+    elif is_alternative and part.get_content_type() == "text/html":
+        yield part
+
+
+def only_in_html(mail: Message, body: str, assumed: str | None) -> str:
+    """The lines that the plain part lacks, if it is a stub or a teaser. They are no part of its identity."""
+    decoding, pages = Decoding(assumed), []
+    for part in _html_alternatives(mail):
+        headers, data = _Headers(part, decoding), part.get_payload(decode=True)
+        if isinstance(data, bytes) and not headers.file_name():
+            pages.append(documents.from_html(decoding.body(data, headers.charset, is_html=True)))
+    if not (shown := "\n".join(pages)):
+        return ""
+    # The two parts of an ordinary mail differ in a few words too.
+    if (lacking := len(overlap.Wording(body).lacks(shown))) < 2 or lacking * 5 < min(len(overlap.words(shown)), 200):
+        return ""
+    said = " ".join(body.split())
+    lines = {" ".join(line.split()) for line in body.splitlines()} | {said}
+    return "\n".join(line for line in shown.splitlines() if " ".join(line.split()) not in lines)
 
 
 class _Part(Message):

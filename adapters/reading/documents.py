@@ -1,19 +1,20 @@
-"""The text of HTML, DOCX and PDF files."""
+"""The text of HTML, PDF, DOCX, PPTX, XLSX and EPUB files."""
 
 import io
 import logging
 import re
-import zipfile
 from collections.abc import Callable
 from xml.etree import ElementTree
 
-from lorelog.adapters.reading import html_nesting, text, zips
+from lorelog.adapters.reading import books, html_nesting, packages, sheets, slides, text
 from lorelog.eventlog.errors import Unreadable
 
 Tell = Callable[[str], None]
 
-MAX_BYTES = 100 << 20
-SUFFIXES = (".html", ".htm", ".docx", ".pdf")
+MAX_BYTES = packages.MAX_BYTES
+# These are zips, though not of exports.
+ZIPPED = (".docx", ".pptx", ".xlsx", ".epub")
+SUFFIXES = (".html", ".htm", ".pdf", *ZIPPED)
 _BLOCKS = "p,div,li,tr,pre,blockquote,table,ul,ol,dt,dd,section,article,title,hr,h1,h2,h3,h4,h5,h6".split(",")
 # Private-use characters mark structure while white space is collapsed.
 _BLOCK, _LINE, _OPEN, _CLOSE, _SPACE = "\U000f0000", "\U000f0001", "\U000f0002", "\U000f0003", "\U000f0004"
@@ -70,15 +71,11 @@ def _paragraph(element: ElementTree.Element) -> str:
 
 
 def _from_docx(data: bytes) -> str:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = [name for name in _DOCX_PARTS if name in archive.namelist()]
-            if not names or any(archive.getinfo(name).file_size > MAX_BYTES for name in names):
-                raise Unreadable(f"the DOCX file has no text, or more than the limit of {MAX_BYTES >> 20} MB of it")
-            elements = (element for name in names for _, element in ElementTree.iterparse(archive.open(name)))
-            return "\n".join(_paragraph(element) for element in elements if element.tag == f"{_WORD}p").strip()
-    except (*zips.DAMAGE, OSError, ElementTree.ParseError, LookupError) as error:  # the last: an unknown encoding
-        raise Unreadable(f"the DOCX file cannot be read ({error})") from None
+    with packages.opened("DOCX", data) as package:
+        if not (names := [name for name in _DOCX_PARTS if name in package.names]):
+            raise Unreadable("the DOCX file has no text")
+        elements = (element for name in names for _, element in ElementTree.iterparse(io.BytesIO(package.read(name))))
+        return "\n".join(_paragraph(element) for element in elements if element.tag == f"{_WORD}p").strip()
 
 
 def _from_pdf(data: bytes) -> str:
@@ -105,6 +102,12 @@ def extract(suffix: str, data: bytes, tell: Tell | None = None, charset: str | N
         return _from_pdf(data)
     if suffix == ".docx":
         return _from_docx(data)
+    if suffix == ".pptx":
+        return slides.text_of(data)
+    if suffix == ".xlsx":
+        return sheets.text_of(data)
+    if suffix == ".epub":
+        return "\n\n".join(filter(None, (extract(".html", chapter, tell) for chapter in books.chapters(data))))
     is_html = suffix in (".html", ".htm")
     decoded, remark = text.decoded(data, charset or (html_charset(data) if is_html else None))
     if tell and remark:

@@ -1,5 +1,6 @@
 """Unpacking zips without letting them write outside their place or grow without bound."""
 
+import filecmp
 import lzma
 import os
 import re
@@ -64,6 +65,20 @@ def unpack(path: Path, target: Path, wanted: Callable[[str], bool], allowance: A
             return causes
     except DAMAGE as error:
         raise Unreadable(f"the zip cannot be unpacked ({error})") from None
+
+
+def merge(part: Path, whole: Path) -> dict[Path, Path]:
+    """Moves the files of one unpacked zip in with those of another. Returns where each has come from."""
+    moved, numbers = {}, count(2)
+    for file in sorted(filter(Path.is_file, part.rglob("*"))):
+        free = place = whole / file.relative_to(part)
+        if place.is_file() and filecmp.cmp(file, place, shallow=False):
+            continue
+        while free.exists():
+            free = place.with_stem(f"{place.stem} ({next(numbers)})")
+        files.make_folder(free.parent)
+        moved[file.rename(free)] = file
+    return moved
 
 
 def _extract_all(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], target: Path) -> Iterator[str]:

@@ -67,6 +67,21 @@ class Sources:
             name: paths for name, paths in self._places(settings).items() if paths and settings.source(name).enabled
         }
 
+    def vaults(self) -> Sequence[str]:
+        """Obsidian's vaults on this computer that are not followed."""
+        return [str(path) for path in followed.new_vaults(self._store.config)]
+
+    def private(self) -> dict[str, str]:
+        """By source, the mail and messages on this computer that are read only once the user names them."""
+        return {source: str(path) for source, path in followed.new_private_places(self._store.config).items()}
+
+    def follow_private(self, source: str) -> None:
+        path = Path(self.private()[source])
+        if source == "mail":
+            followed.remember_maildir(self._home, path)
+        else:
+            followed.remember_database(self._home, source, path)
+
     def _places(self, settings: config.Config) -> dict[str, Sequence[str]]:
         found: dict[str, Sequence[str]] = {
             source: [str(place.root) for place in adapter.places() if place.root.is_dir()]
@@ -74,6 +89,7 @@ class Sources:
             if adapter.places
             for source in adapter.holds or [adapter.source]
         }
+        found |= settings.databases
         found["notes"] = [folder.path for folder in settings.folders.values()]
         return found | {"mail": [*settings.maildirs, *(f"imap:{name}" for name in settings.mail)]}
 

@@ -71,6 +71,8 @@ class Watcher:
         folders = [("notes", folder.path) for folder in config.folders.values()]
         folders += [("mail", path) for path in config.maildirs]
         single = [(_EVERYTHING, str(self.store.home.config))]
+        for source, named in config.databases.items():
+            single += [(source, os.path.expanduser(path) + end) for path in named for end in ("", "-wal")]
         for adapter in registry.adapters():
             for place in adapter.places() if adapter.places and config.source(adapter.source).enabled else ():
                 if any("/" in pattern or "*" in pattern for pattern in place.patterns):

@@ -28,6 +28,9 @@ class _Plan(msgspec.Struct, omit_defaults=True):
     clients: list[clients.Change]
     service: str
     applied: bool
+    # What could be followed: Obsidian's vaults, and by source the private mail and messages.
+    vaults: Sequence[str] = ()
+    private: dict[str, str] = {}
     report: Report | None = msgspec.field(default=None, name="import")
 
 
@@ -40,6 +43,12 @@ def _plan(client: str | None, *, remove: bool, wants_service: bool) -> _Plan:
     plan = _Plan(found, clients.register(home, client, remove=remove), "none", applied=False)
     for source, paths in found.items():
         _say(f"import    {source}  {line(paths[0])}")
+    if not (remove or client):
+        plan.vaults, plan.private = archive().sources.vaults(), archive().sources.private()
+    for vault in plan.vaults:
+        _say(f"follow    notes  {line(vault)}")
+    for source, path in plan.private.items():
+        _say(f"ask       {source}  {line(path)}  only if you say yes to it, or import this path")
     for change in plan.clients:
         action = "keep" if change.action == "none" else change.action
         _say(f"{action:<9} {change.client}  {line(change.path)}  {line(change.cause or '')}".rstrip())
@@ -51,6 +60,16 @@ def _plan(client: str | None, *, remove: bool, wants_service: bool) -> _Plan:
     if not plan.clients and not remove:
         _say("No MCP client was found. Name one to register all the same: lorelog setup claude-code")
     return plan
+
+
+def _follow(plan: _Plan, *, yes: bool) -> None:
+    for vault in plan.vaults:
+        if yes or agrees(f"Follow the Obsidian vault {line(vault)}?", default=True):
+            archive().sources.add_folder(vault)
+    # Private mail and messages need a yes of their own: --yes is not one.
+    for source, path in plan.private.items():
+        if not yes and agrees(f"Also import and follow what is in {line(path)}? Your AI tools could then search it."):
+            archive().sources.follow_private(source)
 
 
 @commands.command()
@@ -70,11 +89,13 @@ def setup(client: str | None, dry_run: bool, yes: bool, remove: bool, no_service
     if dry_run:
         emit(plan, "Nothing was changed.")
         return
-    if (has_changes or plan.sources or plan.service != "none") and not yes and not agrees("Go ahead?", default=True):
+    has_sources = plan.sources or plan.vaults or plan.private
+    if (has_changes or has_sources or plan.service != "none") and not yes and not agrees("Go ahead?", default=True):
         emit(plan, "Nothing was changed. Add --yes to go ahead.", failed=True)
     plan.clients, plan.applied = clients.register(home, client, remove=remove, write=True), True
     failed = any(change.action == "failed" for change in plan.clients)
     if not remove and not client:
+        _follow(plan, yes=yes)
         plan.report = archive().ingest()
         failed |= plan.report.failed
         _say("\n".join(report_lines(plan.report)))

@@ -90,6 +90,8 @@ class Config(_Section, frozen=True):
     sources: dict[str, Source] = {}
     folders: dict[str, Folder] = {}
     maildirs: tuple[str, ...] = ()
+    # By source, the databases of private messages that the user has named.
+    databases: dict[str, tuple[str, ...]] = {}
     mail: dict[str, dict[str, object]] = {}
     clients: dict[str, Client] = {}
     ask: Endpoint = Endpoint()

@@ -7,7 +7,7 @@ from lorelog.adapters.reading.enclosed import Enclosed
 from lorelog.eventlog import secrets
 from lorelog.eventlog.events import Event
 
-_SUFFIXES = {b"%PDF": ".pdf", b"PK\x03\x04": ".docx"}
+_SUFFIXES = {b"%PDF": (".pdf",), b"PK\x03\x04": documents.ZIPPED}
 
 
 def _holds(text: str, fingerprints: Collection[str]) -> bool:
@@ -28,15 +28,15 @@ def without(data: bytes, fingerprints: Collection[str]) -> bytes | None:
     """The same bytes if they hold none, a copy without them if the file is UTF-8 text, and otherwise None."""
     if not fingerprints:
         return data
-    raw, suffix = data.decode("utf-8", "surrogateescape"), _SUFFIXES.get(data[:4])
+    raw, suffixes = data.decode("utf-8", "surrogateescape"), _SUFFIXES.get(data[:4])
     cleaned = secrets.redact(raw, fingerprints).encode("utf-8", "surrogateescape")
     is_binary = b"\0" in data[:4096] and not data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if cleaned != data and (suffix or is_binary):
+    if cleaned != data and (suffixes or is_binary):
         return None
-    if is_binary and not suffix:
+    if is_binary and not suffixes:
         return data
     # What is left may still be readable: compressed in a document, or in another encoding.
-    texts = (documents.of_attachment(f"file{one}", cleaned) for one in ([suffix] if suffix else [".txt", ".html"]))
+    texts = (documents.of_attachment(f"file{one}", cleaned) for one in suffixes or (".txt", ".html"))
     if any(_holds(text, fingerprints) for text in texts):
         return None
     return data if cleaned == data else cleaned

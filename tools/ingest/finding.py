@@ -14,10 +14,11 @@ from lorelog.adapters.adapter import Adapter, Place, Read
 from lorelog.adapters.mail import imap
 from lorelog.adapters.mail.files import read_maildir
 from lorelog.adapters.notes import folder as notes
+from lorelog.adapters.notes.look import Folder
 from lorelog.adapters.original import DateOrder, Original, Problem
-from lorelog.adapters.reading import zips
+from lorelog.adapters.reading import access, zips
 from lorelog.eventlog import device, files, refs
-from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import ChatSeen, Event
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed, recognising, vanished
@@ -53,6 +54,12 @@ class Naming(msgspec.Struct, frozen=True):
 
         return Naming(shown, depth=self.depth + 1, allowance=self.allowance or zips.Allowance(packed))
 
+    def with_moved(self, moved: dict[Path, Path], there: "Naming") -> "Naming":
+        """For files that came from another zip, by where they were unpacked."""
+        return msgspec.structs.replace(
+            self, shown=lambda file: there.shown(moved[file]) if file in moved else self.shown(file)
+        )
+
 
 AS_IT_IS = Naming(is_lasting=True)
 _NOTHING = "nothing here is in a format that lorelog reads"
@@ -81,7 +88,7 @@ Findings = Iterator[Found | Problem | FilesWillGo]
 def _stamp(path: Path) -> str:
     try:
         stat = os.stat(path)
-    except FileNotFoundError:
+    except OSError:
         return "-"
     return f"{stat.st_size}:{stat.st_mtime_ns}"
 
@@ -122,7 +129,7 @@ class Finder:
         chosen = (self.config.kept_kinds(name) for name in self.config.sources if name != "mail")
         self._unpacked = {"documents"}.union(*chosen)
 
-    def at(self, path: Path, naming: Naming = AS_IT_IS) -> Findings:
+    def at(self, path: Path, naming: Naming = AS_IT_IS, rest: Sequence[Path] = ()) -> Findings:
         """Whatever is in a file, a folder or a zip."""
         try:
             if path.is_dir():
@@ -130,15 +137,16 @@ class Finder:
             elif not path.is_file():
                 raise Unreadable("this is not an ordinary file" if path.exists() else "there is no such file or folder")
             elif recognising.is_zip(path):
-                yield from self._zip(path, naming)
+                yield from self._zip(path, naming, rest)
             else:
                 yield from self._file(path, naming)
         except (OSError, Unreadable) as error:
-            yield Problem(naming.shown(path), None, cause_of(error), fatal=True)
+            yield Problem(naming.shown(path), None, access.cause(error), fatal=True)
 
     def configured(self, only: Collection[str] | None = None) -> Findings:
         """Every source that is switched on. `only` names sources, with `imap` apart from `mail` on disk."""
         yield from self._sessions(only)
+        yield from self._databases(only)
         if self._wants("notes", only):
             for folder_id, folder in self.config.folders.items():
                 yield self._notes(folder_id, Path(folder.path).expanduser(), AS_IT_IS)
@@ -166,9 +174,18 @@ class Finder:
                     read = partial(vanished.read, self.store, self.positions, held, paths)
                     yield Found(f"gone:{source}", Path(source), source, read)
 
+    def _databases(self, only: Collection[str] | None) -> Findings:
+        for source, paths in self.config.databases.items():
+            if (adapter := registry.adapter_of(source)) and self._wants(source, only):
+                for path in (Path(path).expanduser() for path in paths):
+                    if not followed.is_gone(path):
+                        yield from self._original(adapter, path, AS_IT_IS, found_by=source)
+
     def _original(self, adapter: Adapter, path: Path, naming: Naming, found_by: str = "") -> Findings:
         if adapter.follows_sessions and not self._did_sessions:
             yield from self._sessions()
+        if adapter.private_place and adapter.kind == "chat" and naming.is_lasting:
+            followed.remember_database(self.home, adapter.source, path)
         stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
         read, stamp = partial(_read_some, adapter.read), stamp + naming.stamp
         yield Found(naming.shown(path), path, adapter.source, read, naming, stamp, found_by)
@@ -188,15 +205,23 @@ class Finder:
         else:
             raise Unreadable("the format is not one that lorelog reads; `lorelog sources list` names them")
 
-    def _zip(self, path: Path, outer: Naming) -> Findings:
+    def _zip(self, path: Path, outer: Naming, rest: Sequence[Path] = ()) -> Findings:
+        """`rest` are the further parts of the same export."""
         if outer.depth >= zips.MAX_DEPTH:
             raise Unreadable(f"zips are opened {zips.MAX_DEPTH} deep, and this one lies deeper. Unpack the outer ones")
         with tempfile.TemporaryDirectory(dir=files.make_folder(self.home.scratch), ignore_cleanup_errors=True) as top:
             naming = outer.inside(path, folder := Path(top, path.stem))
-            for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked, naming.allowance):
-                yield Problem(outer.shown(path), None, cause)
+            yield from self._unpack(path, folder, outer, naming)
+            for part in rest:
+                apart = Path(tempfile.mkdtemp(dir=top))
+                yield from self._unpack(part, apart, outer, naming)
+                naming = naming.with_moved(zips.merge(apart, folder), outer.inside(part, apart))
             yield from self._folder(folder, naming)
             yield FilesWillGo()
+
+    def _unpack(self, path: Path, folder: Path, outer: Naming, inner: Naming) -> Findings:
+        for cause in zips.unpack(path, folder, lambda member: kind_of(member) in self._unpacked, inner.allowance):
+            yield Problem(outer.shown(path), None, cause)
 
     def _folder(self, root: Path, naming: Naming) -> Findings:
         wanted, shown = self.options.source, naming.shown
@@ -220,8 +245,8 @@ class Finder:
         is_notes = (contents.has_notes or folder_id) and wanted in (None, "notes")
         # In a followed folder with notes alone, a zip is an attachment.
         opened = contents.zips if has_exports or not is_notes or not naming.is_lasting else []
-        for path in opened:
-            for found in self.at(path, naming):
+        for path, *rest in recognising.by_export(opened):
+            for found in self.at(path, naming, rest):
                 if isinstance(found, Problem) and found.cause == _NOTHING and (has_exports or is_notes):
                     found.fatal = naming.is_lasting  # a zip of pictures does not fail the export around it
                 yield found
@@ -237,11 +262,11 @@ class Finder:
         if not (has_exports or contents.problems or opened):
             yield Problem(shown(root), None, _NOTHING, fatal=True)
 
-    def _notes_folder(self, folder_id: str, path: Path, claimed: Sequence[Path] = ()) -> notes.Folder:
+    def _notes_folder(self, folder_id: str, path: Path, claimed: Sequence[Path] = ()) -> Folder:
         ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()
         is_alone = not self.config.sync.folder and folder_id == notes.folder_id(path)
         this_device = device.recorded(self.home.state)[0]
-        return notes.Folder(folder_id, ignore, [self.home.path, *claimed], _is_export, this_device, is_alone)
+        return Folder(folder_id, ignore, [self.home.path, *claimed], _is_export, this_device, is_alone)
 
     def _notes(self, folder_id: str, path: Path, naming: Naming, claimed: Sequence[Path] = ()) -> Found | Problem:
         if not path.is_dir() and not self.options.allow_deletions:

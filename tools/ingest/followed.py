@@ -1,10 +1,12 @@
-"""The folders of notes and the Maildirs that an import remembers in the config."""
+"""The folders of notes, the Maildirs and the databases of messages that an import remembers in the config."""
 
 import glob
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from lorelog.adapters import registry
+from lorelog.adapters.notes import vaults
 from lorelog.adapters.notes.folder import folder_id, is_at
 from lorelog.eventlog import refs
 from lorelog.projections.queries.holdings import Holdings
@@ -68,3 +70,37 @@ def remember_maildir(home: Home, path: Path) -> None:
     if str(path) not in (known := config.load(home).maildirs):
         with config.editing(home) as table:
             table["maildirs"] = [*known, str(path)]
+
+
+def remember_database(home: Home, source: str, path: Path) -> None:
+    if _real(path) not in map(_real, known := config.load(home).databases.get(source, ())):
+        with config.editing(home, "databases") as table:
+            table[source] = [*known, str(path)]
+
+
+def new_vaults(settings: config.Config) -> list[Path]:
+    """Those that Obsidian knows, and that are in no followed folder."""
+    found = vaults.listed() if settings.source(refs.DOCUMENT_SOURCE).enabled else []
+    return [path for path in found if not _enclosing(settings, path)]
+
+
+def new_private_places(settings: config.Config) -> dict[str, Path]:
+    """By source, the mail and messages on this computer that the user has not named. Nothing in them is read."""
+    named = [_real(path) for paths in (settings.maildirs, *settings.databases.values()) for path in paths]
+    usual = {one.source: one.private_place() for one in registry.adapters() if one.private_place}
+    return {
+        source: path
+        for source, path in usual.items()
+        if settings.source(source).enabled
+        and not is_gone(path)
+        and not any(one.is_relative_to(_real(path)) for one in named)
+    }
+
+
+def is_gone(path: Path) -> bool:
+    """As against there, even if the system will not say so."""
+    try:
+        path.stat()
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False

@@ -78,7 +78,17 @@ def _may_replace(held: bytes | None, found: bytes, *, is_in_place: bool) -> bool
 
 
 def is_completed(held: Attachment, kept_now: Attachment) -> bool:
-    return held.sha256 not in ("", kept_now.sha256) and (kept_now.size or 0) > (held.size or 0)
+    """Whether it has gained its text, a name in place of a word such as `image`, or the rest of its bytes."""
+    if held.sha256 == kept_now.sha256:
+        return bool(kept_now.text and not held.text) or ("." in kept_now.name and "." not in held.name)
+    return bool(held.sha256) and (kept_now.size or 0) > (held.size or 0)
+
+
+def _telling_name(file: Attachment, place: Path) -> str:
+    """One whose ending tells the format. An export may store a file under a name that tells nothing."""
+    if place.suffix not in ("", ".dat"):
+        return place.name
+    return file.name if "." in file.name else f"file{mimetypes.guess_extension(file.type) or ''}"
 
 
 class Keeper:
@@ -153,15 +163,17 @@ class Keeper:
         as_held = replace(file, path=file.path or held.path, text=file.text or held.text)
         as_held = replace(as_held, size=held.size if held.sha256 or size is None else size, sha256=held.sha256)
         is_kept = size is not None and size <= self._limit(source) and self._wants(source, file)
-        is_read = size and size <= documents.MAX_BYTES and not as_held.text and documents.has_text(place.name)
+        told = _telling_name(file, place)
+        is_read = size and size <= documents.MAX_BYTES and not as_held.text and documents.has_text(told)
         if held.sha256 and (not is_kept or refs.key(held.sha256) in self._copies):
             return as_held
         data = self._enclosed.get(file.sha256) if file.sha256 else self._read(place) if is_kept or is_read else None
         if data is None:
             return as_held
         if held.sha256 and kept.name_of(data) == held.sha256:
-            return replace(as_held, sha256=self._keep(data) or held.sha256)
-        text = file.text or (documents.of_attachment(place.name, data) if file.path else "")
+            text = as_held.text or (documents.of_attachment(told, data) if file.path else "")
+            return replace(as_held, text=text, sha256=self._keep(data) or held.sha256)
+        text = file.text or (documents.of_attachment(told, data) if file.path else "")
         if held.sha256:
             may_replace = _may_replace(self._store.kept.read(held.sha256), data, is_in_place=is_in_place)
         else:

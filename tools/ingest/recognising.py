@@ -10,16 +10,17 @@ import zstandard
 
 from lorelog.adapters import registry
 from lorelog.adapters.adapter import Adapter, Sample
+from lorelog.adapters.mail import apple
 from lorelog.adapters.mail.files import is_maildir
 from lorelog.adapters.notes import scan
 from lorelog.adapters.original import Problem
-from lorelog.adapters.reading import database, json_lines, text, zips
-from lorelog.eventlog.errors import Unreadable, cause_of
+from lorelog.adapters.reading import access, database, documents, json_lines, text, zips
+from lorelog.eventlog.errors import Unreadable
 
 MEDIA = re.compile(
     r"(?i)\.(jpe?g|png|gif|webp|heic|svg|ico|tgs|mp[34]|m4a|mov|webm|mkv|avi|og[ga]|opus|wav|flac|css|js|ttf|woff2?)$"
 )
-_NEVER_EXPORTS = re.compile(r"(?i)\.(md|markdown|pdf|docx|zip)$|-(wal|shm|journal)$")
+_NEVER_EXPORTS = re.compile(r"(?i)\.(md|markdown|pdf|docx|pptx|xlsx|epub|zip)$|-(wal|shm|journal)$")
 _LOOKS_LIKE_DATA = (".json", ".jsonl", ".db", ".zip")
 _SAMPLE_BYTES = (1 << 17, 1 << 22, 1 << 25, json_lines.MAX_LINE_BYTES)
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')
@@ -28,7 +29,7 @@ _LONG_STRING = 2000
 
 class Contents(msgspec.Struct):
     originals: list[tuple[Adapter, Path]] = []
-    maildirs: list[Path] = []
+    maildirs: list[Path] = []  # Apple Mail's folders too
     zips: list[Path] = []
     unknown: list[Path] = []
     problems: list[Problem] = []
@@ -39,7 +40,7 @@ class Contents(msgspec.Struct):
 
 def is_zip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(4) == zips.MAGIC and path.suffix.lower() != ".docx"
+        return file.read(4) == zips.MAGIC and path.suffix.lower() not in documents.ZIPPED
 
 
 def is_note(path: Path) -> bool:
@@ -92,6 +93,16 @@ def recognise(path: Path, source: str | None = None) -> Adapter | None:
     return None
 
 
+def by_export(zipped: list[Path]) -> list[list[Path]]:
+    """Each zip alone, or with the other parts of its export."""
+    patterns = [adapter.parts for adapter in registry.adapters() if adapter.parts]
+    exports: dict[object, list[Path]] = {}
+    for path in zipped:
+        pattern = next((one for one in patterns if re.fullmatch(one, path.name)), None)
+        exports.setdefault((path.parent, pattern) if pattern else path, []).append(path)
+    return list(exports.values())
+
+
 def age(path: str | Path) -> float:
     try:
         stat = os.stat(path)
@@ -115,7 +126,7 @@ class _Walk:
         )
 
     def cannot_list(self, error: OSError) -> None:
-        cause = f"the folder cannot be read ({error.strerror})"
+        cause = f"the folder cannot be read ({access.cause(error)})"
         self.contents.problems.append(Problem(str(error.filename), None, cause, fatal=True))
 
     def look_at(self, path: Path) -> None:
@@ -123,7 +134,7 @@ class _Walk:
         try:
             adapter = None if is_part or _NEVER_EXPORTS.search(path.name) else recognise(path, self.source)
         except (OSError, Unreadable) as error:
-            self.contents.problems.append(Problem(str(path), None, cause_of(error), fatal=True))
+            self.contents.problems.append(Problem(str(path), None, access.cause(error), fatal=True))
             return
         if adapter is None:
             self.others.append(path)
@@ -150,7 +161,7 @@ def in_folder(root: Path, source: str | None, leave_out: Path) -> Contents:
     contents = walk.contents
     for folder, subfolders, names in os.walk(root, onerror=walk.cannot_list):
         here = Path(folder)
-        if is_maildir(here):
+        if is_maildir(here) or apple.is_store(here, subfolders):
             contents.maildirs.append(here)
             subfolders.clear()
             continue

@@ -15,7 +15,7 @@ from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.chats.telegram import accounts
 from lorelog.adapters.chats.telegram.accounts import BELONGS, SOURCE
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import text, times
+from lorelog.adapters.reading import documents, text, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
@@ -31,6 +31,8 @@ def _next_pages(path: Path) -> list[Path]:
 def _words(node: "LexborNode | None", *, deep: bool = True) -> str:
     if node is None:
         return ""
+    if "rich_message" in (node.attributes.get("class") or ""):
+        return documents.from_html(node.html or "")
     for line_break in node.css("br"):
         line_break.replace_with("\n")
     return node.text(deep=deep).strip()
@@ -118,4 +120,6 @@ def recognises(sample: Sample) -> bool:
     return 'class="page_wrap"' in sample.head and 'class="message ' in sample.head and not is_later_page
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, companions=_next_pages, belongs=BELONGS)
+ADAPTER = Adapter(
+    source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, companions=_next_pages, belongs=BELONGS
+)

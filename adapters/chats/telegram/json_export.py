@@ -12,8 +12,10 @@ from itertools import chain, islice
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Sample
+from lorelog.adapters.chats import unknown
 from lorelog.adapters.chats.telegram import accounts
 from lorelog.adapters.chats.telegram.accounts import SOURCE
+from lorelog.adapters.chats.telegram.rich import Rich
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
 from lorelog.adapters.reading.json_stream import JsonStream, open_json
@@ -61,6 +63,7 @@ class _Message(msgspec.Struct, gc=False, rename={"author": "from"}):
     actor: str | None = None
     actor_id: object = None
     text: _Text = None
+    rich_message: object = None
     action: str = "service"
     title: str | None = None
     members: tuple[str | None, ...] = ()
@@ -79,6 +82,12 @@ class _Message(msgspec.Struct, gc=False, rename={"author": "from"}):
     todo_list: _Card | None = None
     location_information: _Card | None = None
     contact_information: _Card | None = None
+
+
+# What says nothing in place of a message's text.
+_USUAL = frozenset(
+    (*_Message.__struct_encode_fields__, "forwarded_from_id", "saved_from", "via_bot", "author", "reactions")
+) - {"rich_message"}
 
 
 class _Owner(msgspec.Struct):
@@ -229,18 +238,25 @@ def _attachments(original: Original, message: _Message) -> Iterator[Attachment]:
 
 
 def _events(original: Original, prefix: str, chat: _Chat) -> Iterator[MessageSeen]:
-    for message in records.each(original, chat.messages, _Message):
+    for record in chat.messages:
+        if (message := records.decoded(original, record, _Message)) is None:
+            continue
         if not (ts := _when(message.date_unixtime or message.date)):
             original.refuse("the message has no readable date")
             continue
         number, reply, parts = message.id, message.reply_to_message_id, message.text
         links = [part.href for part in parts if isinstance(part, _Part)] if isinstance(parts, list) else ()
         has_files = message.file is not None or message.photo is not None
+        text, files = _words(message), tuple(_attachments(original, message)) if has_files else ()
+        if message.rich_message:
+            rich = Rich(original, message.rich_message)
+            text = rich.text if text in rich.text else f"{text}\n{rich.text}".strip()
+            links, files = [*links, *rich.urls], (*files, *rich.files)
         yield MessageSeen(
             ref=prefix + (str(number) if type(number) is int else refs.part(number)),
             ts=ts,
             role="system" if message.type == "service" else "user",
-            text=_words(message),
+            text=text if text or files else unknown.as_written(original, "", record, _USUAL),
             author=message.author or message.actor or "",
             sender=_peer(message.from_id or message.actor_id),
             seq=accounts.seq(number),
@@ -248,7 +264,7 @@ def _events(original: Original, prefix: str, chat: _Chat) -> Iterator[MessageSee
             reply_to=prefix + refs.part(reply) if reply and message.reply_to_peer_id is msgspec.UNSET else "",
             forwarded_from=message.forwarded_from or "",
             urls=tuple(link for link in links if link is not None) if links else (),
-            attachments=tuple(_attachments(original, message)) if has_files else (),
+            attachments=files,
         )
 
 
@@ -274,4 +290,4 @@ def recognises(sample: Sample) -> bool:
     return is_chat and sample.has_keys("messages")
 
 
-ADAPTER = Adapter(source=SOURCE, kind="chat", recognises=recognises, read=read, belongs=accounts.BELONGS)
+ADAPTER = Adapter(source=SOURCE, kind="chat", version=2, recognises=recognises, read=read, belongs=accounts.BELONGS)

@@ -1,4 +1,4 @@
-"""`wirecat.db`, in which the `tg` and `max` tools keep Telegram and MAX messages. Its columns are often renamed."""
+"""The messages of every provider. The store's columns are often renamed."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Place
 from lorelog.adapters.chats.telegram import accounts
+from lorelog.adapters.chats.wirecat import files, providers
+from lorelog.adapters.chats.wirecat.files import KEY, NATIVE
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, places, records, times
 from lorelog.eventlog import refs
@@ -17,13 +19,12 @@ from lorelog.eventlog.events import Attachment, ChatSeen, ContactSeen, Event, Me
 _SOURCES = ("telegram", "max")
 _PAGE = 5000
 _DIGITS = re.compile(r"\d{1,4300}")  # as many as `int` takes
-_KEY = ("pk", "id")
-_NATIVE = ("native_id", "external_id")
 
 
 class _Progress(msgspec.Struct):
     row: int = -1
     change: int | float = 0
+    written: int | float = 0  # when a file last got its text
     landmark: int | None = None
     placed: dict[int, int] = {}  # by their keys, the refs that chats have in place of their own
 
@@ -52,37 +53,23 @@ def _messages_query(db: apsw.Connection) -> str:
     message, chat, account, identity = (partial(database.pick, db, table) for table in tables)
     changed = f"coalesce({message('updated_at', None)}, {message('edited_at', None)}, 0)"
     return f"""
-        SELECT {message(*_KEY)} AS row, {changed} AS changed, {account("provider")} AS source,
-            {account(*_NATIVE)} AS account, {chat(*_NATIVE)} AS chat, {message(*_NATIVE)} AS number,
+        SELECT {message(*KEY)} AS row, {changed} AS changed, {account("provider")} AS source,
+            {account(*NATIVE)} AS account, {chat(*NATIVE)} AS chat, {message(*NATIVE)} AS number,
             {message("sent_at")} AS sent, {message("edited_at", None)} AS edited, {message("text")} AS text,
-            {message("reply_to_native_id", "reply_to_external_id", None)} AS reply_to, {identity(*_NATIVE)} AS sender,
+            {message("reply_to_native_id", "reply_to_external_id", None)} AS reply_to, {identity(*NATIVE)} AS sender,
             {message("deleted_at", None)} AS deleted, {message("sender_name", None)} AS author,
             {chat("title", None)} AS title, {identity("name", None)} AS name, {identity("username", None)} AS username
-        FROM messages JOIN chats ON {chat(*_KEY)} = {message("chat_pk", "chat_id")}
-        JOIN accounts ON {account(*_KEY)} = {chat("account_pk", "account_id")}
-        LEFT JOIN identities ON {identity(*_KEY)} = {message("sender_identity_pk", "sender_identity_id")}
-        WHERE {message(*_KEY)} > ?1 AND ({message(*_KEY)} > ?2 OR {changed} > ?3) ORDER BY 1 LIMIT {_PAGE}"""
-
-
-def _files(original: Original, db: apsw.Connection, first: object, last: object) -> dict[object, list[Attachment]]:
-    found: dict[object, list[Attachment]] = {}
-    if "attachments" in database.tables(db):
-        column = partial(database.pick, db, "attachments")
-        owner, kind = column("message_pk", "message_id", "attachable_id"), f"nullif({column('kind', None)}, '')"
-        query = f"""
-            SELECT {owner} AS message, coalesce(nullif({column("name", None)}, ''), {kind}, 'file') AS name,
-                coalesce(nullif({column("mime", None)}, ''), {kind}, '') AS type, {column("local_path", None)} AS path
-            FROM attachments WHERE {owner} BETWEEN ? AND ?
-            AND coalesce({column("attachable_type", None)}, 'message') LIKE 'message' ORDER BY rowid"""
-        for row in database.named(db, query, first, last):
-            if file := records.decoded(original, row, Attachment):
-                found.setdefault(row["message"], []).append(file)
-    return found
+        FROM messages JOIN chats ON {chat(*KEY)} = {message("chat_pk", "chat_id")}
+        JOIN accounts ON {account(*KEY)} = {chat("account_pk", "account_id")}
+        LEFT JOIN identities ON {identity(*KEY)} = {message("sender_identity_pk", "sender_identity_id")}
+        WHERE {message(*KEY)} > ?1 AND ({message(*KEY)} > ?2 OR {changed} > ?3
+            OR {message(*KEY)} IN (SELECT message FROM ({files.writings(db)}) WHERE written > ?4))
+        ORDER BY 1 LIMIT {_PAGE}"""
 
 
 def _landmark(db: apsw.Connection, row: int) -> int:
     """Differs when the tool has rebuilt its store, and numbers its rows anew."""
-    query = f"SELECT {database.pick(db, 'messages', *_NATIVE)}, sent_at FROM messages WHERE rowid = ?"
+    query = f"SELECT {database.pick(db, 'messages', *NATIVE)}, sent_at FROM messages WHERE rowid = ?"
     return refs.key(repr(database.fetch(db, query, row)))
 
 
@@ -100,8 +87,8 @@ class _Placer:
         column = partial(database.pick, self._db, "messages")
         chat = column("chat_pk", "chat_id")
         query = f"""
-            SELECT {column(*_NATIVE)} AS number, {column("sent_at")} AS sent, {column("text")} AS text FROM messages
-            WHERE {chat} = (SELECT {chat} FROM messages WHERE {column(*_KEY)} = ?)"""
+            SELECT {column(*NATIVE)} AS number, {column("sent_at")} AS sent, {column("text")} AS text FROM messages
+            WHERE {chat} = (SELECT {chat} FROM messages WHERE {column(*KEY)} = ?)"""
         for row in database.named(self._db, query, like.row):
             if (ts := times.parse(row["sent"])) and isinstance(text := row["text"], str):
                 yield MessageSeen(ref=refs.part(row["number"]), ts=ts, role="user", text=text)
@@ -116,7 +103,7 @@ class _Placer:
 
 
 def _events(
-    original: Original, placer: _Placer, one: _Message, files: list[Attachment], described: set[str]
+    original: Original, placer: _Placer, one: _Message, attached: list[Attachment], described: set[str]
 ) -> Iterator[Event]:
     chat = placer.ref(one)
     contact = refs.sender_of(refs.message(chat, one.number), str(one.sender))
@@ -142,7 +129,7 @@ def _events(
             seq=int(digits[0]) % 2**62 if (digits := _DIGITS.fullmatch(str(one.number))) else one.row,
             edited=times.parse(one.edited),
             reply_to=refs.message(chat, one.reply_to) if one.reply_to else "",
-            attachments=tuple(files),
+            attachments=tuple(attached),
         )
 
 
@@ -152,19 +139,19 @@ def read(original: Original) -> Iterator[Event]:
         query, placer = _messages_query(db), _Placer(original, db)
         if progress.landmark != _landmark(db, progress.row):
             progress.row, progress.change = -1, 0
-        since = progress.row, progress.change
+        since = progress.row, progress.change, progress.written
+        ((written,),) = database.fetch(db, f"SELECT max(written + 0) FROM ({files.writings(db)})")
         after: object = -1
         while rows := database.named(db, query, after, *since):
             after = rows[-1]["row"]
-            files = _files(original, db, rows[0]["row"], after)
+            attached = files.between(original, db, rows[0]["row"], after)
             for message in records.each(original, rows, _Message):
-                progress.row = max(progress.row, message.row)
-                if message.source in _SOURCES:
-                    progress.change = max(progress.change, message.changed)
-                    yield from _events(original, placer, message, files.get(message.row, []), described)
-                else:
-                    original.skip(f"provider {message.source}")
+                progress.row, progress.change = max(progress.row, message.row), max(progress.change, message.changed)
+                message.source = providers.source_of(message.source)
+                yield from _events(original, placer, message, attached.get(message.row, []), described)
+        progress.written = written
         progress.landmark = _landmark(db, progress.row)
+        yield from providers.mails_and_meetings(original, db)
 
 
 def _places() -> list[Place]:
@@ -175,6 +162,7 @@ def _places() -> list[Place]:
 ADAPTER = Adapter(
     source="wirecat",
     kind="store",
+    version=2,
     holds=_SOURCES,
     variables=("MESSAGING_STORE",),
     recognises=lambda sample: sample.tables >= {"accounts", "chats", "messages"},

@@ -1,0 +1,1 @@
+"""`chat.db`, in which Messages on a Mac keeps iMessages and SMS."""

@@ -1,0 +1,1 @@
+"""`wirecat.db`, the store of the `tg` and `max` tools and their relatives."""
