@@ -45,10 +45,6 @@ class Mention(msgspec.Struct):
     kind: str = ""
 
 
-def lists_beside(conversations: Path) -> list[Path]:
-    return [conversations.with_name(name) for name in (_NAMES, _LIBRARY)]
-
-
 def _key(name: str) -> str:
     return found[0] if (found := _ID.match(name)) else ""
 
@@ -66,7 +62,7 @@ class Files:
         self._stored: dict[str, list[Path]] = defaultdict(list)
         for path in (path for pattern in _PLACES for path in sorted(folder.glob(pattern))):
             self._stored[_key(path.name)].append(path.relative_to(folder))
-        self._names, library = map(json_stream.read_beside, lists_beside(original.path))
+        self._names, library = (json_stream.read_beside(folder / name) for name in (_NAMES, _LIBRARY))
         self._library = {one.file_id: one for one in records.each(original, library, Listed)}
         self._made_in: dict[str | None, list[Listed]] = defaultdict(list)
         for one in self._library.values():

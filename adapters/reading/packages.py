@@ -41,6 +41,20 @@ class Package:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(name), target)).lstrip("/")
         return path if path in self.names else unquote(path)
 
+    def links(self, part: str) -> dict[str, tuple[str, str]]:
+        """The kind and the part of each of its relationships, by their ids."""
+        folder, name = posixpath.split(part)
+        found = {}
+        for link in self.xml(listed) if (listed := f"{folder}/_rels/{name}.rels") in self.names else ():
+            target = self.named_from(part, link.get("Target", ""))
+            found[link.get("Id", "")] = posixpath.basename(link.get("Type", "")), target
+        return found
+
+    def listed(self, part: str, path: str) -> list[str]:
+        """The parts that the elements at this path stand for, such as the slides of a show."""
+        links, elements = self.links(part), self.xml(part).iterfind(path)
+        return [links[value][1] for one in elements for key, value in one.items() if key.endswith("}id") and value]
+
 
 @contextmanager
 def opened(kind: str, data: bytes) -> Iterator[Package]:

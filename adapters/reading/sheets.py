@@ -53,8 +53,9 @@ def _lines(package: Package, data: bytes) -> Iterator[str]:
 
 def text_of(data: bytes) -> str:
     with packages.opened("XLSX", data) as package, warnings.catch_warnings(action="ignore"):
-        members = package.archive.infolist()
-        package.spend(sum(one.file_size for one in members if not one.filename.startswith("xl/media/")))
+        sheets = package.listed("xl/workbook.xml", "{*}sheets/{*}sheet")
+        rest = (name for name in package.names.difference(sheets) if not name.startswith("xl/media/"))
+        package.spend(sum(package.archive.getinfo(name).file_size for name in (*sheets, *rest)))
         try:
             return "\n".join(_lines(package, data)).strip()
         except Unreadable:

@@ -1,6 +1,5 @@
 """The text of a PPTX file: its slides in the order of the show, each with its tables and speaker notes."""
 
-import posixpath
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -15,17 +14,6 @@ _FURNITURE = ("sldNum", "dt", "sldImg")
 def _name(element: Element) -> str:
     """Without its namespace, which differs in the strict form of the format."""
     return element.tag.rpartition("}")[2]
-
-
-def _links(package: Package, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and the part of each relationship, by its id."""
-    folder, name = posixpath.split(part)
-    if (listed := f"{folder}/_rels/{name}.rels") not in package.names:
-        return {}
-    return {
-        link.get("Id", ""): (posixpath.basename(link.get("Type", "")), package.named_from(part, link.get("Target", "")))
-        for link in package.xml(listed)
-    }
 
 
 def _lines(element: Element) -> Iterator[str]:
@@ -46,7 +34,7 @@ def _text(package: Package, part: str) -> str:
 
 
 def _slide(package: Package, part: str) -> str:
-    linked = [link for link in _links(package, part).values() if link[1] in package.names]
+    linked = [link for link in package.links(part).values() if link[1] in package.names]
     drawn = [_text(package, name) for kind, name in linked if kind in ("diagramData", "chart")]
     notes = [f"Notes: {text}" for kind, name in linked if kind == "notesSlide" and (text := _text(package, name))]
     return "\n".join(filter(None, [_text(package, part), *drawn, *notes]))
@@ -54,7 +42,5 @@ def _slide(package: Package, part: str) -> str:
 
 def text_of(data: bytes) -> str:
     with packages.opened("PPTX", data) as package:
-        links, listed = _links(package, _DECK), package.xml(_DECK).findall("{*}sldIdLst/{*}sldId")
-        ids = [value for slide in listed for key, value in slide.items() if key.endswith("}id")]
-        slides = [_slide(package, links[one][1]) for one in ids]
+        slides = [_slide(package, part) for part in package.listed(_DECK, "{*}sldIdLst/{*}sldId")]
     return "\n\n".join(f"# Slide {number}\n{text}" for number, text in enumerate(slides, 1) if text)

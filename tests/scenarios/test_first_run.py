@@ -17,7 +17,7 @@ def test_obsidians_vaults_are_offered_once(lorelog, user, settings):
     assert lorelog.json("setup", "--dry-run")["vaults"] == [str(vault)]
     assert lorelog.json("setup", "--no-service", input="y\nn\n")["import"]["added"] == 0
     assert lorelog.json("setup", "--no-service", "--yes")["import"]["sources"] == {"notes": 1}
-    assert "vaults" not in lorelog.json("setup", "--dry-run")
+    assert not lorelog.json("setup", "--dry-run").get("vaults")
 
 
 def test_private_mail_and_messages_need_a_yes_of_their_own(lorelog, user):

@@ -78,10 +78,7 @@ def _may_replace(held: bytes | None, found: bytes, *, is_in_place: bool) -> bool
 
 
 def is_completed(held: Attachment, kept_now: Attachment) -> bool:
-    """Whether it has gained its text, a name in place of a word such as `image`, or the rest of its bytes."""
-    if held.sha256 == kept_now.sha256:
-        return bool(kept_now.text and not held.text) or ("." in kept_now.name and "." not in held.name)
-    return bool(held.sha256) and (kept_now.size or 0) > (held.size or 0)
+    return held.sha256 not in ("", kept_now.sha256) and (kept_now.size or 0) > (held.size or 0)
 
 
 def _telling_name(file: Attachment, place: Path) -> str:
@@ -171,8 +168,7 @@ class Keeper:
         if data is None:
             return as_held
         if held.sha256 and kept.name_of(data) == held.sha256:
-            text = as_held.text or (documents.of_attachment(told, data) if file.path else "")
-            return replace(as_held, text=text, sha256=self._keep(data) or held.sha256)
+            return replace(as_held, sha256=self._keep(data) or held.sha256)
         text = file.text or (documents.of_attachment(told, data) if file.path else "")
         if held.sha256:
             may_replace = _may_replace(self._store.kept.read(held.sha256), data, is_in_place=is_in_place)

@@ -21,7 +21,9 @@ def _string_after(sign: re.Pattern[bytes], data: bytes) -> str | None:
         return None
     width = _WIDTHS.get(data[start - 1], 0)
     length = int.from_bytes(data[start : start + width], "little") if width else data[start - 1]
-    return data[start + width : start + width + length].decode("utf-8", "surrogateescape")
+    # Where the length is too great, the end of the object still tells: no UTF-8 has these two bytes after ASCII.
+    string = re.split(rb"(?<=[\0-\x7f])\x86\x84", data[start + width : start + width + length])[0]
+    return string.decode("utf-8", "surrogateescape")
 
 
 def text(archived: bytes) -> str | None:

@@ -146,7 +146,7 @@ class _Workspace:
         return replace(event, text=unknown.as_written(self._original, "", record, _USUAL))
 
     def _states(self, chat: str, change: _Message, record: records.Fields) -> list[records.Fields]:
-        """The message before and after a change, as records of their own. None if it does not say which it was."""
+        """The message before and after a change, as records of their own. Empty if it does not say which."""
         before = change.previous_message or change.original or change.previous
         after = change.message or {key: value for key, value in record.items() if key != "subtype"}
         if not (ts := change.message.get("ts") or change.original_ts or change.deleted_ts or before.get("ts")):

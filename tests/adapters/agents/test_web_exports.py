@@ -2,7 +2,7 @@ import json
 
 import pytest
 from formats import chatgpt, claude_ai, marker, memex, node, tool
-from originals import SESSION, claude_session, found, lines, said, traces, turn, write, zipped
+from originals import MARCH, SESSION, claude_session, found, lines, said, traces, turn, write, zipped
 
 from lorelog.adapters.agents.chatgpt_markers import without_markers
 
@@ -62,7 +62,7 @@ def test_dat_files_are_found_named_and_kept_also_from_another_part_of_the_export
         "conversations-000.json": chatgpt(asked),
         "conversation_asset_file_names.json": {"file_a1.dat": "yield.txt", "file_b2.dat": "frame.png"},
         "library_files.json": [
-            {"file_id": "file_c3", "file_name": "plan.md", "origination_thread_id": "c1"},
+            {"file_id": "file_c3", "file_name": "plan.md", "origination_thread_id": "c1", "created_at": MARCH + 9},
             {"file_id": "file_a1", "origination_thread_id": "c1"},
         ],
     }
@@ -75,7 +75,7 @@ def test_dat_files_are_found_named_and_kept_also_from_another_part_of_the_export
     first, made = archive.show("chat:chatgpt/local/c1").messages
     assert (report.problems, [file.name for file in first.attachments]) == ([], ["yield.txt", "frame.png"])
     assert first.attachments[0].path.endswith(f"{list(parts)[-1]}!/file_a1.dat")
-    assert (report.kept_files, found(archive, "jars"), made.attachments[0].text) == (2, ["Read these"], "requeen")
+    assert (report.kept_files, found(archive, "jars"), found(archive, "requeen")) == (2, ["Read these"], [made.text])
 
 
 def test_erasing_a_message_takes_its_dat_file_out_of_the_imported_export(archive, home):
@@ -115,7 +115,8 @@ def test_pastes_with_one_name_or_none_are_all_kept(archive, tmp_path):
     message = {"sender": "human", "text": "", "attachments": pasted, "files": [{"file_name": "a.txt"}] * 3}
     archive.ingest(write(tmp_path / "conversations.json", claude_ai(message)))
     (one,) = archive.show("chat:claude-ai/local/c1").messages
-    assert [file.text for file in one.attachments] == ["paste 0", "paste 1", "", "paste 2", "paste 3"]
+    assert [file.name for file in one.attachments] == ["a.txt"] * 3 + ["pasted text"] * 2
+    assert [len(found(archive, f'"paste {n}"')) for n in range(4)] == [1] * 4
 
 
 def test_openclaws_rows_in_memex_have_their_roles(archive, tmp_path):
@@ -127,7 +128,7 @@ def test_openclaws_rows_in_memex_have_their_roles(archive, tmp_path):
 
 
 def test_memexs_rows_join_openclaws_sessions(archive, tmp_path):
-    line = {"source": "openclaw", "chat": SESSION, "ts": 1_773_478_800}
+    line = {"source": "openclaw", "chat": SESSION, "ts": MARCH}
     archive.ingest(write(tmp_path / "a.jsonl", lines(line | {"text": "one"}, line | {"text": "two"})))
     rows = [
         (f"openclaw-kimi-{SESSION[:8]}", "user", "one", None),

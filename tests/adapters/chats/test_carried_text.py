@@ -96,7 +96,7 @@ def test_the_record_of_an_edit_in_slack_is_a_version_of_its_message(archive, tmp
     export = slack(tmp_path / "slack", first | {"text": "at six", "edited": {"ts": f"{MARCH + 1}.0"}}, change)
     archive.ingest(export)
     assert (said(archive), archive.ingest(export, reread=True).news) == ([("user", "at six")], 0)
-    assert {one.text for one in archive.history(f"msg:slack/T1/C1/{MARCH}.0001").versions} == {"at five", "at six"}
+    assert {archive.show(f"msg:slack/T1/C1/{MARCH}.0001", version=n).text for n in (1, 2)} == {"at five", "at six"}
 
 
 def test_wirecats_texts_are_found_though_they_come_after_their_messages(archive, tmp_path):
