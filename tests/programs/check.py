@@ -1,0 +1,108 @@
+"""Has real AI tools write a session against a scripted model, and compares lorelog's reading with the script.
+
+    python tests/programs/check.py FOLDER [PROGRAM...]
+
+The newest version of each is installed into FOLDER, unless one is there. It needs git, npm and Node.js 22 or later.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+
+import script
+from endpoint import serving
+from originals import write
+from programs import PROGRAMS
+
+
+def installed(folder, program):
+    """The folder with the program's command."""
+    if not folder.exists() and program.registry == "npm":
+        subprocess.run(["npm", "install", "--global", "--prefix", folder, program.package], check=True)
+    elif not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", program.package], check=True)
+    return folder / "bin"
+
+
+class Trial:
+    """One tool in a HOME of its own, with a project and an archive that holds one message."""
+
+    def __init__(self, folder, commands):
+        shutil.rmtree(folder, ignore_errors=True)
+        self.folder, self.home, self.project = folder, folder / "home", folder / "home/tides"
+        self.variables = {"HOME": str(self.home), "PATH": f"{commands}{os.pathsep}{os.environ['PATH']}"}
+        self.variables |= {"LANG": "C.UTF-8", "SHELL": "/bin/bash", "DO_NOT_TRACK": "1", "PWD": str(self.project)}
+        write(self.project / "tides.txt", script.OUTPUT + "\n")
+        write(self.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.org\n")
+        self.run("sh", "-c", "git init -q -b harbour && git add . && git commit -qm Start")
+        line = {"source": "signal", "chat": "home", "ts": "2026-01-01", "text": script.ARCHIVED}
+        self.lorelog("import", write(folder / "earlier.jsonl", json.dumps(line)))
+
+    def run(self, *words, given=""):
+        options = {"env": self.variables, "cwd": self.project, "input": given, "timeout": 240}
+        done = subprocess.run(words, capture_output=True, text=True, check=False, **options)
+        with (self.folder / "output.txt").open("a") as log:
+            print("$", *words, f"\n{done.stdout}{done.stderr}", file=log)
+        return done.stdout
+
+    def lorelog(self, *words):
+        return json.loads(self.run(sys.executable, "-P", "-m", "lorelog", *words, "--json"))
+
+
+def differences(trial, program, model):
+    report = trial.lorelog("import")
+    yield from (f"problem: {problem['cause']}" for problem in report["problems"])
+    yield from (f"unknown record: {name}" for name in report["unknown"])
+    chats = trial.lorelog("chats", "--source", program.source)["chats"]
+    if len(chats) != 1:
+        yield f"{len(chats)} chats"
+        return
+    if chats[0]["project"] != str(trial.project):
+        yield f"the project is {chats[0]['project']}"
+    said = [(one["role"], one["text"]) for one in trial.lorelog("show", chats[0]["ref"])["messages"]]
+    if said != [("user", script.PROMPT), *(("assistant", text) for text in model.said)] or not model.said:
+        yield f"the transcript is {said}"
+    work = trial.lorelog("show", chats[0]["ref"], "--tools")["messages"]
+    calls, results = ([one["text"] for one in work if one["kind"] == kind] for kind in ("tool_call", "tool_result"))
+    if program.takes_mcp:
+        for wanted, among in (("cat tides.txt", calls), ("cat neaps.txt", calls), (script.OUTPUT, results)):
+            if sum(wanted in text for text in among) != 1:
+                yield f"`{wanted}` is not in the tool work exactly once"
+        if not model.was_answered:
+            yield "it did not call the MCP server"
+    elif not any("noted.txt" in one["text"] for one in work if one["kind"] != "text"):
+        yield "the edit is not in the tool work"
+    if any(script.ARCHIVED in one["text"] or "spare key" in one["text"] for one in work):
+        yield "the question to the archive, or its answer, was imported"
+    again = trial.lorelog("import", "--reread")
+    if again["added"] or again["changed"]:
+        yield "a second reading differs from the first"
+
+
+def check(top, name):
+    program, model = PROGRAMS[name], script.Script()
+    trial = Trial(top / name, installed(top / "installed" / name, program))
+    with serving(model) as address:
+        variables, words = program.prepare(trial.home, address)
+        trial.variables |= variables
+        trial.lorelog("setup", "--yes", "--no-service")
+        trial.run(*words, given=script.PROMPT) if program.reads_stdin else trial.run(*words, script.PROMPT)
+    write(trial.folder / "requests.json", json.dumps(model.requests))
+    found = list(differences(trial, program, model))
+    print(
+        f"{name} ({trial.run(words[0], '--version').strip().partition(chr(10))[0]}):", "; ".join(found) or "as scripted"
+    )
+    return not found
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-") or not set(sys.argv[2:]) <= set(PROGRAMS):
+        sys.exit(f"{__doc__}\nPrograms: {', '.join(PROGRAMS)}")
+    outcomes = [check(Path(sys.argv[1]).absolute(), name) for name in sys.argv[2:] or PROGRAMS]
+    sys.exit(not all(outcomes))

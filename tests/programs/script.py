@@ -1,0 +1,78 @@
+"""What the scripted model says and does, whichever tool asks it."""
+
+import json
+import re
+import time
+
+from endpoint import Answer, offered
+
+PROMPT = "When is high water at the old pier? Ответь точно, keep <b>this</b> & `that`."
+OUTPUT = "high water 06:42 at the old pier"
+ARCHIVED = "The spare key hangs behind the barometer"
+ANSWER = "High water is at 06:42.\n\nПолная вода — в 06:42."
+TITLE = "Tide at the pier"
+COMMANDS = {
+    "I will read the table.": "cat tides.txt",
+    "There may be a second table.": "cat neaps.txt",
+    "I will note it down.": "echo 06:42 > noted.txt && git add noted.txt && git commit -m 'Note the tide'",
+}
+ASKING = "Let me ask the archive."
+LOOKING = "I will look for the archive's tools."
+QUERY = {"query": "spare key"}
+# For the tools that reach MCP servers through code.
+CALLS = {"execute": "tools.lorelog.memex_search", "codemode": "tools.mcp__lorelog__memex_search"}
+# Aider has no tools. It applies the files that an answer holds.
+EDIT = "\n\nnoted.txt\n```\n06:42\n```"
+_SHELLS = "Bash bash shell exec_command shell_command run_shell_command run_commands".split()
+
+
+def _shell_arguments(schema, command):
+    known = {"command": command, "cmd": command, "commands": [command], "description": "A step"}
+    return {name: value for name, value in known.items() if name in schema["properties"]}
+
+
+class Script:
+    def __init__(self):
+        self.requests = []
+        self.said = []
+
+    def __call__(self, request):
+        self.requests.append(request)
+        tools = offered(request)
+        shell = next((name for name in _SHELLS if name in tools), None)
+        if shell is None:
+            is_aider = "file listing" in json.dumps(request)
+            return self._say(Answer(ANSWER + EDIT)) if is_aider else Answer(TITLE)
+        if len(self.said) == 1:
+            time.sleep(4)  # some tools connect to their MCP servers while the model thinks
+        for text, command in COMMANDS.items():
+            if text not in self.said:
+                return self._say(Answer(text, shell, _shell_arguments(tools[shell][0], command), tools[shell][1]))
+        if ASKING not in self.said and (asking := self._ask(tools)):
+            return self._say(asking)
+        return Answer(TITLE) if ANSWER in self.said else self._say(Answer(ANSWER))
+
+    def _say(self, answer):
+        self.said.append(answer.text)
+        return answer
+
+    def _ask(self, tools):
+        for name, (_, namespace) in tools.items():
+            if name.endswith("memex_search"):
+                return Answer(ASKING, name, QUERY, namespace)
+        # Some tools list the names only, and give a tool's schema when they are asked for it.
+        for name in ("ToolSearch", "tool_search"):
+            if name in tools and LOOKING not in self.said:
+                return Answer(LOOKING, name, {"query": "select:mcp__lorelog__memex_search"})
+        listed = re.search(r"\w*memex_search", json.dumps(self.requests))
+        if listed and "tool_call" in tools:
+            return Answer(ASKING, "tool_call", {"name": "mcp__lorelog__memex_search", "arguments": QUERY})
+        for name in ("execute", "codemode"):
+            if listed and name in tools:
+                return Answer(ASKING, name, {"code": f"return await {CALLS[name]}({json.dumps(QUERY)})"})
+        return None
+
+    @property
+    def was_answered(self):
+        """Whether the tool gave the model what lorelog's MCP server had found."""
+        return ARCHIVED in json.dumps(self.requests)
