@@ -11,7 +11,7 @@ from lorelog.eventlog.errors import BadRequest
 MODULES = (
     "agents.claude_code",
     "agents.claude_cowork",
-    "agents.cursor",
+    "agents.cursor.stores",
     "agents.codex",
     "agents.gemini_cli",
     "agents.cline",

@@ -72,6 +72,8 @@ class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
     project: str = ""
     parent: str = ""
     alias: str = ""
+    # Takes a wrong title back.
+    untitled: bool = False
     branch: str = ""
     tokens: tuple[Tokens, ...] = ()
 

@@ -1,12 +1,14 @@
-"""Cline: a folder for each task. `ui_messages.json` has the times and survives the trimming of the context."""
+"""Cline before version 4: a folder for each task. `ui_messages.json` has the times, and is never trimmed."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place
+from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.agents import cline_sessions
 from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places, records
 from lorelog.adapters.reading.enclosed import with_base64
@@ -16,13 +18,14 @@ SOURCE = "cline"
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action", "browser_action_launch")
 _RESULTS = ("command_output", "mcp_server_response")
+_TOKENS = ("tokensIn", "cacheWrites", "tokensOut", "cacheReads")
 _BOOKKEEPING = (
     *("api_req", "checkpoint", "resume_", "task_progress", "mcp_server_request", "deleted_api", "error", "diff_error"),
     *("browser_action_result", "mistake_limit", "shell_integration", "auto_approval", "clineignore", "info"),
 )
 
 
-class _Message(msgspec.Struct):
+class _Message(msgspec.Struct, rename="camel"):
     ts: object
     say: str = ""
     ask: str = ""
@@ -31,12 +34,17 @@ class _Message(msgspec.Struct):
     images: list[object] = []
     files: list[object] = []
     partial: object = None
+    model_info: object = None
+
+
+def _data_folder() -> Path:
+    return places.moved_by("CLINE_DATA_DIR", places.moved_by("CLINE_DIR", Path.home() / ".cline") / "data")
 
 
 def homes() -> list[Path]:
     extension = Path("User", "globalStorage", "saoudrizwan.claude-dev")
     in_editors = [places.app_data() / editor / extension for editor in _EDITORS]
-    return [*in_editors, places.moved_by("CLINE_DIR", Path.home() / ".cline") / "data"]
+    return [*in_editors, _data_folder()]
 
 
 def _question(text: str) -> str:
@@ -51,7 +59,7 @@ def _question(text: str) -> str:
     return text
 
 
-def _message(session: Session, message: _Message, *, is_first: bool) -> Iterator[Event]:
+def _message(session: Session, message: _Message, whole: object, *, is_first: bool) -> Iterator[Event]:
     kind, text = message.say or message.ask, message.text or ""
     session.turn(f"{message.ts}/{kind}", message.ts)
     if kind in ("task", "user_feedback") or (is_first and kind == "text"):
@@ -68,30 +76,63 @@ def _message(session: Session, message: _Message, *, is_first: bool) -> Iterator
         yield from session.call("memex_call" if kind == "use_mcp_server" and '"memex_' in str(text) else kind, text)
     elif kind in _RESULTS:
         yield from session.result(text)
+    elif kind == "api_req_started":
+        sent, made, written, cached = (records.at(records.loosely(text), name) for name in _TOKENS)
+        session.used(message.ts, records.at(message.model_info, "modelId"), total(sent, made), written, cached)
     elif not kind:
         session.original.refuse("the message has neither `say` nor `ask`")
+        yield from session.keep(whole)
     elif not kind.startswith(_BOOKKEEPING):
-        session.original.skip(kind)
+        yield from session.unknown(kind, whole)
 
 
-def read(original: Original) -> Iterator[Event]:
+def _read_task(original: Original) -> Iterator[Event]:
     folder = original.path.parent
     task = json_stream.entry_beside(folder.parent.parent / "state" / "taskHistory.json", "id", folder.name)
     session = Session(original, SOURCE, folder.name)
     yield session.seen(project=records.at(task, "cwdOnTaskInitialization"))
     with json_stream.open_json(original) as stream:
         for number, value in enumerate(stream.values()):
-            if (message := records.decoded(original, value, _Message)) and not message.partial:
-                yield from _message(session, message, is_first=number == 0)
+            if (message := records.decoded(original, value, _Message)) is None:
+                yield from session.keep(value)
+            elif not message.partial:
+                yield from _message(session, message, value, is_first=number == 0)
+    yield session.seen()
+
+
+def read(original: Original) -> Iterator[Event]:
+    with json_stream.open_json(original) as stream:
+        is_task = stream.peek() == "["
+    return _read_task(original) if is_task else cline_sessions.read(original, SOURCE, homes())
+
+
+def recognises(sample: Sample) -> bool:
+    if sample.head.lstrip().startswith("["):
+        return sample.has_keys("ts", "type", "say|ask")
+    return sample.has_keys("version", "updated_at", "messages") and (
+        '"sessionId"' in sample.head[:500] or sample.path.name.endswith(".messages.json")
+    )
+
+
+def _places() -> list[Place]:
+    sessions = places.moved_by("CLINE_SESSION_DATA_DIR", _data_folder() / "sessions")
+    return [
+        *(Place(home / "tasks", ("*/ui_messages.json",)) for home in homes()),
+        Place(sessions, ("*/*.messages.json",)),
+    ]
 
 
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
-    variables=("CLINE_DIR",),
+    version=2,
+    resume=("cline", "--id", "{}"),
+    hidden_folders=(".cline",),
+    variables=("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR"),
     clients=lambda: [Client(SOURCE, home, home / "settings" / "cline_mcp_settings.json") for home in homes()],
-    recognises=lambda sample: sample.head.lstrip().startswith("[") and sample.has_keys("ts", "type", "say|ask"),
+    recognises=recognises,
     read=read,
-    places=lambda: [Place(home / "tasks", ("*/ui_messages.json",)) for home in homes()],
-    belongs=r"[^/]*",
+    places=_places,
+    companions=cline_sessions.manifests,
+    belongs=r"(?!.*\.messages\.json$)[^/]*",
 )

@@ -3,27 +3,36 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.agents import codex_markup, dialogue
 from lorelog.adapters.agents.session import Session, plain, storable
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places, records, times
+from lorelog.adapters.reading.records import at
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "codex"
 _FOLDERS = ("sessions", "archived_sessions")
 _BOOKKEEPING = frozenset(
-    "turn_context world_state inter_agent_communication_metadata ghost_snapshot compacted compaction state".split()
+    "world_state inter_agent_communication_metadata ghost_snapshot compacted compaction state token_usage_record "
+    "dynamic_tools_updated security_risk_score context_compaction compaction_trigger".split()
 )
+# Sessions in which Codex judges an action, or sums other sessions up.
+_MACHINES = ("guardian", "memory_consolidation", "compact")
+_WITHOUT_WORDS = ("input_image", "input_audio", "encrypted_content")
 # Progress of work whose content is in a response item.
 _EVENT_ENDINGS = ("_begin", "_end", "_delta", "_started", "_complete", "_completed", "_request", "_response", "_mode")
 _QUIET_EVENTS = frozenset(
-    "token_count agent_reasoning agent_reasoning_raw_content context_compacted turn_aborted thread_settings_applied "
-    "sub_agent_activity thread_goal_updated guardian_assessment view_image_tool_call error thread_rolled_back".split()
+    "agent_reasoning agent_reasoning_raw_content context_compacted turn_aborted thread_settings_applied "
+    "sub_agent_activity thread_goal_updated guardian_assessment view_image_tool_call error thread_rolled_back "
+    "warning stream_error model_reroute turn_diff plan_update session_configured thread_queue_changed".split()
 )
 
 
@@ -33,6 +42,9 @@ class _Header(msgspec.Struct):
     parent_thread_id: object = None
     timestamp: object = None
     cwd: object = None
+    source: object = None
+    thread_source: object = None
+    git: object = None
 
 
 class _Payload(msgspec.Struct):
@@ -53,6 +65,8 @@ class _Payload(msgspec.Struct):
     input: object = msgspec.UNSET
     action: object = msgspec.UNSET
     revised_prompt: object = msgspec.UNSET
+    info: object = None
+    internal_chat_message_metadata_passthrough: object = None
 
 
 class _Memory(msgspec.Struct):
@@ -62,6 +76,14 @@ class _Memory(msgspec.Struct):
     repeats: dict[str, int] = {}
     # The digest of each of the last turns, followed by the channels on which it was seen.
     recent: list[list[int | str]] = []
+    # The same for the last answers without their markup, which only one of the channels has.
+    bare: list[tuple[int, str]] = []
+    is_guardian: bool = False
+    is_subagent: bool = False
+    model: str = ""
+    is_fork: bool = False
+    is_replaying: bool = False
+    questions: list[int] = []
 
 
 def home() -> Path:
@@ -91,6 +113,9 @@ class _Rollout:
         self.original = original
         self.memory = original.remembered(_Memory)
         self.session = Session(original, SOURCE, self.memory.session or original.path.name.partition(".jsonl")[0])
+        self.session.split_user, self.session.split_assistant = codex_markup.split_user, codex_markup.split_assistant
+        self.session.author = "parent agent" if self.memory.is_subagent else ""
+        self.session.is_injected = self.memory.is_guardian
         self.title: object = None
 
     def begin(self, header: _Header) -> Iterator[Event]:
@@ -98,9 +123,27 @@ class _Rollout:
             self.memory.session, self.memory.root = storable(header.id), storable(header.forked_from_id or header.id)
             self.session.chat = refs.chat(SOURCE, refs.LOCAL, header.id)
             self.session.ts = times.parse(header.timestamp) or self.session.ts
-            yield self.session.seen(project=header.cwd, parent_id=header.forked_from_id or header.parent_thread_id)
+            self.session.branch, helper = at(header.git, "branch"), at(header.source, "subagent")
+            names = helper, at(helper, "other"), at(header.source, "internal"), header.thread_source
+            self.memory.is_guardian = any(isinstance(name, str) and name.startswith(_MACHINES) for name in names)
+            self.memory.is_subagent, self.memory.is_fork = bool(helper), bool(header.forked_from_id)
+            self.session.author, self.session.is_injected = "parent agent" if helper else "", self.memory.is_guardian
+            parent = header.forked_from_id or header.parent_thread_id or at(helper, "thread_spawn", "parent_thread_id")
+            yield self.session.seen(project=header.cwd, parent_id=parent)
         elif self.memory.chain is None:  # a fork replays the headers of its ancestors
             self.memory.root = storable(header.id)
+
+    def enter_turn(self, context: object) -> None:
+        self.memory.model = storable(at(context, "model") or "")[:100]
+        # Ids start with their time, so the turns that a fork replays have lower ones than the fork itself.
+        self.memory.is_replaying = self.memory.is_fork and str(at(context, "turn_id") or "") < str(self.memory.session)
+
+    def _count_tokens(self, info: object) -> None:
+        sent, cached, written = (
+            total(at(info, "last_token_usage", f"{name}_tokens")) for name in ("input", "cached_input", "output")
+        )
+        if not self.memory.is_replaying:
+            self.session.used(at(info, "total_token_usage"), self.memory.model, sent - cached, written, cached)
 
     def _turn(self, when: object, *content: object, advances: bool = False) -> None:
         """A fork replays its parent with new times, so a turn is known by the dialogue that led up to it."""
@@ -112,7 +155,9 @@ class _Rollout:
         root = self.session.chat if memory.root is None else memory.root
         self.session.turn(f"{step}/{count}", when, origin=f"{root}/{step}/{count}")
 
-    def speak(self, channel: str, role: str, text: str, when: object, files: list[Attachment]) -> Iterator[Event]:
+    def speak(
+        self, channel: str, role: str, text: str, when: object, files: list[Attachment], *, is_injected: bool = False
+    ) -> Iterator[Event]:
         """The same turn can be written as an event, as a response item, or as both."""
         if not text.strip():
             return
@@ -123,36 +168,61 @@ class _Rollout:
                 return
         self.memory.recent = [*self.memory.recent[-5:], [digest, channel]]
         self._turn(when, role, text.strip(), advances=role in ("user", "assistant"))
+        if role == "assistant":
+            bare = refs.key(codex_markup.bare(text))
+            was_said = any(bare == digest and channel != other for digest, other in self.memory.bare)
+            self.memory.bare = [] if was_said else [*self.memory.bare[-2:], (bare, channel)]
+            is_injected = was_said
+        self.session.is_injected = is_injected or self.memory.is_guardian
         yield from self.session.say(role, text, files)
+        self.session.is_injected = self.memory.is_guardian
+        if role == "assistant" and is_injected:
+            yield from self.session.add("assistant", codex_markup.plans(text))
 
     def _texts(self, content: object) -> Iterator[str]:
         if content is None:
             self.original.refuse("the message has no `content`")
         return records.each(self.original, [block.text for block in self.session.blocks_in(content) if block.text], str)
 
-    def event(self, payload: _Payload, when: object) -> Iterator[Event]:
-        kind, item_kind = payload.type, records.at(payload.item, "type")
+    def _message(self, payload: _Payload, when: object, record: records.Fields) -> Iterator[Event]:
+        if payload.content is None:
+            self.original.refuse("the message has no `content`")
+            yield from self.session.keep(record, when)
+        blocks = self.session.blocks_in(payload.content)
+        kinds = at(payload.internal_chat_message_metadata_passthrough, "content_item_kinds")
+        for block, kind in zip(
+            blocks, kinds if isinstance(kinds, list) and len(kinds) == len(blocks) else repeat(""), strict=False
+        ):
+            if not isinstance(block.text, str):
+                if block.type not in _WITHOUT_WORDS:
+                    yield from self.session.unknown(f"block {block.type}", block.whole, when)
+            elif not block.text.startswith(("<image", "</image")):
+                is_injected = payload.role == "user" and "." in str(kind) and not str(kind).startswith("user.")
+                yield from self.speak("response", payload.role, block.text, when, [], is_injected=is_injected)
+
+    def event(self, payload: _Payload, when: object, record: records.Fields) -> Iterator[Event]:
+        kind, item_kind = payload.type, at(payload.item, "type")
         if kind in ("user_message", "agent_message"):
             paths = records.each(self.original, payload.local_images, str)
             files = [Attachment(Path(path).name, "image", path) for path in paths]
             text = records.decoded(self.original, payload.message, str) or ""
             yield from self.speak("event", "user" if kind == "user_message" else "assistant", text, when, files)
         elif kind == "item_completed" and item_kind in ("UserMessage", "AgentMessage"):
-            text = "".join(self._texts(records.at(payload.item, "content")))
+            text = "".join(self._texts(at(payload.item, "content")))
             yield from self.speak("item", "user" if item_kind == "UserMessage" else "assistant", text, when, [])
         elif kind == "item_completed" and item_kind is None:
             self.original.refuse("the completed item has no `type`")
         elif kind == "thread_name_updated":
             self.title = payload.thread_name
+        elif kind == "token_count":
+            self._count_tokens(payload.info)
         elif kind not in _QUIET_EVENTS and not kind.endswith(_EVENT_ENDINGS):
-            self.original.skip(f"event_msg {kind}")
+            yield from self.session.unknown(f"event_msg {kind}", record, when)
 
-    def response(self, payload: _Payload, when: object) -> Iterator[Event]:
+    def response(self, payload: _Payload, when: object, record: records.Fields) -> Iterator[Event]:
         kind, session = payload.type, self.session
         if kind in ("message", "agent_message"):
-            for text in self._texts(payload.content):
-                if not text.startswith(("<image", "</image")):
-                    yield from self.speak("response", payload.role, text, when, [])
+            yield from self._message(payload, when, record)
         elif kind == "reasoning":
             text = plain([payload.summary or None, payload.content or None])
             self._turn(when, kind, text)
@@ -162,11 +232,16 @@ class _Rollout:
             arguments = next((value for value in given if value is not msgspec.UNSET), None)
             self._turn(when, kind, payload.call_id, arguments)
             yield from session.call(payload.name or kind, arguments, payload.call_id)
+            if payload.name == "request_user_input":
+                self.memory.questions = [*self.memory.questions[-5:], refs.key(str(payload.call_id))]
         elif kind.endswith("_output"):
             self._turn(when, kind, payload.call_id)
             yield from session.result(payload.output, payload.call_id)
+            if refs.key(str(payload.call_id)) in self.memory.questions:
+                answers = dialogue.answers(at(records.loosely(plain(payload.output)), "answers"))
+                yield from session.add("user", [answer.removeprefix("user_note: ") for answer in answers])
         elif kind not in _BOOKKEEPING:
-            self.original.skip(kind)
+            yield from session.unknown(kind, record, when)
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -177,11 +252,15 @@ def read(original: Original) -> Iterator[Event]:
         if kind == "session_meta" or (kind is None and "id" in record):  # early rollouts have no envelope
             if header := records.decoded(original, inner, _Header):
                 yield from rollout.begin(header)
+        elif kind == "turn_context":
+            rollout.enter_turn(inner)
         elif kind in ("event_msg", "response_item") or (kind and inner is record):
             if payload := records.decoded(original, inner, _Payload):
-                yield from rollout.event(payload, when) if kind == "event_msg" else rollout.response(payload, when)
+                yield from (rollout.event if kind == "event_msg" else rollout.response)(payload, when, record)
+            else:
+                yield from rollout.session.keep(record, when)
         elif str(kind or record.get("record_type")) not in _BOOKKEEPING:
-            original.skip(kind)
+            yield from rollout.session.unknown(kind, record, when)
     rollout.session.save()
     yield rollout.session.seen(rollout.title or _thread_name(original.path, rollout.memory.session))
 
@@ -195,6 +274,8 @@ def recognises(sample: Sample) -> bool:
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
+    version=2,
+    resume=("codex", "resume", "{}"),
     hidden_folders=(".codex",),
     precedence=2,
     variables=("CODEX_HOME",),

@@ -67,14 +67,18 @@ def read(original: Original) -> Iterator[Event]:
     project = unquote(plain(about.get("workspaceDirectory"))).removeprefix("file://")
     yield session.seen(None if about.get("title") == "New Session" else about.get("title"), project)
     answered: set[str] = set()  # a result may stand twice: in its call's state, and as a message
-    for item in each(original, history, _Item):
-        if message := decoded(original, item.message, _Message):
+    for value in history:
+        if (item := decoded(original, value, _Item)) and (message := decoded(original, item.message, _Message)):
             yield from _turn(session, item, message, answered)
+        else:
+            yield from session.keep(value)
+    yield from () if history else session.unknown_lists(about)
 
 
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
+    version=2,
     hidden_folders=(".continue",),
     variables=("CONTINUE_GLOBAL_DIR",),
     clients=lambda: [Client(SOURCE, home(), home() / "mcpServers" / "lorelog.json")],

@@ -1,11 +1,13 @@
 """Telling the tool calls that only ask lorelog. Their results would be the archive's own words again."""
 
-import json
 import re
 import shlex
-from contextlib import suppress
+
+from lorelog.adapters.reading import records
 
 _OWN_TOOL = re.compile(r"memex_[a-z]|lorelog[_.:-]")
+_OWN_NAME = re.compile(r"(?:mcp[_.:-]+)?(?:lorelog[_.:-]+)?memex_[a-z_]+")
+_CALL_IN_CODE = re.compile(r"\btools\.([\w.]+)\(")
 _ASKING = r"lorelog(?:\.exe)?(?: --home \S+)? (?:search|show|recent|brief|ask|export|diff|sql)\b"
 _MENTION = re.compile(rf"(?:^|[\s\"';|&(/]){_ASKING}")
 _OWN_STEP = re.compile(rf"(?:\w+=\S* |env |uvx |uv run |pipx run |timeout \d+ |\S*python[\d.]* -m )*(?:\S*/)?{_ASKING}")
@@ -19,17 +21,25 @@ def is_own_tool(name: object) -> bool:
     return bool(_OWN_TOOL.search(str(name)))
 
 
+def is_relayed(arguments: object) -> bool:
+    """Whether a tool that calls other tools, by name or in code, calls lorelog's and no others."""
+    given = records.loosely(arguments)
+    if isinstance(code := records.at(given, "code") or given, str):
+        called = _CALL_IN_CODE.findall(code)
+        return bool(called) and all(_OWN_NAME.fullmatch(name) for name in called)
+    return any(_OWN_NAME.fullmatch(str(records.at(given, key))) for key in ("name", "tool", "toolName", "tool_name"))
+
+
 def mentions_lorelog(written: str) -> bool:
     return bool(_MENTION.search(written[:4000].replace('", "', " ").replace('","', " ")))
 
 
 def _command_line(arguments: object) -> str:
-    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
-    command = arguments
+    command = arguments = records.loosely(arguments)
     if isinstance(arguments, dict):
         command = arguments.get("command") or arguments.get("cmd")
+        if isinstance(several := arguments.get("commands"), list):
+            return "\n".join(map(str, several))
     match command:
         case [str(shell), "-c" | "-lc", str(line)] if _SHELL.fullmatch(shell):
             return line

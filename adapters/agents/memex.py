@@ -61,7 +61,11 @@ def _messages(original: Original, known: Known, chat: str, rows: list[_Message])
         if (text := records.decoded(original, row.text or "", str)) is None:
             continue
         role = str(row.role) if row.role in ("user", "assistant") else "system"
-        own, injected = wrappers.split(text, source) if is_ai and role == "user" else (text, "")
+        own, injected = (
+            (wrappers.split_query if source == "cursor" else wrappers.split)(text)
+            if is_ai and role == "user"
+            else (text, "")
+        )
         kind: MessageKind = "text" if own and role != "system" else "context"
         said = _squeezed(own or injected)
         name = row.msg_id if source == "telegram" and row.msg_id else refs.short_id(row.msg_id or (seq, row.text))

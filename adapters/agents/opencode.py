@@ -1,23 +1,22 @@
-"""opencode: sessions, messages and parts, in `opencode.db` or, before that, in one JSON file each."""
+"""opencode: sessions, messages and parts, in two generations of tables in `opencode.db`, or in a JSON file each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 import apsw
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Place, Sample
-from lorelog.adapters.agents.session import Session, attachment
+from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
+from lorelog.adapters.agents import opencode_turns, saved_output
+from lorelog.adapters.agents.session import Session
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
-from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import Fields, at, decoded, each
+from lorelog.adapters.reading.records import Fields, at, decoded
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import Event
+from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 
 SOURCE = "opencode"
-_BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "compaction", "agent", "retry", "subtask")
 
 
 class _About(msgspec.Struct, rename={"parent_id": "parentID"}):
@@ -26,31 +25,14 @@ class _About(msgspec.Struct, rename={"parent_id": "parentID"}):
     directory: object = None
     time_created: object = None
     parent_id: object = None
-
-
-class _Message(msgspec.Struct):
-    role: object
-    id: object = None
-    time: object = None
-    summary: object = None
-
-
-class _Part(msgspec.Struct, rename={"call_id": "callID"}):
-    type: object
-    id: object = None
-    text: object = None
-    synthetic: object = None
-    tool: object = None
-    call_id: object = None
-    state: object = None
-    url: str = ""
-    filename: object = None
-    mime: object = None
+    fork_session_id: object = None
+    version: object = None
 
 
 class _Row(msgspec.Struct):
     id: object
     data: object
+    type: object = None
     message_id: object = None
     time_created: object = None
 
@@ -59,33 +41,17 @@ class _Memory(msgspec.Struct):
     sessions: dict[object, int] = {}
 
 
-def _part(session: Session, role: object, part: _Part) -> Iterator[Event]:
-    if part.type == "text":
-        yield from session.say("system" if part.synthetic else role, part.text)
-    elif part.type == "reasoning" and part.text is not None:
-        yield from session.think(part.text)
-    elif part.type == "tool":
-        if (state := decoded(session.original, part.state, Fields)) is not None and state.get("status") != "pending":
-            yield from session.call(part.tool, state.get("input"), part.call_id)
-            yield from session.result(state.get("output") or state.get("error"), part.call_id)
-    elif part.type == "file":
-        path = unquote(part.url.removeprefix("file://")) if part.url.startswith("file://") else None
-        yield from session.say(role, "", [with_base64(attachment(part.filename, part.mime, path), part.url)])
-    elif part.type not in _BOOKKEEPING:
-        session.original.skip(f"part {part.type}")
-
-
-def _session(original: Original, about: _About, messages: Iterable[tuple[_Message, list[Fields]]]) -> Iterator[Event]:
-    session = Session(original, SOURCE, about.id, about.time_created)
-    title = None if str(about.title).startswith("New session - ") else about.title
-    yield session.seen(title, about.directory, about.parent_id)
-    for message, parts in messages:
-        for part in each(original, parts, _Part):
-            session.turn(part.id, at(message.time, "created"))
-            yield from _part(session, message.role, part)
-        if not parts:  # all that is left of it
-            session.turn(message.id, at(message.time, "created"))
-            yield from session.say(message.role, at(message.summary, "body") or "")
+def _session(original: Original, source: str, about: _About) -> tuple[Session, ChatSeen]:
+    session = Session(original, source, about.id, about.time_created)
+    root = (
+        original.path.parents[3]
+        if original.path.suffix == ".json" and len(original.path.parents) > 3
+        else original.path.parent
+    )
+    session.saved_output = partial(saved_output.whole, original, root=root, steps=r"(?:tool-output|shell/\w+)")
+    session.author = "parent agent" if about.parent_id else ""
+    title = None if str(about.title).startswith(("New session - ", "Child session - ")) else about.title
+    return session, session.seen(title, about.directory, about.parent_id or about.fork_session_id)
 
 
 def _files(session_file: Path, kind: str, folder: str) -> list[Path]:
@@ -100,41 +66,109 @@ def _loaded(original: Original, paths: list[Path]) -> Iterator[Fields]:
             yield fields
 
 
-def _read_files(original: Original) -> Iterator[Event]:
+def _read_files(original: Original, source: str) -> Iterator[Event]:
     path = original.path
     for fields in _loaded(original, [path]):
         if about := decoded(original, fields | {"time_created": at(fields, "time", "created")}, _About):
-            messages = each(original, _loaded(original, _files(path, "message", refs.part(about.id))), _Message)
-            with_parts = ((one, list(_loaded(original, _files(path, "part", refs.part(one.id))))) for one in messages)
-            yield from _session(original, about, with_parts)
+            session, seen = _session(original, source, about)
+            yield seen
+            for message in _loaded(original, _files(path, "message", refs.part(about.id))):
+                parts = list(_loaded(original, _files(path, "part", refs.part(message.get("id")))))
+                yield from opencode_turns.in_parts(session, message, parts)
+            yield session.seen()
 
 
-def _stored(original: Original, db: apsw.Connection, session_id: object) -> Iterator[tuple[_Message, list[Fields]]]:
+def _stored(original: Original, db: apsw.Connection, query: str, session_id: object) -> Iterator[tuple[_Row, Fields]]:
+    for row in database.rows(original, db, _Row, query, session_id):
+        if (fields := database.document(original, row.data)) is not None:
+            yield row, fields
+
+
+def _first_tables(session: Session, db: apsw.Connection, session_id: object, had: set[object]) -> Iterator[Event]:
+    """`had` gains the id and the time of each message."""
     parts: dict[object, list[Fields]] = {}
     query = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id"
-    for row in database.rows(original, db, _Row, query, session_id):
-        if (fields := database.document(original, row.data)) is not None:
-            parts.setdefault(row.message_id, []).append(fields | {"id": row.id})
+    for row, fields in _stored(session.original, db, query, session_id):
+        parts.setdefault(row.message_id, []).append(fields | {"id": row.id})
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    for row in database.rows(original, db, _Row, query, session_id):
-        if (fields := database.document(original, row.data)) is not None:
-            fields = {"time": {"created": row.time_created}, **fields, "id": row.id}
-            if message := decoded(original, fields, _Message):
-                yield message, parts.get(row.id, [])
+    for row, fields in _stored(session.original, db, query, session_id):
+        had.update((row.id, row.time_created))
+        message = {"time": {"created": row.time_created}, **fields, "id": row.id}
+        yield from opencode_turns.in_parts(session, message, parts.get(row.id, []))
 
 
-def _read_database(original: Original) -> Iterator[Event]:
+def _second_tables(session: Session, db: apsw.Connection, session_id: object, had: set[object]) -> Iterator[Event]:
+    """The upgrade copies each message under its id, and splits what a program added to it off under a new one."""
+    parts: dict[object, list[Fields]] = {}
+    if "session_part" in database.tables(db):  # those of an answer that is not finished
+        query = "SELECT ordinal AS id, message_id, data FROM session_part WHERE session_id = ? ORDER BY ordinal"
+        for row, fields in _stored(session.original, db, query, session_id):
+            parts.setdefault(row.message_id, []).append(fields)
+    query = "SELECT id, type, time_created, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    for row, fields in _stored(session.original, db, query, session_id):
+        if row.id not in had and not (row.type == "synthetic" and row.time_created in had):
+            message = {"time": {"created": row.time_created}, **fields, "id": row.id, "type": row.type}
+            yield from opencode_turns.whole(
+                session, message | {"content": parts[row.id]} if row.id in parts else message
+            )
+
+
+def _unless_held(original: Original, chat: str, events: Iterable[Event]) -> Iterator[Event]:
+    """An upgraded session may have been imported from tables or files that are gone, where its parts had other ids."""
+    held = {(ts, text): ref for ref, ts, _, _, text, _ in original.known().messages(chat)}
+    for event in events:
+        if (
+            not isinstance(event, MessageSeen)
+            or held.get((event.ts.replace(microsecond=0), event.text), event.ref) == event.ref
+        ):
+            yield event
+
+
+def _sizes(db: apsw.Connection, tables: set[str]) -> dict[object, str]:
+    sizes: dict[object, str] = {}
+    for table in sorted(tables & {"message", "part", "session_message", "session_part"}):
+        changed = database.pick(db, table, "time_updated", None)
+        query = f"SELECT session_id, count(*), total(octet_length(data)), total({changed}) FROM {table} GROUP BY 1"
+        for session_id, *size in database.fetch(db, query):
+            sizes[session_id] = f"{sizes.get(session_id, '')}{size}"
+    return sizes
+
+
+def _sessions(original: Original, db: apsw.Connection, tables: set[str]) -> Iterable[_About]:
+    found: dict[str, _About] = {}
+    for table in [name for name in ("session", "session_v2") if name in tables]:
+        optional = database.optional(db, table, "fork_session_id", "version")
+        parent = database.pick(db, table, "parent_id", None)
+        query = f"SELECT id, title, directory, time_created, {parent} AS parentID, {optional} FROM {table}"
+        found |= {str(about.id): about for about in database.rows(original, db, _About, query)}
+    return found.values()
+
+
+def _read_database(original: Original, source: str) -> Iterator[Event]:
     memory = original.remembered(_Memory)
     before, memory.sessions = memory.sessions, {}
     with database.open_database(original.path) as db:
-        query = "SELECT session_id, count(*) || '/' || total(octet_length(data)) FROM part GROUP BY 1"
-        sizes = dict(database.fetch(db, query))
-        parent = database.pick(db, "session", "parent_id", None)
-        query = f"SELECT id, title, directory, time_created, {parent} AS parentID FROM session"
-        for about in database.rows(original, db, _About, query):
+        tables = database.tables(db)
+        sizes = _sizes(db, tables)
+        for about in _sessions(original, db, tables):
             memory.sessions[str(about.id)] = stamp = refs.key(f"{msgspec.structs.astuple(about)}{sizes.get(about.id)}")
-            if before.get(about.id) != stamp:
-                yield from _session(original, about, _stored(original, db, about.id))
+            if before.get(str(about.id)) == stamp:
+                continue
+            session, seen = _session(original, source, about)
+            had: set[object] = set()
+            yield seen
+            if tables >= {"message", "part"}:
+                yield from _first_tables(session, db, about.id, had)
+            # Before `session_v2`, this table held trial copies of the messages.
+            if "session_message" in tables and ("session_v2" in tables or not had):
+                events = _second_tables(session, db, about.id, had)
+                is_upgraded = not had and str(about.version).startswith(("0.", "1."))
+                yield from _unless_held(original, session.chat, events) if is_upgraded else events
+            yield session.seen()
+
+
+def read_store(original: Original, source: str) -> Iterator[Event]:
+    return _read_files(original, source) if original.path.suffix == ".json" else _read_database(original, source)
 
 
 def _companions(path: Path) -> list[Path]:
@@ -147,7 +181,19 @@ def _companions(path: Path) -> list[Path]:
 
 
 def recognises(sample: Sample) -> bool:
-    return sample.tables >= {"session", "message", "part"} or sample.has_keys("id", "projectID", "time")
+    is_database = sample.tables >= {"session", "message", "part"} or "session_message" in sample.tables
+    return is_database or sample.has_keys("id", "projectID", "time")
+
+
+def server_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
+    entry: Entry = {"type": "local", "command": list(command)}
+    return entry | {"environment": variables} if variables else entry
+
+
+def _clients() -> list[Client]:
+    folder = places.xdg_config() / "opencode"
+    commented = folder / "opencode.jsonc"
+    return [Client(SOURCE, folder, commented if commented.exists() else folder / "opencode.json", "mcp", server_entry)]
 
 
 def _places() -> list[Place]:
@@ -160,10 +206,13 @@ def _places() -> list[Place]:
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
+    version=2,
+    resume=("opencode", "--session", "{}"),
+    clients=_clients,
     precedence=-1,
     variables=("OPENCODE_DB",),
     recognises=recognises,
-    read=lambda original: _read_files(original) if original.path.suffix == ".json" else _read_database(original),
+    read=lambda original: read_store(original, SOURCE),
     places=_places,
     companions=_companions,
     belongs=r"(?!session/).*",

@@ -1,14 +1,13 @@
 """Turning the turns of an AI session into events, the same way for every tool."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 
 import msgspec
 
-from lorelog.adapters.agents import echoes, wrappers
+from lorelog.adapters.agents import dialogue, echoes, wrappers
 from lorelog.adapters.agents.tally import Tally
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
@@ -18,10 +17,6 @@ from lorelog.eventlog.events import Attachment, ChatSeen, MessageKind, MessageSe
 
 # Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
 QUOTED_MARK = "[lorelog: quoted material"
-_REJECTION = re.compile(
-    r"(?s)The user doesn't want to proceed with this tool use\..{0,300}?(?:reason for the rejection|the user said):"
-    r"\s*(.*?)(?:\n\nNote: The user's next message may contain.*)?$"
-)
 _MEDIA = ("image", "imageUrl", "document")
 
 
@@ -89,6 +84,13 @@ class Session:
     def __init__(self, original: Original, source: str, session_id: object, *started: object) -> None:
         self.original = original
         self._source = source
+        # Tell the speaker's words from what the tool added. A tool with wrappers of its own sets them.
+        self.split_user: Callable[[str], wrappers.Split] = wrappers.split
+        self.split_assistant: Callable[[str], wrappers.Split] = lambda text: (text, "")
+        # Set while programs talk among themselves: all that is said is then context.
+        self.is_injected = False
+        # Given the preview of a long result, the whole of it.
+        self.saved_output: Callable[[str], object] | None = None
         self._saved = saved = original.remembered(_Progress)
         self.chat = refs.chat(source, refs.LOCAL, session_id)
         self.ts = next(filter(None, map(times.parse, (saved.ts, *started))), None) or original.modified
@@ -99,6 +101,7 @@ class Session:
         self._parts: Counter[str] = Counter()
         self._repeats: Counter[str] = Counter()
         self._seq, self._own_calls = saved.seq, saved.own_calls
+        self._answered = ""
         self._mixed_calls, self._open_calls = dict(saved.mixed_calls), dict(saved.open_calls)
         self._tally = deepcopy(saved.tally)
 
@@ -114,7 +117,7 @@ class Session:
 
     def seen(self, title: object = None, project: object = None, parent_id: object = None) -> ChatSeen:
         """With the branch and the tokens so far, so an adapter that knows them says it again after the last turn."""
-        own_title = wrappers.split(title, self._source)[0][:300] if isinstance(title, str) else ""
+        own_title = self.split_user(title)[0][:300] if isinstance(title, str) else ""
         folder = project if isinstance(project, str) else ""
         parent = refs.chat(self._source, refs.LOCAL, parent_id) if parent_id else ""
         branch, tokens = self.branch[:300] if isinstance(self.branch, str) else "", self._tally.tokens()
@@ -124,6 +127,13 @@ class Session:
         """A record of a type that the adapter does not know. It is counted in the report, and kept."""
         self.original.skip(record_type)
         return self.keep(record, when)
+
+    def unknown_lists(self, document: records.Fields) -> Iterator[MessageSeen]:
+        """For a document without turns where they used to be. Any list of objects in it may be them."""
+        for name, value in document.items():
+            for record in value if isinstance(value, list) else ():
+                if isinstance(record, dict):
+                    yield from self.unknown(name, record)
 
     def keep(self, record: object, when: object = None) -> Iterator[MessageSeen]:
         """A record that cannot be read, as it stands. It is known by its words, and moves no other part's ref."""
@@ -139,9 +149,19 @@ class Session:
         self.ts = times.parse(when) or self.ts
 
     def part(
-        self, role: str, kind: MessageKind, text: str, files: Sequence[Attachment] = (), *, released: str | None = None
+        self,
+        role: str,
+        kind: MessageKind,
+        text: str,
+        files: Sequence[Attachment] = (),
+        *,
+        released: str | None = None,
+        as_context: bool = False,
     ) -> Iterator[MessageSeen]:
-        """`released` is the text as release 0.1.0 read it, where that may differ. The ref follows from that."""
+        """The ref follows from how release 0.1.0 read the part.
+
+        `released` is that text, where it may differ. `as_context` is for what it took for the speaker's words.
+        """
         released = text if released is None else released
         was_kept = bool(released.strip() or files) and (kind == "text" or QUOTED_MARK not in released)
         is_kept = was_kept if text == released else bool(text.strip() or files)
@@ -159,13 +179,16 @@ class Session:
             name = refs.short_id(self._turn, role, series, self._parts[series])
         if not is_kept:
             return
+        is_context = kind == "text" and (self.is_injected or as_context)
+        if is_context and QUOTED_MARK in text:
+            return
         yield MessageSeen(
             ref=refs.message(self.chat, name),
             ts=self.ts,
-            role=role,
-            kind=kind,
+            role="system" if is_context else role,
+            kind="context" if is_context else kind,
             text=text,
-            author=self.author if role == "user" else "",
+            author=self.author if role == "user" and not is_context else "",
             seq=self._seq,
             origin=self._origin and refs.short_id(self._origin, role, series, self._parts[series], length=16),
             attachments=tuple(files),
@@ -176,14 +199,22 @@ class Session:
         if role not in ("user", "assistant"):
             yield from self.part("system", "context", text)
             return
-        if role == "assistant":
-            yield from self.part("assistant", "text", text, files)
+        own, injected = self.split_user(text) if role == "user" else self.split_assistant(text)
+        released_own, released_injected = wrappers.split_as_released(text) if role == "user" else (text, "")
+        if released_own.strip() and not (own.strip() or files):
+            yield from self.part("system", "context", released_injected)
+            yield from self.part(str(role), "text", released_own, as_context=True)
             return
-        own, injected = wrappers.split(text, self._source)
-        released_own, released_injected = wrappers.split_as_released(text)
         injected = "" if QUOTED_MARK in injected else injected
         yield from self.part("system", "context", injected, released=released_injected)
-        yield from self.part("user", "text", own, files, released=released_own)
+        yield from self.part(str(role), "text", own, files, released=released_own)
+
+    def add(self, role: str, texts: Iterable[str]) -> Iterator[MessageSeen]:
+        """Words that stand inside a call or its result. The user's are a reply to the call of the last result."""
+        for text in filter(str.strip, texts):
+            self._seq += 1
+            for event in self.part(role, "text", text, released=""):
+                yield msgspec.structs.replace(event, reply_to=self._answered, author="") if role == "user" else event
 
     def think(self, text: object) -> Iterator[MessageSeen]:
         return self.part("assistant", "reasoning", plain(text))
@@ -197,15 +228,19 @@ class Session:
         if echoes.is_own_tool(name) or (is_mentioned and echoes.only_asks_lorelog(arguments)):
             self._own_calls.append(key)
             return iter(())  # its arguments are left out too: a query would find itself, and outlive an erasure
+        if "memex_" in written and echoes.is_relayed(arguments):
+            self._own_calls.append(key)
+            return iter(list(self.part("assistant", "tool_call", "", released=text)))
         if "lorelog" in written and not echoes.only_asks_lorelog(arguments):
             self._mixed_calls[key] = is_mentioned
         events = list(self.part("assistant", "tool_call", text, released="" if is_mentioned else None))
         if events and call_id is not None:
             self._open_calls[key] = events[0].ref.rpartition("/")[2]
-        return iter(events)
+        return iter([*events, *self.add("assistant", dialogue.addressed_to_user(name, arguments))])
 
     def result(self, content: object, call_id: object = None, *, failed: object = None) -> Iterator[MessageSeen]:
         """`failed` counts only as true or false. A result without words is kept only if it failed."""
+        self._answered = ""
         if (key := refs.key(str(call_id))) in self._own_calls:
             return
         text = plain(content)
@@ -213,9 +248,13 @@ class Session:
         released = "" if was_left_out else text
         if failed is True and not text.strip():
             text = "[failed]"
-        call = refs.message_prefix(self.chat) + name if (name := self._open_calls.pop(key, "")) else ""
-        for event in self.part("tool", "tool_result", text, released=released):
+        self._answered = call = refs.message_prefix(self.chat) + name if (name := self._open_calls.pop(key, "")) else ""
+        parts = list(self.part("tool", "tool_result", text, released=released))
+        if parts and self.saved_output:
+            parts += self.part("tool", "tool_result", plain(self.saved_output(text)), released="")
+        for event in parts:
             yield msgspec.structs.replace(event, reply_to=call, failed=failed if isinstance(failed, bool) else None)
+        yield from self.add("user", [dialogue.reason(text)])
 
     def blocks_in(self, content: object) -> list[Block]:
         listed = content if isinstance(content, list) else [content]
@@ -236,6 +275,9 @@ class Session:
                     files.append(with_base64(file, data))
         for block in blocks:
             match block.type:
+                case "text" if not isinstance(block.text, str):
+                    self.original.refuse("a block of text has no `text`")
+                    yield from self.keep(block.whole)
                 case "text":
                     has_words = files and wrappers.split_as_released(plain(block.text))[0]
                     for event in self.say(role, block.text, files if has_words else ()):
@@ -250,12 +292,6 @@ class Session:
                 case kind if kind not in (*_MEDIA, "redacted_thinking", "fallback", "token_budget"):
                     yield from self.unknown(f"block {kind}", block.whole)
         yield from self.say(role, "", files)
-        # Last, so that the other texts of the turn keep their refs.
-        for block in blocks:
-            if block.name == "ExitPlanMode":
-                yield from self.part("assistant", "text", plain(records.at(block.input, "plan")))
-            elif block.type == "tool_result" and (reason := _REJECTION.match(plain(block.content))):
-                yield from self.say("user", reason[1])
 
     def message(self, role: object, message: object) -> Iterator[MessageSeen]:
         if isinstance(message, dict) and "content" in message:

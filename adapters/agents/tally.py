@@ -9,13 +9,18 @@ _REMEMBERED_REQUESTS = 20
 Counts = tuple[int, int, int]
 
 
+def total(*numbers: object) -> int:
+    """Of those that are counts of tokens."""
+    return sum(number for number in numbers if isinstance(number, int) and 0 <= number < 2**40)
+
+
 class Tally(msgspec.Struct):
     totals: dict[str, Counts] = {}
     # A tool may write a request's figures with each part of the answer, and the last ones hold.
     requests: list[tuple[int, str, Counts]] = []
 
     def add(self, request: object, model: object, *given: object) -> None:
-        numbers = [number if isinstance(number, int) and 0 <= number < 2**40 else 0 for number in given]
+        numbers = list(map(total, given))
         if not any(numbers):
             return
         name = model.encode("utf-8", "replace").decode()[:100] if isinstance(model, str) and model else "unknown"

@@ -1,30 +1,43 @@
 """Telling the user's words from what a tool put around them. That is kept too, as context."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
-_TAGS = (
+_RELEASED_TAGS = (
     "system-reminder|system_reminder|environment_context|environment_details|user_instructions|INSTRUCTIONS|user_info"
     "|ide_opened_file|ide_selection|ide_diagnostics|local-command-stdout|local-command-stderr|local-command-caveat"
     "|bash-stdout|bash-stderr|task-notification|user-prompt-submit-hook|additional_data|attached_files|turn_aborted"
     "|subagent_notification|goal_context|skill|recommended_plugins|permissions instructions|session_context"
 )
-_OPENING = re.compile(rf"(?m)^[ \t]*+<({_TAGS})>|<(system-reminder|environment_details)>")
-_WHOLE = re.compile(
+_TAGS = (
+    f"{_RELEASED_TAGS}|codex_internal_context|user_shell_command|hook_prompt|hook_context|user_action|mode_notice"
+    "|agent_message_board_notification|current_time_reminder|image_resize_notice|in-app-browser-context|bash-exit-code"
+    "|system_notification|cursor_commands|open_and_recently_viewed_files|agent_skills|teammate-message|state_snapshot"
+)
+_ANYWHERE = "<(system-reminder|environment_details)>"
+_RELEASED_OPENING = re.compile(rf"(?m)^[ \t]*+<({_RELEASED_TAGS})>|{_ANYWHERE}")
+_OPENING = re.compile(rf'(?m)(?:^[ \t]*+|(?<=>))<({_TAGS})(?: [\w-]++="[^"\n]*+")*+>|{_ANYWHERE}')
+_RELEASED_WHOLE = re.compile(
     r"\s*(?:# AGENTS\.md instructions|Caveat: The messages below were generated|\[Request interrupted by user"
     r"|This session is being continued from a previous conversation)"
 )
+_WHOLE = re.compile(
+    rf"{_RELEASED_WHOLE.pattern}|Warning: (?:apply_patch was requested via|The maximum number of unified exec"
+    r"|Your account was flagged for potentially)|\[TASK RESUMPTION\] Please continue where|Stop hook feedback:\n"
+)
+_SHELL_INPUT = re.compile(r"(?s)\s*+<bash-input>(.*)</bash-input>\s*+")
 _COMMAND = re.compile(r"(?s)\s*+<command-.*</command-[a-z]+>\s*+")
-_QUERY_SOURCE = "cursor"
 
 Span = tuple[int, int]
+# The speaker's own words, and what the tool added.
+Split = tuple[str, str]
 
 
-def _blocks(text: str, may_open: Callable[[re.Match[str]], bool] = lambda found: True) -> Iterator[Span]:
+def _blocks(text: str, openings: Iterable[re.Match[str]]) -> Iterator[Span]:
     done, unclosed = 0, set()
-    for found in _OPENING.finditer(text):
+    for found in openings:
         closing = f"</{found[1] or found[2]}>"
-        if found.start() >= done and closing not in unclosed and may_open(found):
+        if found.start() >= done and closing not in unclosed:
             if (end := text.find(closing, found.end())) < 0:
                 unclosed.add(closing)
                 continue
@@ -60,7 +73,7 @@ def _is_mentioned(found: re.Match[str]) -> bool:
 
 def _around(text: str) -> list[Span]:
     """A tool's blocks stand before or after the user's words, never among them, and no sentence runs on from them."""
-    blocks = list(_blocks(text, lambda found: not _is_mentioned(found)))
+    blocks = list(_blocks(text, (found for found in _OPENING.finditer(text) if not _is_mentioned(found))))
     starts, ends = [start for start, _ in blocks], [end for _, end in blocks]
     gaps = [text[start:end] for start, end in zip([0, *ends], [*starts, len(text)], strict=True)]
     # Other tags are the tool's as well, though they are not known here.
@@ -70,26 +83,33 @@ def _around(text: str) -> list[Span]:
     return [block for at, block in enumerate(blocks) if at not in among and not runs_on.match(gaps[at + 1])]
 
 
-def split(text: str, source: str) -> tuple[str, str]:
-    """The user's own words, and what the tool added."""
+def split(text: str) -> Split:
+    """By the wrappers that any tool may use."""
     if _WHOLE.match(text):
         return "", text
     if "<" not in text:
         return text, ""
-    if source == _QUERY_SOURCE and (query := _query(text)):
-        before, after = text.partition("<user_query>")[0].rstrip(), text.rpartition("</user_query>")[2].lstrip()
-        if before[-1:] in ("", ">", "]") and after[:1] in ("", "<"):
-            return query
     own, injected = _without(text, _around(text))
     if _COMMAND.fullmatch(own) and (command := _command(own)):
         return command[0], injected
+    if typed := _SHELL_INPUT.fullmatch(own):
+        return f"!{typed[1]}", injected
     return own, injected
+
+
+def split_query(text: str) -> Split:
+    """For a tool that puts the user's words into `<user_query>`."""
+    if query := _query(text):
+        before, after = text.partition("<user_query>")[0].rstrip(), text.rpartition("</user_query>")[2].lstrip()
+        if before[-1:] in ("", ">", "]") and after[:1] in ("", "<"):
+            return query
+    return split(text)
 
 
 def split_as_released(text: str) -> tuple[str, str]:
     """Release 0.1.0 took every tag for the tool's. Refs are numbered by the parts that this gives."""
-    if _WHOLE.match(text):
+    if _RELEASED_WHOLE.match(text):
         return "", text
     if "<" not in text:
         return text, ""
-    return _query(text) or _command(text) or _without(text, list(_blocks(text)))
+    return _query(text) or _command(text) or _without(text, list(_blocks(text, _RELEASED_OPENING.finditer(text))))

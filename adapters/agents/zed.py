@@ -17,6 +17,7 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
 
 SOURCE = "zed"
+_PARTS = frozenset({"Text", "Thinking", "RedactedThinking", "Mention", "ToolUse", "Image"})
 
 
 class _Row(msgspec.Struct):
@@ -67,6 +68,8 @@ def _thread(original: Original, db: apsw.Connection, thread_id: object) -> _Thre
 def _turn(session: Session, role: object, parts: object, results: object) -> Iterator[Event]:
     session.turn(None)
     for part in each(session.original, parts, Fields):
+        if _PARTS.isdisjoint(part):
+            yield from session.unknown(f"part {next(iter(part), None)}", part)
         yield from session.think(part.get("Thinking"))
         yield from session.say(role, plain(part.get("Text")))
         mention = decoded(session.original, part.get("Mention") or {}, Fields)
@@ -74,7 +77,7 @@ def _turn(session: Session, role: object, parts: object, results: object) -> Ite
         if use := decoded(session.original, part.get("ToolUse") or {}, Fields):
             yield from session.call(use.get("name"), use.get("raw_input") or use.get("input"), use.get("id"))
     for result in each(session.original, results.values() if isinstance(results, dict) else results, Block):
-        yield from session.result(result.content, result.tool_use_id)
+        yield from session.result(result.content, result.tool_use_id, failed=result.is_error)
 
 
 def _message(session: Session, message: object) -> Iterator[Event]:
@@ -91,8 +94,11 @@ def _message(session: Session, message: object) -> Iterator[Event]:
             yield from _turn(session, "assistant", content, at(body, "tool_results"))
         case {"User": _} | {"Agent": _}:
             session.original.refuse("the message has no `content`")
+            yield from session.keep(message)
+        case "Resume":
+            pass
         case _:
-            session.original.skip(next(iter(message), None) if isinstance(message, dict) else message)
+            yield from session.unknown(next(iter(message), None) if isinstance(message, dict) else message, message)
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -119,6 +125,7 @@ def read(original: Original) -> Iterator[Event]:
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
+    version=2,
     clients=_clients,
     recognises=lambda sample: "threads" in sample.tables and "messages" not in sample.tables,
     read=read,

@@ -1,7 +1,7 @@
 """Other programs' SQLite files, read while those programs write to them."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,13 @@ from lorelog.adapters.reading.records import Fields, Shape
 from lorelog.eventlog.errors import Unreadable
 
 MAGIC = b"SQLite format 3\0"
+
+
+def changes(path: Path) -> str:
+    """The header's count of transactions. Those that are still in the WAL show in that file's time."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(28)[24:].hex()
+    return ""
 
 
 def with_journal(path: Path) -> list[Path]:
@@ -37,6 +44,15 @@ def open_database(path: Path) -> Iterator[apsw.Connection]:
 
 def tables(db: apsw.Connection) -> set[str]:
     return {name for (name,) in fetch(db, "SELECT name FROM sqlite_schema WHERE type = 'table'")}
+
+
+def tables_in(path: Path) -> set[str]:
+    """Empty for a file that is no database."""
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            return set()
+    with open_database(path) as db:
+        return tables(db)
 
 
 def fetch(db: apsw.Connection, query: str, *values: Any) -> list[Any]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
 
 import msgspec
 
@@ -54,18 +55,24 @@ def first_line(text: str) -> str:
     return line[: max(line.rfind(" ", 0, TITLE_LENGTH), TITLE_LENGTH - 20)] + "…"
 
 
+def is_local_command(text: str, is_answered: bool) -> bool:
+    """A command to the tool or the shell, or a bare one to the agent. It says little about the work."""
+    command = re.match(r"!(?![\[!])|/[\w:.-]+(?:\s*$|\s+(\S))", text)
+    return bool(command) and not (command and command[1] and is_answered)
+
+
 def title(view: View, ref: str) -> str:
     """The chat's own title; failing that, the first thing that the user said."""
     if given := view.mark("title", ref):
         return given
-    opening = view.items(f"{IN_CHAT} AND {IS_SPOKEN}", ref, tail="ORDER BY i.ts, i.seq, i.key LIMIT 6")
+    opening = view.items(f"{IN_CHAT} AND {IS_SPOKEN}", ref, tail="ORDER BY i.ts, i.seq, i.key LIMIT 12")
     if subject := next((item.details.subject for item in opening if item.details.subject), ""):
         return re.sub(r"(?i)^(?:(?:re|fwd?|aw|отв|ответ)(?:\[\d+\])?: *)+", "", subject) or subject
     authors = dict.fromkeys(item.author for item in opening if item.author)
     if authors and not view.catalog.is_agent(refs.source(ref)):
         return ", ".join(authors)
-    # A bare slash command says little about a session.
-    said = sorted(opening, key=lambda item: (item.role != "user", bool(re.fullmatch(r"/\S+", item.text))))
+    answered = {asked.id for asked, reply in pairwise(opening) if reply.role == "assistant"}
+    said = sorted(opening, key=lambda item: (item.role != "user", is_local_command(item.text, item.id in answered)))
     return next((line for item in said if (line := first_line(item.text))), ref.rpartition("/")[2])
 
 

@@ -20,6 +20,7 @@ class _Wording(msgspec.Struct, gc=False):
     digest: int
     variant: int
     edited: int
+    kind: int
 
 
 class Arrivals:
@@ -35,7 +36,9 @@ class Arrivals:
         self._barrier = erasures.Barrier(db, keys) if erasures.counts(db).total else None
         origins = [refs.key(event.origin) for event in events if isinstance(event, MessageSeen) and event.origin]
         self._versions: dict[int, list[_Wording]] = defaultdict(list)
-        query = "SELECT key, digest, variant, edited FROM items WHERE key IN carray(?) ORDER BY edited, since, device"
+        query = """
+            SELECT key, digest, variant, edited, kind FROM items WHERE key IN carray(?)
+            ORDER BY edited, since, device"""
         for key, *version in sql.rows(db, query, sql.each(keys)):
             self._versions[key].append(_Wording(*version))
         query = "SELECT origin, digest FROM items WHERE origin IN carray(?) AND origin IS NOT NULL AND until IS NOT 0"
@@ -78,12 +81,13 @@ class Arrivals:
     def admit(self, key: int, event: MessageSeen) -> str:
         """`added`, `changed`, `unchanged`, or `fuller` if only its files are new. It counts as held from then on."""
         digest, edited = refs.key(event.text), items.edit_rank(event)
-        variant = content.variant(event, content.NO_DETAILS)
+        variant, kind = content.variant(event, content.NO_DETAILS), content.Kind[event.kind]
         versions, outcome = self._versions[key], "added"
         if versions:
             latest, outcome = versions[-1], "changed"
             # An old text comes back as a new version only with a later time of editing.
-            same = [held for held in (versions[-1:] if edited > latest.edited else versions) if held.digest == digest]
+            earlier = versions[-1:] if edited > latest.edited else versions
+            same = [held for held in earlier if (held.digest, held.kind) == (digest, kind)]
             if any(held.variant == variant or content.is_fuller(held.variant, variant) for held in same):
                 return "unchanged"
             if same and latest.digest != digest and edited == latest.edited:
@@ -95,7 +99,7 @@ class Arrivals:
             if copy in self._copies:
                 return "unchanged"
             self._copies.add(copy)
-        versions.append(_Wording(digest, variant, edited))
+        versions.append(_Wording(digest, variant, edited, kind))
         return outcome
 
 

@@ -27,6 +27,8 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
             fields = ("title", event.title), ("project", event.project), ("parent", event.parent)
             yield from ((topic, "", text) for topic, text in (*fields, ("branch", event.branch)) if text)
             yield from (("tokens", used.model, f"{used.input} {used.output} {used.cached}") for used in event.tokens)
+            if event.untitled:
+                yield "title", "", ""
             if event.alias:
                 yield "alias", event.alias, "1"
         case events.ContactSeen():

@@ -9,7 +9,7 @@ import Stemmer
 
 from lorelog.projections.text.word_forms import BASE_FORMS
 
-VERSION = f"2 {Stemmer.version()} {unicodedata.unidata_version}"
+VERSION = f"3 {Stemmer.version()} {unicodedata.unidata_version}"
 
 # Scripts written without spaces. Each character is a token, and a word is found as a phrase of them.
 UNSPACED = (

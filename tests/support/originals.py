@@ -69,6 +69,19 @@ def claude_session(user, *records, session=SESSION):
     return write(user / ".claude/projects/-code-shop" / f"{session}.jsonl", lines(*records))
 
 
+def codex(kind, **payload):
+    return {"timestamp": iso(MARCH), "type": kind, "payload": payload}
+
+
+def codex_said(role, text):
+    return codex("response_item", type="message", role=role, content=[{"type": "input_text", "text": text}])
+
+
+def rollout(user, *records, **header):
+    opening = codex("session_meta", **{"id": "s", "cwd": "/code/shop", **header})
+    return write(user / f".codex/sessions/rollout-{opening['payload']['id']}.jsonl", lines(opening, *records))
+
+
 def mail(number, body, subject="Plans", sender="Kai Sample <kai@example.org>", **headers):
     made = EmailMessage()
     given = {"From": sender, "To": "me@example.org", "Subject": subject, "Message-ID": f"<{number}@example.org>"}

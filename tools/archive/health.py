@@ -11,6 +11,7 @@ from lorelog.projections import sql
 from lorelog.projections.index import follower
 from lorelog.projections.queries import chats, entries
 from lorelog.projections.queries.chats import Chat, SourceTally
+from lorelog.projections.queries.scope import Place
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import set_aside
 from lorelog.tools.archive.clients import Clients, Shares
@@ -20,7 +21,7 @@ from lorelog.tools.capture.service import Capture, capture
 from lorelog.tools.home import custody
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
-from lorelog.tools.ingest import arrivals
+from lorelog.tools.ingest import arrivals, silence
 from lorelog.tools.setup import clients
 
 
@@ -30,6 +31,8 @@ class Overview(msgspec.Struct):
     sources: list[SourceTally]
     chats: list[Chat]
     proposals: int
+    # One for each source that has new data and gave no message.
+    warnings: list[str] = []
 
 
 class Status(msgspec.Struct):
@@ -57,7 +60,10 @@ def overview(view: View, home: Home) -> Overview:
     found, hidden = chats.tallies(view), {ref for ref, _, _ in view.marks("hidden")}
     latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=10)
     total = sum(tally.items for tally in found)
-    return Overview(capture(home), total, chats.by_source(found), latest, entries.undecided(view))
+    seen = {tally.source for tally in found}
+    silent = [name for name in silence.sources(home) if name in seen or view.scope.has_place(Place("", name, True))]
+    warnings = list(map(silence.warning, silent))
+    return Overview(capture(home), total, chats.by_source(found), latest, entries.undecided(view), warnings)
 
 
 def _count(folder: Path) -> int:
@@ -139,6 +145,8 @@ def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Fin
         yield _search(reader, query)
     yield Finding(found.capture.state == "running", found.capture.summary)
     yield from _sources(sources)
+    for source in silence.sources(home):
+        yield Finding(False, silence.warning(source), f"lorelog import --source {source} --reread")
     yield from _log(reader)
     if unknown := found.unknown_events:
         yield Finding(False, f"{unknown:,} events are from a newer lorelog, and are skipped. Upgrade lorelog.")

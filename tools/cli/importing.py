@@ -30,7 +30,7 @@ def report_lines(report: Report) -> Iterator[str]:
     if report.files_not_kept:
         yield f"Left {plural(report.files_not_kept, 'attachment')} in the originals; see `lorelog sources keep --help`."
     if unknown := ", ".join(f"{name} ({count})" for name, count in report.unknown.items()):
-        yield f"Records of unknown types were passed over: {line(unknown)}"
+        yield f"Records of unknown types were kept as they stand, for `search --tools`: {line(unknown)}"
     for problem in report.problems[:50]:
         label = click.style("failed", fg="red") if problem.fatal else click.style("problem", fg="yellow")
         yield f"{label}: {line(problem.text)}."

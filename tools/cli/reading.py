@@ -84,7 +84,7 @@ def overview(as_of: str | None) -> None:
     found = archive().overview(as_of=as_of)
     rows = [(one.source, f"{one.items:,}", one.chats or None, local(one.last_ts)) for one in found.sources]
     empty = "The archive is empty. Run `lorelog import`, or try `lorelog demo`."
-    lines = [found.capture.summary + "\n", *table(("source", "items", "chats", "latest"), rows, empty)]
+    lines = [found.capture.summary, *found.warnings, "", *table(("source", "items", "chats", "latest"), rows, empty)]
     if found.chats:
         lines += ["", *views.chats(found.chats)]
     if found.proposals:

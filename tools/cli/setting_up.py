@@ -43,8 +43,8 @@ def _plan(client: str | None, *, remove: bool, wants_service: bool) -> _Plan:
     for change in plan.clients:
         action = "keep" if change.action == "none" else change.action
         _say(f"{action:<9} {change.client}  {line(change.path)}  {line(change.cause or '')}".rstrip())
-    if entry := next((change.entry for change in plan.clients if change.entry and change.action != "none"), None):
-        _say(f"          the entry runs: {line(' '.join([entry['command'], *entry['args'][:-1]]))} CLIENT")
+    if any(change.entry and change.action != "none" for change in plan.clients):
+        _say(f"          the entry runs: {line(' '.join(service.command(home, 'mcp', '--client')))} CLIENT")
     if wants_service and (service.is_installed(home) if remove else not service.is_current(home)):
         plan.service = "remove" if remove else "add"
         _say(f"{plan.service:<9} service  {line(service.definition_path(home))}")

@@ -15,7 +15,7 @@ from lorelog.adapters.mail import imap
 from lorelog.adapters.mail.files import read_maildir
 from lorelog.adapters.notes import folder as notes
 from lorelog.adapters.original import DateOrder, Original, Problem
-from lorelog.adapters.reading import zips
+from lorelog.adapters.reading import database, zips
 from lorelog.eventlog import device, files, refs
 from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.eventlog.events import ChatSeen, Event
@@ -83,7 +83,9 @@ def _stamp(path: Path) -> str:
         stat = os.stat(path)
     except FileNotFoundError:
         return "-"
-    return f"{stat.st_size}:{stat.st_mtime_ns}"
+    # A database is rewritten in place, often at the same size, and within one tick of a coarse clock.
+    changed = f":{database.changes(path)}" if path.suffix in (".db", ".vscdb", ".sqlite") else ""
+    return f"{stat.st_size}:{stat.st_mtime_ns}{changed}"
 
 
 def _in_place(place: Place) -> list[str]:

@@ -8,6 +8,7 @@ import msgspec
 
 from lorelog.eventlog import files, refs
 from lorelog.projections import sql
+from lorelog.tools.ingest.silence import Hearing
 
 _TABLE = """CREATE TABLE IF NOT EXISTS positions(
     key INTEGER PRIMARY KEY, device TEXT, stamp TEXT, held INT, found_by TEXT, rest BLOB);
@@ -25,6 +26,7 @@ class Position(msgspec.Struct):
     found_by: str = ""
     chats: set[int] = set()
     carry: dict[str, object] = {}
+    hearing: Hearing = msgspec.field(default_factory=Hearing)
 
 
 class Positions:

@@ -16,6 +16,7 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.errors import LorelogError, Unreadable, cause_of
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 from lorelog.tools.home.store import Store
+from lorelog.tools.ingest import silence
 from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.finding import FilesWillGo, Found, Options
 from lorelog.tools.ingest.positions import IGNORED, Position, Positions
@@ -47,6 +48,10 @@ class Importer:
         self.started = time.time()
         # The mailboxes that were read to their end, and no longer have some of their mails.
         self.missing_from: set[str] = set()
+        # The keys of AI tools' originals that gave messages, and of those that should have, with their sources.
+        self.spoke: set[int] = set()
+        self.silent: dict[int, str] = {}
+        self._kept_turns = False
         self._store = store
         self._tell = tell
         self._taken = 0
@@ -84,6 +89,7 @@ class Importer:
         original.rereads = options.reread or not before.startswith(rules)
         if not (found.stamp and original.rereads):
             original.carry, original.held = position.carry, position.held
+        self._kept_turns = False
         with failures_reported(original):
             self._hand_over(found, original, position)
             position.stamp = "" if found.stamp and any(problem.fatal for problem in original.problems) else stamp
@@ -93,7 +99,19 @@ class Importer:
                 inventory = original.remembered(Inventory)
                 if inventory.missing and inventory.looked >= self.started:
                     self.missing_from.add(found.name)
+        if found.stamp and registry.is_agent(found.source):
+            self._listen(found, original, position)
         self.report.add_reading(original)
+
+    def _listen(self, found: Found, original: Original, position: Position) -> None:
+        hearing = position.hearing
+        if not silence.is_silent(original, hearing, spoke=position.key in self.spoke, kept_turns=self._kept_turns):
+            return
+        if found.found_by:
+            self.silent[position.key] = found.source
+        if not any(problem.fatal for problem in original.problems):
+            original.turn_to(original.path)
+            original.problem(f"it has new data and gave no message: {silence.ADVICE}", fatal=not hearing.has_spoken)
 
     def _given(self, mails: Iterable[Event]) -> Iterator[Event]:
         keys = []
@@ -117,6 +135,10 @@ class Importer:
                 position.chats.add(refs.key(event.ref))
             elif isinstance(event, MessageSeen):
                 messages += 1
+                if event.kind == "context":
+                    self._kept_turns = self._kept_turns or silence.may_be_a_turn(event.text)
+                else:
+                    self.spoke.add(position.key)
             self.intake.take(event, original)
             self._taken += 1
             if self._taken % 500 == 0:

@@ -52,6 +52,7 @@ def memex_overview(archive: Archive) -> Lines:
     """What the archive holds: sources, counts, the latest chats, and whether capture is running. A good first call."""
     found = archive.overview()
     yield found.capture.summary
+    yield from found.warnings
     yield f"{found.items} items." + (f" {found.proposals} proposals wait for the user." if found.proposals else "")
     yield from text.sources(found.sources)
     yield from _listing(list(text.chats(found.chats)), "No chats.")

@@ -29,6 +29,7 @@ def test_turns_tools_title_and_project_are_read(archive, user):
         "assistant",
         "tool_call",
         "tool_result",
+        "context",
     ]
     assert archive.show(only_chat(archive).ref).messages[0].ts.timestamp() == MARCH + 1
     assert (found(archive, "cart.py"), found(archive, "cart.py", tools=True)) == ([], ["cart.py"])
@@ -75,7 +76,7 @@ def test_a_growing_file_is_read_from_where_it_stopped(archive, user):
     assert (problem.line, problem.fatal) == (3, False) and "half-written" in problem.cause
     append(path, line[40:])
     report = archive.ingest()
-    assert (report.added, report.unchanged, report.unknown, report.problems) == (1, 1, {}, [])
+    assert (report.added, report.unchanged, report.unknown, report.problems) == (1, 2, {}, [])
 
 
 def test_bad_lines_are_named_and_the_rest_is_read(archive, user):
@@ -171,10 +172,10 @@ def test_a_plan_and_a_reason_for_a_rejection_are_speech_and_move_no_ref(archive,
     claude_session(user, *records)
     archive.ingest()
     assert said(archive) == [
-        ("assistant", "Shall I?"),
         ("assistant", "Move the cart to Redis"),
-        ("user", "Try again"),
+        ("assistant", "Shall I?"),
         ("user", "No Redis"),
+        ("user", "Try again"),
     ]
     assert sorted(found(archive, "redis")) == ["Move the cart to Redis", "No Redis"]
     messages = archive.show(only_chat(archive).ref, tools=True).messages

@@ -2,7 +2,7 @@ import json
 import sys
 
 import pytest
-from originals import MARCH, append, claude_session, database, found, iso, lines, said, turn, write
+from originals import MARCH, append, claude_session, codex, database, found, iso, lines, said, turn, write
 
 from lorelog import Archive
 
@@ -10,10 +10,6 @@ from lorelog import Archive
 @pytest.fixture(autouse=True)
 def own_faults_raise(user, monkeypatch):
     monkeypatch.setenv("LORELOG_DEBUG", "1")
-
-
-def codex(kind, **payload):
-    return {"timestamp": iso(MARCH), "type": kind, "payload": payload}
 
 
 def test_a_bad_block_costs_only_itself(archive, user):

@@ -24,8 +24,8 @@ def test_a_prompt_that_mentions_a_tag_is_kept_whole(archive, user, prompt):
     claude_session(user, turn(1, "user", prompt), turn(2, "user", f"{prompt}\n{REMINDER}"))
     archive.ingest()
     assert said(archive, tools=True) == [("user", prompt), ("context", REMINDER), ("user", prompt)]
-    assert wrappers.split(prompt, "cursor") == (prompt, "")
-    assert wrappers.split(f"<user_query>\n{prompt}\n</user_query>", "cursor") == (prompt, "")
+    assert wrappers.split_query(prompt) == (prompt, "")
+    assert wrappers.split_query(f"<user_query>\n{prompt}\n</user_query>") == (prompt, "")
 
 
 def ran(user, command, output):

@@ -1,0 +1,1 @@
+"""Cursor: the editor's database, agent transcripts, and the store of its command line."""

@@ -1,0 +1,61 @@
+"""The words that pass between the user and the agent inside tool calls: plans, questions, answers and rejections."""
+
+import re
+from collections.abc import Iterator
+
+from lorelog.adapters.reading.records import at, listed, loosely
+
+_PLANS = {"ExitPlanMode": "plan", "CreatePlan": "plan", "create_plan": "plan", "submit_and_exit": "summary"}
+_QUESTIONS = frozenset(
+    "AskUserQuestion AskQuestion ask_question ask_user question request_user_input request_user_input_async".split()
+)
+_REASONS = [
+    re.compile(f"(?s){wording}")
+    for wording in (
+        r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)\..{0,300}?"
+        r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\nNote: The user's next message may contain.*)?$",
+        r"(?:Error: )?The user rejected permission to use this specific tool call with the following feedback: (.*)",
+        r"(?:<untrusted_context>\n)?Plan rejected\. User feedback: (.*)\n\nThe plan is stored at",
+    )
+]
+_ANSWERED = re.compile(
+    r"(?s)(?:User has answered your questions|Your questions have been answered): (.*)You can now continue with"
+)
+_ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\.? $| selected preview:| (?:user )?notes:)')
+
+
+def _question(asked: object) -> str:
+    wording = at(asked, "question") or at(asked, "prompt") or at(asked, "title")
+    lines = [wording, *(at(option, "label") or option for option in listed(at(asked, "options")))]
+    return "\n".join(line for line in lines if isinstance(line, str))
+
+
+def addressed_to_user(name: object, arguments: object) -> Iterator[str]:
+    """The plan or the questions that a call shows, each question with its options."""
+    if not isinstance(name, str):
+        return
+    if name in _PLANS and isinstance(plan := at(loosely(arguments), _PLANS[name]), str):
+        yield plan
+    elif name in _QUESTIONS:
+        asked = loosely(arguments)
+        yield from map(_question, listed(at(asked, "questions")) or [asked])
+
+
+def reason(result: str) -> str:
+    """What the user typed when they rejected a call or a plan."""
+    return next((found[1] for wording in _REASONS if (found := wording.match(result))), "")
+
+
+def answers(given: object, result: str = "") -> list[str]:
+    """The answers in a tool's own record of them, however it nests them; failing that, in the result's sentence."""
+    found, waiting = [], [given]
+    while waiting:
+        match waiting.pop():
+            case str(answer):
+                found.append(answer)
+            case list(inner):
+                waiting += reversed(inner)
+            case dict(inner):
+                waiting += reversed(inner.values())
+    sentence = None if found else _ANSWERED.match(result[:100_000])
+    return [answer for answer in _ANSWER.findall(sentence[1]) if answer != "Unanswered"] if sentence else found
