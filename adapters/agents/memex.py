@@ -17,6 +17,8 @@ from lorelog.eventlog.events import ChatHidden, ChatSeen, Event, MessageKind, Me
 _SESSION_ID = r"(?:claude-code|claude-cowork|cursor)-(?:code-|cowork-|cursor-)?(.+)"
 # These file a session under the channel that it came through, and one conversation can hold many sessions.
 _GATEWAYS = ("openclaw", "hermes")
+# The sender and the time, which a gateway puts before the user's words. The session's own adapter takes them off.
+_ENVELOPE = re.compile(r"(?s)(?:[^\n]*:\n```json\n.*?\n```\s*|\[[^\]\n]*\d\d:\d\d[^\]\n]*\]\s*)++")
 _TOOL_ROLES = ("tool", "toolResult", "tool_result")
 # `notes` is for files that lorelog follows; memex's copies of them are plain messages.
 _RENAMED = {"obsidian": "memex-obsidian", "notes": "memex-obsidian", refs.ENTRY_SOURCE: "memex"}
@@ -74,7 +76,9 @@ class _Chats:
         self.held = known.chats(source)
 
     def _only(self, start: str) -> str | None:
-        found = [chat for chat in self.held if chat.startswith(refs.chat(self.source, refs.LOCAL, start))]
+        names = (start, f"agent-{start}") if self.source in _GATEWAYS else (start,)
+        starts = tuple(refs.chat(self.source, refs.LOCAL, name) for name in names)
+        found = [chat for chat in self.held if chat.startswith(starts)]
         return found[0] if len(found) == 1 else None
 
     def own(self, conversation: str) -> str:
@@ -84,9 +88,8 @@ class _Chats:
             unnamed = refs.chat(self.source, "unknown", own_id)
             return next((chat for chat in self.held if chat.endswith(f"/{own_id}")), unnamed)
         found = re.fullmatch(_SESSION_ID, conversation)
-        return (found and self._only(found[1])) or refs.chat(
-            self.source, refs.LOCAL, found[1] if found else conversation
-        )
+        own_id = found[1] if found else conversation
+        return (found and self._only(own_id)) or refs.chat(self.source, refs.LOCAL, own_id)
 
     def session(self, conversation: str) -> str | None:
         """The subagent, or the gateway's session, that a conversation is."""
@@ -119,7 +122,8 @@ def _event(original: Original, chat: str, row: _Message, seq: int, *, is_ai: boo
     role = str(row.role) if row.role in ("user", "assistant") else "system"
     if source in _GATEWAYS and text.startswith("[Subagent Context]"):
         role = "system"
-    own, injected = wrappers.split(text, source) if is_ai and role == "user" else (text, "")
+    split = wrappers.split_query if source == "cursor" else wrappers.split
+    own, injected = split(text) if is_ai and role == "user" else (text, "")
     kind: MessageKind = "text" if own and role != "system" else "context"
     if source in _GATEWAYS and row.role in _TOOL_ROLES:
         role, kind = "tool", "tool_result"
@@ -154,6 +158,8 @@ def _messages(original: Original, known: Known, chats: _Chats, name: str, rows: 
         if session not in wordings:
             wordings[session] = _Wording(known.texts(session) if is_ai else [])
         is_held = wordings[session].take(event.text)
+        if not is_held and source in _GATEWAYS and (envelope := _ENVELOPE.match(event.text)):
+            is_held = wordings[session].take(event.text[envelope.end() :])
         doubles += session != chat and (is_held or event.kind != "text")
         if source in _GATEWAYS and (versions := known.versions(event.ref)):
             origin = versions[-1][4]

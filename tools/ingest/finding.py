@@ -16,7 +16,7 @@ from lorelog.adapters.mail.files import read_maildir
 from lorelog.adapters.notes import folder as notes
 from lorelog.adapters.notes.look import Folder
 from lorelog.adapters.original import DateOrder, Original, Problem
-from lorelog.adapters.reading import access, zips
+from lorelog.adapters.reading import access, database, zips
 from lorelog.eventlog import device, files, refs
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import ChatSeen, Event
@@ -90,7 +90,9 @@ def _stamp(path: Path) -> str:
         stat = os.stat(path)
     except OSError:
         return "-"
-    return f"{stat.st_size}:{stat.st_mtime_ns}"
+    # A database is rewritten in place, often at the same size, and within one tick of a coarse clock.
+    changed = f":{database.changes(path)}" if path.suffix in (".db", ".vscdb", ".sqlite") else ""
+    return f"{stat.st_size}:{stat.st_mtime_ns}{changed}"
 
 
 def _in_place(place: Place) -> list[str]:

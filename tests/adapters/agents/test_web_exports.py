@@ -133,7 +133,7 @@ def test_memexs_rows_join_openclaws_sessions(archive, tmp_path):
     rows = [
         (f"openclaw-kimi-{SESSION[:8]}", "user", "one", None),
         (f"openclaw-kimi-{SESSION[:8]}", "assistant", "only in memex", None),
-        ("openclaw-telegram-7", "user", "two", {"session_id": SESSION}),
+        ("openclaw-telegram-7", "user", "[Sat 2026-03-14 09:00 UTC] two", {"session_id": SESSION}),
     ]
     archive.ingest(memex(tmp_path / "memex.db", *(("openclaw", *row) for row in rows)))
     assert sorted(text for _, text in said(archive)) == ["one", "only in memex", "two"]
