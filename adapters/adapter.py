@@ -51,14 +51,20 @@ def usual_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
     return entry | {"env": variables} if variables else entry
 
 
+def stdio_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
+    return {"type": "stdio", **usual_entry(command, variables)}
+
+
 class Client(msgspec.Struct, frozen=True):
     """Where and how a tool lists its MCP servers. `sign` is the folder by which it is known to be installed."""
 
     name: str
     sign: Path
     settings: Path
-    section: str = "mcpServers"
+    # A key, or the keys that lead down to it.
+    section: str | tuple[str, ...] = "mcpServers"
     entry: Callable[[Sequence[str], dict[str, str]], Entry] = usual_entry
+    is_json5: bool = False
 
 
 class Adapter(msgspec.Struct, frozen=True, kw_only=True):
@@ -84,6 +90,12 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     variables: tuple[str, ...] = ()
     # Folders that are entered when a copy of a home folder is imported, though their names start with a dot.
     hidden_folders: tuple[str, ...] = ()
+    # Its files that a folder's import would take for notes, or leave out as hidden.
+    markdown_names: tuple[str, ...] = ()
+    # Where a tool writes a session twice: the file that is read in place of this one, if any.
+    instead: Callable[[Path], Path | None] = lambda path: path
+    # The folder that holds only this original's session, if there is one. The rest of it is not taken for notes.
+    own_folder: Callable[[Path], Path | None] = lambda path: None
     clients: Callable[[], Iterable[Client]] = tuple
     # The words of the command that reopens a session in its project's folder. `{}` stands for its id.
     resume: tuple[str, ...] = ()

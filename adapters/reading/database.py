@@ -15,6 +15,11 @@ from lorelog.eventlog.errors import Unreadable
 MAGIC = b"SQLite format 3\0"
 
 
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def with_journal(path: Path) -> list[Path]:
     return [Path(f"{path}-wal")]
 

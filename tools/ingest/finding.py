@@ -160,8 +160,8 @@ class Finder:
             source = adapter.source
             if adapter.places and self._wants(source, only, adapter.holds):
                 paths = [path for place in adapter.places() for path in _in_place(place)]
-                for path in paths:
-                    yield from self._original(adapter, Path(path), AS_IT_IS, found_by=source)
+                for path in dict.fromkeys(filter(None, map(adapter.instead, map(Path, paths)))):
+                    yield from self._original(adapter, path, AS_IT_IS, found_by=source)
                 if self.config.policy(source) != "keep" and (held := self.positions.found_by(source)):
                     read = partial(vanished.read, self.store, self.positions, held, paths)
                     yield Found(f"gone:{source}", Path(source), source, read)
@@ -175,11 +175,10 @@ class Finder:
 
     def _file(self, path: Path, naming: Naming) -> Findings:
         source, name, is_note = self.options.source, naming.shown(path), recognising.is_note(path)
-        wants_note = is_note and (source == "notes" or path.suffix.lower() == ".md")
         if path.stat().st_size == 0:
             yield Problem(name, None, "the file is empty")
-        elif not wants_note and (adapter := recognising.recognise(path, source)):
-            yield from self._original(adapter, path, naming)
+        elif not (is_note and source == "notes") and (adapter := recognising.recognise(path, source)):
+            yield from self._original(adapter, adapter.instead(path) or path, naming)
         elif is_note and source in (None, "notes"):
             folder_id, inside = followed.folder_holding(self.config, Path(name))
             root = Path(os.path.realpath(name)).parents[inside.count("/")]

@@ -83,6 +83,8 @@ def _samples(path: Path) -> Iterator[Sample]:
 def recognise(path: Path, source: str | None = None) -> Adapter | None:
     """The adapter of an export or a session; never that of notes. With `source`, its adapters are tried first."""
     adapters = [adapter for adapter in registry.by_precedence() if adapter.kind != "notes"]
+    if path.suffix.lower() == ".md":
+        adapters = [adapter for adapter in adapters if adapter.markdown_names]
     for sample in _samples(path):
         for adapter in adapters:
             if adapter.source == source and (adapter.accepts(sample) or adapter.recognises(sample)):
@@ -106,6 +108,8 @@ class _Walk:
         self.contents = Contents()
         self.others: list[Path] = []
         self._claims: dict[Path, set[str]] = {}
+        self._taken: set[Path] = set()
+        self.markdown_names = {name for adapter in registry.adapters() for name in adapter.markdown_names}
 
     def is_claimed(self, path: Path) -> bool:
         return any(
@@ -120,15 +124,20 @@ class _Walk:
 
     def look_at(self, path: Path) -> None:
         is_part = self.is_claimed(path) and path.suffix != ".jsonl" and path.name != "ui_messages.json"
+        is_never = _NEVER_EXPORTS.search(path.name) and path.name not in self.markdown_names
         try:
-            adapter = None if is_part or _NEVER_EXPORTS.search(path.name) else recognise(path, self.source)
+            adapter = None if is_part or is_never else recognise(path, self.source)
         except (OSError, Unreadable) as error:
             self.contents.problems.append(Problem(str(path), None, cause_of(error), fatal=True))
             return
         if adapter is None:
-            self.others.append(path)
+            self.others += [] if path.name.startswith(".") else [path]
             return
-        self.contents.originals.append((adapter, path))
+        if (read := adapter.instead(path)) and read not in self._taken:
+            self._taken.add(read)
+            self.contents.originals.append((adapter, read))
+        if folder := adapter.own_folder(path):
+            self._claims.setdefault(folder, set()).add("(?s).*")
         if adapter.belongs and adapter.depth < len(path.parents):
             self._claims.setdefault(path.parents[adapter.depth], set()).add(adapter.belongs)
 
@@ -156,7 +165,8 @@ def in_folder(root: Path, source: str | None, leave_out: Path) -> Contents:
             continue
         entered = (name for name in subfolders if name in homes or not name.startswith("."))
         subfolders[:] = sorted(name for name in entered if name not in scan.NEVER and here / name != leave_out)
-        for path in (here / name for name in sorted(names) if not name.startswith(".") and not MEDIA.search(name)):
+        shown = (name for name in sorted(names) if not name.startswith(".") or name in walk.markdown_names)
+        for path in (here / name for name in shown if not MEDIA.search(name)):
             if path.is_file() and not path.is_symlink():
                 walk.look_at(path)
     walk.sort_others()

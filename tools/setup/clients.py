@@ -14,7 +14,7 @@ from lorelog.adapters.adapter import Client
 from lorelog.eventlog import files
 from lorelog.tools.capture import service
 from lorelog.tools.home.layout import Home
-from lorelog.tools.setup import jsonc
+from lorelog.tools.setup import jsonc, yaml_text
 
 _SERVER = "lorelog"
 
@@ -34,6 +34,10 @@ def known() -> list[Client]:
     return [client for adapter in registry.adapters() for client in adapter.clients()]
 
 
+def _section(client: Client) -> tuple[str, ...]:
+    return (client.section,) if isinstance(client.section, str) else client.section
+
+
 def _edited_toml(text: str, section: str, entry: dict[str, Any] | None) -> str:
     import tomlkit
 
@@ -48,9 +52,13 @@ def _edited_toml(text: str, section: str, entry: dict[str, Any] | None) -> str:
 
 
 def _entry(client: Client, text: str) -> dict[str, Any] | None:
-    settings = tomllib.loads(text) if client.settings.suffix == ".toml" else jsonc.loads(text)
-    servers = msgspec.convert(msgspec.convert(settings, dict).get(client.section, {}), dict)
-    entry: dict[str, Any] | None = msgspec.convert(servers.get(_SERVER), dict | None)
+    if client.settings.suffix == ".yaml":
+        found = yaml_text.loads(text)
+    else:
+        found = tomllib.loads(text) if client.settings.suffix == ".toml" else jsonc.loads(text, json5=client.is_json5)
+    for key in _section(client):
+        found = msgspec.convert(found, dict).get(key, {})
+    entry: dict[str, Any] | None = msgspec.convert(msgspec.convert(found, dict).get(_SERVER), dict | None)
     return entry
 
 
@@ -67,12 +75,15 @@ def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
                 change.entry[name] = msgspec.convert(present[name], dict) | variables
     if change.entry == present:
         return change, written
+    section = _section(client)
     if client.settings.suffix == ".toml":
-        text = _edited_toml(text, client.section, change.entry)
+        text = _edited_toml(text, section[0], change.entry)
+    elif client.settings.suffix == ".yaml":
+        text = yaml_text.edited(text, section[0], _SERVER, change.entry)
     elif change.entry:
-        text = jsonc.put(text, client.section, _SERVER, change.entry)
+        text = jsonc.put(text, section, _SERVER, change.entry)
     else:
-        text = jsonc.drop(text, client.section, _SERVER)
+        text = jsonc.drop(text, section, _SERVER)
     if _entry(client, text) != change.entry:
         raise ValueError("the change did not read back")
     change.action = "remove"

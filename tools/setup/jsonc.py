@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import msgspec
 
 _NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
-_TOKEN = re.compile(r'(?s)\s+|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)')
+_TOKEN = re.compile(
+    r"""(?s)\s+|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)"""
+)
 
 
 class _Member(msgspec.Struct):
@@ -23,9 +26,23 @@ def _tokens(text: str) -> list[re.Match[str]]:
     return [token for token in _TOKEN.finditer(text) if token[1]]
 
 
-def loads(text: str) -> Any:
+def _quoted(word: str, *, is_key: bool) -> str:
+    """JSON5 lets a key go without quotation marks, and a string have single ones."""
+    if word.startswith("'"):
+        respelt = {"\\'": "'", '"': '\\"'}
+        return '"' + re.sub(r'(?s)\\.|"', lambda found: respelt.get(found[0], found[0]), word[1:-1]) + '"'
+    return f'"{word}"' if is_key and not word.startswith('"') else word
+
+
+def _keys(section: str | Sequence[str], name: str) -> list[str]:
+    return [section, name] if isinstance(section, str) else [*section, name]
+
+
+def loads(text: str, *, json5: bool = False) -> Any:
     """JSON that may have comments and trailing commas. Raises ValueError."""
     words = [token[1] for token in _tokens(text)]
+    if json5:
+        words = [_quoted(word, is_key=following == ":") for word, following in pairwise([*words, ""])]
     kept = [word for word, following in pairwise([*words, ""]) if word != "," or following not in ("}", "]")]
     return json.loads(" ".join(kept) or "{}")
 
@@ -36,7 +53,7 @@ def _members(tokens: list[re.Match[str]], opening: int) -> dict[str, _Member]:
         last, depth = at + 2, 0
         while depth := depth + _NESTING.get(tokens[last][1], 0):
             last += 1
-        members[json.loads(tokens[at][1])] = _Member(at, at + 2, last)
+        members[json.loads(_quoted(tokens[at][1], is_key=True))] = _Member(at, at + 2, last)
         at = last + 2 if tokens[last + 1][1] == "," else last + 1
     return members
 
@@ -45,16 +62,17 @@ def _written(value: object, indent: str, newline: str) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", newline + indent)
 
 
-def put(text: str, section: str, name: str, value: object) -> str:
-    """Set `section.name`. The text must be valid, and `section` an object or absent."""
+def put(text: str, section: str | Sequence[str], name: str, value: object) -> str:
+    """Set `section.name`. The text must be valid, and each key of `section` an object or absent."""
     text = text if _tokens(text) else text + "{}\n"
     tokens, newline = _tokens(text), "\r\n" if "\r\n" in text else "\n"
-    opening, indent, members = 0, "  ", _members(tokens, 0)
-    if section in members:
-        opening, indent = members[section].first, "    "
+    opening, indent, members, keys = 0, "  ", _members(tokens, 0), _keys(section, name)
+    while len(keys) > 1 and keys[0] in members:
+        opening, indent = members[keys.pop(0)].first, indent + "  "
         members = _members(tokens, opening)
-    else:
-        name, value = section, {name: value}
+    name = keys[0]
+    for key in reversed(keys[1:]):
+        value = {key: value}
     if name in members:
         start, end = tokens[members[name].first].start(), tokens[members[name].last].end()
         return text[:start] + _written(value, indent, newline) + text[end:]
@@ -62,14 +80,19 @@ def put(text: str, section: str, name: str, value: object) -> str:
     return f"{text[:at]}{newline}{indent}{json.dumps(name)}: {_written(value, indent, newline)}{after}{text[at:]}"
 
 
-def drop(text: str, section: str, name: str) -> str:
-    """Remove `section.name`, which must be there; and the section, if nothing else is in it, not even a comment."""
+def drop(text: str, section: str | Sequence[str], name: str) -> str:
+    """Remove `section.name`, which must be there; and each section that holds nothing else, not even a comment."""
     tokens = _tokens(text)
-    outer = _members(tokens, 0)[section]
-    member = _members(tokens, outer.first)[name]
-    rest = text[tokens[outer.first].end() : tokens[member.key].start()]
-    rest += text[tokens[member.last].end() : tokens[outer.last].start()]
-    member = member if rest.strip(", \t\r\n") else outer
+    nested: list[_Member] = []
+    for key in _keys(section, name):
+        nested.append(_members(tokens, nested[-1].first if nested else 0)[key])
+    member = nested.pop()
+    for outer in reversed(nested):
+        rest = text[tokens[outer.first].end() : tokens[member.key].start()]
+        rest += text[tokens[member.last].end() : tokens[outer.last].start()]
+        if rest.strip(", \t\r\n"):
+            break
+        member = outer
     start, end = tokens[member.key].start(), tokens[member.last].end()
     line_above = text[:start].rstrip()
     if "//" not in line_above.rpartition("\n")[2]:

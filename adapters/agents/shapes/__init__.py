@@ -1,0 +1,1 @@
+"""What several AI tools have in common: the shapes of their records, and of their stores."""
