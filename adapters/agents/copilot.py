@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample, stdio_entry, usual_entry
-from lorelog.adapters.agents.session import attachment, storable
+from lorelog.adapters.agents import dialogue
+from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent, uncached
 from lorelog.adapters.original import Original
@@ -22,7 +23,7 @@ _EVENTS = "events.jsonl"
 _INJECTED = ("system.message", "system.notification", "skill.invoked")
 _BOOKKEEPING = (
     *("session.", "assistant.turn_", "assistant.fusion_", "assistant.usage", "assistant.intent", "abort", "hook."),
-    *("permission.", "subagent.", "skill.", "mcp.", "external_tool.", "tool_search.", "human_response."),
+    *("permission.", "subagent.", "skill.", "mcp.", "external_tool.", "tool_search."),
 )
 
 
@@ -47,6 +48,8 @@ class _Data(msgspec.Struct, rename="camel"):
     summary: object = None
     summary_content: object = None
     agent_display_name: object = None
+    actor: object = None
+    response: object = None
     usage: object = None
     model_metrics: object = None
 
@@ -95,6 +98,14 @@ def _count(session: Conversation, request: object, model: object, usage: object)
     session.used(request, model, uncached(at(usage, "inputTokens"), cached), at(usage, "outputTokens"), cached)
 
 
+def _response(session: Conversation, data: _Data) -> Iterator[Event]:
+    """Newer versions record an answer apart from the result that words it for the model."""
+    session.is_answered(data.tool_call_id)
+    yield from session.say("assistant", plain(at(data.response, "planContent")))
+    if data.actor != "host_automation":
+        yield from session.typed(dialogue.answers([at(data.response, key) for key in ("answer", "content", "feedback")]))
+
+
 def _event(session: Conversation, event: _Event, fields: Fields, memory: _Memory) -> Iterator[Event]:
     data = event.data
     match event.type:
@@ -122,6 +133,8 @@ def _event(session: Conversation, event: _Event, fields: Fields, memory: _Memory
             yield from session.result(output or at(data.error, "message"), data.tool_call_id, failed=failed)
         case "permission.completed":
             yield from session.typed(at(data.result, "feedback"))
+        case "human_response.recorded":
+            yield from _response(session, data)
         case "session.task_complete":
             yield from session.say("assistant", data.summary or "")
         case "session.compaction_complete":

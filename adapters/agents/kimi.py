@@ -1,5 +1,6 @@
 """Kimi Code: a log for each agent of a session, `agents/<agent>/wire.jsonl`. Its forerunner is in `kimi_cli.py`."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded
+from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
 
 _BOOKKEEPING = frozenset(
@@ -103,6 +105,13 @@ def _record(chunks: Chunks, record: _Record, fields: Fields) -> Iterator[Event]:
         yield from session.unknown(record.type, fields, record.time)
 
 
+def _taken_over(original: Original, state: object) -> object:
+    """The session of Kimi CLI that this one was made from, if that is on disk or in the archive."""
+    name, path = (at(state, "custom", key) for key in ("kimi_cli_session_id", "kimi_cli_source_path"))
+    is_held = name and (os.path.exists(plain(path)) or original.known().texts(refs.chat(SOURCE, refs.LOCAL, name)))
+    return name if is_held else None
+
+
 def _read_wire(original: Original) -> Iterator[Event]:
     json_lines.resume(original)
     path = original.path
@@ -111,13 +120,17 @@ def _read_wire(original: Original) -> Iterator[Event]:
     name, is_main = folder.name if folder else path.parent.name, not folder or agent == "main"
     session = Conversation(original, SOURCE, name if is_main else subagent(name, agent), at(state, "createdAt"))
     above = at(state, "agents", agent, "parentAgentId")
-    parent = at(state, "forkedFrom") if is_main else name if above in (None, "main") else subagent(name, above)
+    earlier = _taken_over(original, state)
+    parent = at(state, "forkedFrom") or earlier if is_main else name if above in (None, "main") else subagent(name, above)
     title = at(state, "title") if is_main and at(state, "title") != "New Session" else None
     yield session.seen(title, at(state, "workDir") or at(state, "cwd"), parent)
     chunks = Chunks(session, f"{SOURCE}/{'main' if is_main else agent}")
     for fields in json_lines.records(original):
         record = decoded(original, fields, _Record)
-        yield from _record(chunks, record, fields) if record else session.keep(fields)
+        if record and earlier and record.type == "context.append_message" and not record.time:
+            yield from chunks.turn(None)  # only the copied turns have no time
+        else:
+            yield from _record(chunks, record, fields) if record else session.keep(fields)
     yield from chunks.end()
     yield session.seen()
 

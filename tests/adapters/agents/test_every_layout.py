@@ -1,0 +1,166 @@
+"""What holds for every tool, in every way that it has stored its sessions."""
+
+import json
+import shutil
+from pathlib import Path
+
+import agent_homes as homes
+import pytest
+from agent_homes import ANSWER, OUTPUT, PROJECT, PROMPT, SOURCE_OF
+from originals import append, found, lines, only_chat, said, traces, write
+
+from lorelog import Archive
+from lorelog.adapters import registry
+from lorelog.adapters.original import Original
+from lorelog.eventlog.events import ChatSeen, MessageSeen
+from lorelog.tools.ingest import recognising
+
+DIALOGUE = [("user", PROMPT), ("assistant", ANSWER)]
+IN_LINES = [
+    *(homes.copilot, homes.vscode_log, homes.goose_file, homes.qwen_code, homes.pi, homes.kimi, homes.kimi_cli),
+    *(homes.kimi_context, homes.openclaw, homes.hermes_file, homes.antigravity, homes.grok, homes.grok_history),
+    homes.droid,
+]
+WITH_TOKENS = [homes.copilot, homes.aider, homes.qwen_code, homes.pi, homes.kimi, homes.roo, homes.openclaw_database]
+WITH_TOKENS += [homes.grok, homes.amp, homes.droid]
+WITHOUT_PROJECT = (homes.hermes_file, homes.hermes_snapshot)
+
+
+def over(layouts):
+    return pytest.mark.parametrize("layout", list(layouts), ids=lambda layout: layout.__name__)
+
+
+@pytest.fixture(autouse=True)
+def own_faults_raise(user, monkeypatch):
+    monkeypatch.setenv("LORELOG_DEBUG", "1")
+
+
+def events(layout, user):
+    return list(registry.adapter_of(SOURCE_OF[layout]).read(Original(layout(user), lambda: None)))
+
+
+@over(SOURCE_OF)
+def test_a_session_is_found_on_its_own_and_read_word_for_word(layout, archive, user, home):
+    layout(user)
+    report = archive.ingest()
+    assert (report.problems, dict(report.unknown), list(report.sources)) == ([], {}, [SOURCE_OF[layout]])
+    assert said(archive) == DIALOGUE
+    assert layout in WITHOUT_PROJECT or only_chat(archive).project.endswith(PROJECT)
+    assert traces("sk-hush", home) == []
+    again = archive.ingest(reread=True)
+    assert (again.added, again.changed) == (0, 0)
+
+
+@over(layout for layout in SOURCE_OF if layout is not homes.aider)
+def test_a_result_follows_its_call(layout, user):
+    call, result = [one for one in events(layout, user) if isinstance(one, MessageSeen) and "tool" in one.kind]
+    assert json.loads(call.text.partition(" ")[2]) == homes.ARGUMENTS
+    assert (result.text, result.reply_to) == (OUTPUT, call.ref)
+    assert result.failed or SOURCE_OF[layout] == "hermes" or layout in (homes.kimi_context, homes.grok_history)
+
+
+@over(WITH_TOKENS)
+def test_tokens_are_counted_with_the_cached_ones_apart(layout, user):
+    (tokens,) = [one for one in events(layout, user) if isinstance(one, ChatSeen)][-1].tokens
+    assert (tokens.sent, tokens.written, tokens.cached) == (70, 5, 30)
+
+
+@over(layout for layout in SOURCE_OF if layout not in WITHOUT_PROJECT)
+def test_an_excluded_project_stays_out(layout, archive, user):
+    layout(user)
+    archive.sources.exclude(SOURCE_OF[layout], projects=["shop"])
+    report = archive.ingest()
+    assert report.added == 0 and report.excluded
+
+
+@over(SOURCE_OF)
+def test_a_named_file_and_a_copied_home_go_to_their_own_adapter(layout, archive, tmp_path):
+    path = layout(tmp_path / "copy")
+    assert list(archive.ingest(path).sources) == [SOURCE_OF[layout]]
+    top = path.relative_to(tmp_path / "copy").parts[0]
+    assert archive.ingest(tmp_path / "copy" / top).added == 0
+    with Archive(tmp_path / "other") as other:
+        assert list(other.ingest(tmp_path / "copy" / top).sources) == [SOURCE_OF[layout]]
+        assert said(other) == DIALOGUE and not other.store.config.folders
+
+
+@over(IN_LINES)
+def test_keys_of_other_formats_inside_a_session_mislead_nobody(layout, tmp_path):
+    path = layout(tmp_path / "copy")
+    keys = "sessionId projectHash parentUuid uuid payload mapping author chat_messages source chat ts text record_type"
+    append(path, lines({"type": "note", "input": dict.fromkeys(keys.split(), "response_item")}))
+    assert recognising.recognise(path).source == SOURCE_OF[layout]
+
+
+def test_no_original_of_another_tool_is_taken(tmp_path):
+    originals = Path(__file__).parents[2] / "releases/originals"
+    taken = [recognising.recognise(path) for path in originals.rglob("*") if path.is_file()]
+    sources = {adapter.source for adapter in taken if adapter}
+    assert {"claude-code", "cline", "cursor", "opencode"} <= sources and sources.isdisjoint(homes.LAYOUTS)
+
+
+@over([*IN_LINES, homes.aider])
+def test_a_file_that_is_read_while_it_grows_gives_each_message_once(layout, archive, user, tmp_path):
+    path = layout(user)
+    written = path.read_text().splitlines(keepends=True)
+    with Archive(tmp_path / "at-once") as at_once:
+        at_once.ingest()
+        whole = at_once.show(only_chat(at_once).ref, tools=True).messages
+    write(path, "")
+    for line in written:
+        append(path, line)
+        archive.ingest()
+    grown = archive.show(only_chat(archive).ref, tools=True).messages
+    assert [(one.ref, one.text) for one in grown] == [(one.ref, one.text) for one in whole]
+
+
+@over(IN_LINES)
+def test_an_unknown_record_is_kept_and_a_bad_one_costs_no_other(layout, archive, user):
+    path = layout(user)
+    *earlier, last = path.read_text().splitlines(keepends=True)
+    write(path, "".join([*earlier, "{oops\n", last, lines({"type": "hologram", "role": "ghost", "content": "heron"})]))
+    archive.ingest()
+    assert said(archive) == DIALOGUE
+    assert (found(archive, "heron"), len(found(archive, "heron", tools=True))) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "layouts",
+    [
+        (homes.goose_file, homes.goose),
+        (homes.hermes_file, homes.hermes_snapshot, homes.hermes),
+        (homes.openclaw, homes.openclaw_database),
+        (homes.vscode, homes.vscode_log),
+    ],
+    ids=lambda layouts: layouts[0].__name__,
+)
+def test_a_session_that_moved_into_a_new_store_is_there_once(layouts, archive, user):
+    for layout in layouts:
+        layout(user)
+        archive.ingest()
+    assert said(archive) == DIALOGUE
+
+
+@pytest.mark.parametrize(
+    ("layout", "variable", "folder", "target"),
+    [
+        (homes.copilot, "COPILOT_HOME", ".copilot", ""),
+        (homes.goose, "GOOSE_PATH_ROOT", ".local/share/goose", "data"),
+        (homes.qwen_code, "QWEN_RUNTIME_DIR", ".qwen", ""),
+        (homes.pi, "PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions", ""),
+        (homes.kimi, "KIMI_CODE_HOME", ".kimi-code", ""),
+        (homes.kimi_cli, "KIMI_SHARE_DIR", ".kimi", ""),
+        (homes.openclaw, "OPENCLAW_STATE_DIR", ".openclaw", ""),
+        (homes.hermes, "HERMES_HOME", ".hermes", ""),
+        (homes.grok, "GROK_HOME", ".grok", ""),
+        (homes.droid, "FACTORY_HOME_OVERRIDE", ".factory", ".factory"),
+        (homes.crush, "CRUSH_GLOBAL_DATA", ".local/share/crush", ""),
+        (homes.aider, "LORELOG_AIDER_FOLDERS", "code", ""),
+    ],
+)
+def test_a_variable_moves_the_place(layout, variable, folder, target, archive, user, tmp_path, monkeypatch):
+    layout(user)
+    shutil.move(user / folder, tmp_path / "moved" / target)
+    monkeypatch.setenv(variable, str(tmp_path / "moved"))
+    archive.ingest()
+    assert said(archive) == DIALOGUE
