@@ -8,11 +8,11 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import plain
-from lorelog.adapters.agents.shapes import asking, envelopes, folders, signs
+from lorelog.adapters.agents.shapes import envelopes, folders, signs
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, json_stream
-from lorelog.adapters.reading.records import Fields, at, decoded, each
+from lorelog.adapters.reading.records import Fields, at, decoded, each, loosely
 from lorelog.eventlog.events import Event
 
 SOURCE = "antigravity"
@@ -67,7 +67,7 @@ def _project(folder: Path) -> object:
         return next(path for path, name in latest.items() if name == folder.name)
     if (history := home / "history.jsonl").is_file():
         with history.open(errors="replace", encoding="utf-8") as lines:
-            prompts = (asking.parsed(line) for line in lines if folder.name in line)
+            prompts = (loosely(line) for line in lines if folder.name in line)
             return next((at(one, "workspace") for one in prompts if at(one, "conversationId") == folder.name), None)
     return None
 

@@ -100,10 +100,11 @@ def _count(session: Conversation, request: object, model: object, usage: object)
 
 def _response(session: Conversation, data: _Data) -> Iterator[Event]:
     """Newer versions record an answer apart from the result that words it for the model."""
-    session.is_answered(data.tool_call_id)
+    session.close_question(data.tool_call_id)
     yield from session.say("assistant", plain(at(data.response, "planContent")))
     if data.actor != "host_automation":
-        yield from session.typed(dialogue.answers([at(data.response, key) for key in ("answer", "content", "feedback")]))
+        given = [at(data.response, key) for key in ("answer", "content", "feedback")]
+        yield from session.add("user", dialogue.answers(given))
 
 
 def _event(session: Conversation, event: _Event, fields: Fields, memory: _Memory) -> Iterator[Event]:
@@ -121,6 +122,8 @@ def _event(session: Conversation, event: _Event, fields: Fields, memory: _Memory
             for call in each(session.original, data.tool_requests, Fields):
                 memory.requested = [*memory.requested[-100:], refs.key(str(call.get("toolCallId")))]
                 yield from session.call(call.get("name"), call.get("arguments"), call.get("toolCallId"))
+                if call.get("name") == "exit_plan_mode":
+                    yield from session.say("assistant", plain(at(call, "arguments", "summary")))
         case "assistant.reasoning":
             yield from session.think(data.content)
         case "tool.execution_start" | "tool.user_requested":

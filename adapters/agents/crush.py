@@ -10,12 +10,12 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, stdio_entry
 from lorelog.adapters.agents.session import attachment, plain
-from lorelog.adapters.agents.shapes import asking, folders, signs, stores
+from lorelog.adapters.agents.shapes import folders, signs, stores
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import Fields, at, decoded
+from lorelog.adapters.reading.records import Fields, at, decoded, loosely
 from lorelog.eventlog.events import Event
 
 SOURCE = "crush"
@@ -70,7 +70,7 @@ def _messages(session: Conversation, db: apsw.Connection, session_id: str) -> It
     for row in database.fetch(db, query, session_id):
         name, role, written, created, summarises = map(stores.text, row)
         session.turn(name, created)
-        if not isinstance(parts := asking.parsed(written), list):
+        if not isinstance(parts := loosely(written), list):
             session.original.refuse("the parts of a message are not a JSON list")
             yield from session.keep(written)
             continue

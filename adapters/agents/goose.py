@@ -10,12 +10,12 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain
-from lorelog.adapters.agents.shapes import asking, signs, stores
+from lorelog.adapters.agents.shapes import signs, stores
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import Fields, at, decoded
+from lorelog.adapters.reading.records import Fields, at, decoded, loosely
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event
 
@@ -131,7 +131,7 @@ def _session(session: Conversation, about: _About, parent: object, records: Iter
         role = "system" if flags[0] is False else message.role
         for block in message.content:
             yield from _block(session, role, block)
-    cached, model = about.accumulated_cache_read_tokens, at(asking.parsed(about.model_config_json), "model_name")
+    cached, model = about.accumulated_cache_read_tokens, at(loosely(about.model_config_json), "model_name")
     session.used(None, model, uncached(about.accumulated_input_tokens, cached), about.accumulated_output_tokens, cached)
     yield session.seen()
 
@@ -141,7 +141,7 @@ def _rows(db: apsw.Connection, session_id: str) -> Iterator[Fields]:
     query = f"SELECT {texts}, created_timestamp FROM messages WHERE session_id = ? ORDER BY id"
     for row in database.fetch(db, query, session_id):
         name, role, content, metadata, created = map(stores.text, row)
-        content, metadata = asking.parsed(content), asking.parsed(metadata)
+        content, metadata = loosely(content), loosely(metadata)
         yield {"id": name, "role": role, "content": content, "metadata": metadata, "created": created}
 
 

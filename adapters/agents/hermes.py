@@ -10,12 +10,12 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import plain
-from lorelog.adapters.agents.shapes import asking, envelopes, folders, openai_messages, signs, stores
+from lorelog.adapters.agents.shapes import envelopes, folders, openai_messages, signs, stores
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
 from lorelog.adapters.agents.shapes.openai_messages import Message
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, json_stream, places, times
-from lorelog.adapters.reading.records import Fields, at, decoded
+from lorelog.adapters.reading.records import Fields, at, decoded, loosely
 from lorelog.eventlog.events import Event
 
 SOURCE = "hermes"
@@ -51,7 +51,7 @@ class _About(msgspec.Struct):
 
     @property
     def is_subagent(self) -> bool:
-        return self.source == "subagent" or bool(at(asking.parsed(self.model_config), "_delegate_from"))
+        return self.source == "subagent" or bool(at(loosely(self.model_config), "_delegate_from"))
 
 
 def home() -> Path:
@@ -95,7 +95,7 @@ def _message(session: Conversation, message: Message) -> Iterator[Event]:
     elif message.role != "tool" and (summary := _SUMMARY.match(text) or re.match(f"(?s){re.escape(_MERGED)}.*", text)):
         yield from session.context(summary[0])
         message.content = text[summary.end() :]
-    outcome = asking.parsed(text) if message.role == "tool" else None
+    outcome = loosely(text) if message.role == "tool" else None
     has_failed = bool(at(outcome, "error") or at(outcome, "exit_code") or at(outcome, "success") is False)
     yield from openai_messages.message(session, message, failed=has_failed if isinstance(outcome, dict) else None)
     yield from session.typed(steering and steering[1])
@@ -114,9 +114,9 @@ def _rows(db: apsw.Connection, session_id: object) -> list[Fields]:
     query = f"SELECT {columns}, timestamp FROM messages WHERE session_id = ? ORDER BY rowid"
     rows = [{key: stores.text(value) for key, value in row.items()} for row in database.named(db, query, session_id)]
     for row in rows:
-        row["tool_calls"] = asking.parsed(row["tool_calls"])
+        row["tool_calls"] = loosely(row["tool_calls"])
         if (content := plain(row["content"])).startswith(_STRUCTURED):
-            row["content"] = asking.parsed(content.removeprefix(_STRUCTURED))
+            row["content"] = loosely(content.removeprefix(_STRUCTURED))
     return rows
 
 

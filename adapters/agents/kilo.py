@@ -1,9 +1,9 @@
 """Kilo Code: a store like opencode's, under `~/.local/share/kilo`. Its first extension kept tasks as Roo Code does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents import opencode
 from lorelog.adapters.agents.shapes import roo_tasks, signs
 from lorelog.adapters.original import Original
@@ -45,16 +45,11 @@ def _places() -> list[Place]:
     return [*stored, Place(folder / "storage", ("session/*/*.json",)), *roo_tasks.places(_homes())]
 
 
-def _entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
-    entry: Entry = {"type": "local", "command": list(command)}
-    return entry | {"environment": variables} if variables else entry
-
-
 def _clients() -> list[Client]:
     folder = places.moved_by("KILO_CONFIG_DIR", places.xdg_config() / "kilo")
     settings = folder / ("kilo.jsonc" if (folder / "kilo.jsonc").exists() else "kilo.json")
     first = [client for client in roo_tasks.clients(SOURCE, _homes()) if (client.sign / "tasks").is_dir()]
-    return [Client(SOURCE, folder, settings, "mcp", _entry), *first]
+    return [Client(SOURCE, folder, settings, "mcp", opencode.server_entry), *first]
 
 
 ADAPTER = Adapter(

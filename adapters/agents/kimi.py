@@ -121,7 +121,9 @@ def _read_wire(original: Original) -> Iterator[Event]:
     session = Conversation(original, SOURCE, name if is_main else subagent(name, agent), at(state, "createdAt"))
     above = at(state, "agents", agent, "parentAgentId")
     earlier = _taken_over(original, state)
-    parent = at(state, "forkedFrom") or earlier if is_main else name if above in (None, "main") else subagent(name, above)
+    parent = (
+        at(state, "forkedFrom") or earlier if is_main else name if above in (None, "main") else subagent(name, above)
+    )
     title = at(state, "title") if is_main and at(state, "title") != "New Session" else None
     yield session.seen(title, at(state, "workDir") or at(state, "cwd"), parent)
     chunks = Chunks(session, f"{SOURCE}/{'main' if is_main else agent}")

@@ -1,4 +1,4 @@
-"""Qwen Code: one JSON Lines file for each session or subagent. Its records are like Claude Code's, with Gemini's parts."""
+"""Qwen Code: one JSON Lines file for each session or subagent. Like Claude Code's, but with Gemini's parts."""
 
 import re
 from collections.abc import Iterator

@@ -255,7 +255,10 @@ def _task(user, extension):
 _USE = {"type": "tool_use", "id": "c1", "name": "bash", "input": ARGUMENTS}
 _FAILURE = {"type": "tool_result", "tool_use_id": "c1", "content": OUTPUT, "is_error": True}
 _SENT = [
-    {"role": "user", "content": [text(f"<task>\n{PROMPT}\n</task>"), text("<environment_details>x</environment_details>")]},
+    {
+        "role": "user",
+        "content": [text(f"<task>\n{PROMPT}\n</task>"), text("<environment_details>x</environment_details>")],
+    },
     {"role": "assistant", "content": [_USE]},
     {"role": "user", "content": [_FAILURE]},
     {"role": "assistant", "content": [text(ANSWER)]},
@@ -345,7 +348,9 @@ def amp(user):
 def droid(user):
     reminder = text("<system-reminder>noon</system-reminder>")
     messages = [{"role": "user", "content": [reminder, text(PROMPT)]}, *_SENT[1:]]
-    records = [{"type": "message", "id": f"m{n}", "timestamp": iso(MARCH + n), "message": m} for n, m in enumerate(messages)]
+    records = [
+        {"type": "message", "id": f"m{n}", "timestamp": iso(MARCH + n), "message": m} for n, m in enumerate(messages)
+    ]
     usage = {"inputTokens": 70, "outputTokens": 5, "cacheReadTokens": 30}
     write(user / ".factory/sessions/-code-shop/s1.settings.json", {"model": "m1", "tokenUsage": usage})
     start = {"type": "session_start", "id": "s1", "title": "Till", "cwd": PROJECT}

@@ -52,6 +52,7 @@ def _edited_toml(text: str, section: str, entry: dict[str, Any] | None) -> str:
 
 
 def _entry(client: Client, text: str) -> dict[str, Any] | None:
+    found: object
     if client.settings.suffix == ".yaml":
         found = yaml_text.loads(text)
     else:

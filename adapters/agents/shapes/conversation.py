@@ -1,11 +1,13 @@
-"""A session that takes off its tool's envelopes, and finds the words of people in its tool calls."""
+"""A session that takes off its tool's envelopes, and finds the user's answers in the results of calls."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import msgspec
 
-from lorelog.adapters.agents.session import QUOTED_MARK, Session, plain
-from lorelog.adapters.agents.shapes import asking, envelopes
+from lorelog.adapters.agents import dialogue, wrappers
+from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.shapes import answers, envelopes
 from lorelog.adapters.original import Original
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, MessageSeen
@@ -31,6 +33,12 @@ def uncached(sent: object, cached: object) -> int:
     return max(total(sent) - total(cached), 0)
 
 
+def _split(unwrap: envelopes.Unwrap, text: str) -> wrappers.Split:
+    inner, around = unwrap(text)
+    own, injected = wrappers.split(inner)
+    return own, plain([around, injected])
+
+
 class Conversation(Session):
     def __init__(
         self,
@@ -41,7 +49,7 @@ class Conversation(Session):
         unwrap: envelopes.Unwrap = envelopes.bare,
     ) -> None:
         super().__init__(original, source, session_id, *started)
-        self._unwrap = unwrap
+        self.split_user = partial(_split, unwrap)
         self._asked = original.remembered(_Memory)
         if refs.is_subagent(self.chat):
             self.author = PARENT_AGENT
@@ -53,23 +61,18 @@ class Conversation(Session):
         """Words that are known to be the user's from first to last."""
         return self.part("user", "text", plain(text), files)
 
-    def say(self, role: object, value: object, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
-        if role == "user" and isinstance(value, str):
-            value, injected = self._unwrap(value)
-            yield from self.context("" if QUOTED_MARK in injected else injected)
-        yield from super().say(role, value, files)
+    def close_question(self, call_id: object) -> bool:
+        """Whether this question was still open. From now on it is not."""
+        was_open = (key := refs.key(str(call_id))) in self._asked.unanswered
+        self._asked.unanswered = [one for one in self._asked.unanswered if one != key]
+        return was_open
 
     def call(self, name: object, arguments: object, call_id: object = None) -> Iterator[MessageSeen]:
-        yield from super().call(name, arguments, call_id)
-        if asking.is_for_the_user(name):
+        if dialogue.is_question(name):
             self._asked.unanswered = [*self._asked.unanswered[-20:], refs.key(str(call_id))]
-            yield from self.say("assistant", asking.asked(name, arguments))
+        return super().call(name, arguments, call_id)
 
     def result(self, content: object, call_id: object = None, *, failed: object = None) -> Iterator[MessageSeen]:
-        text, key = plain(content), refs.key(str(call_id))
-        yield from super().result(text, call_id, failed=failed)
-        words = asking.reason(text)
-        if key in self._asked.unanswered:
-            self._asked.unanswered.remove(key)
-            words = words or asking.answer(text)
-        yield from self.typed(words)
+        yield from super().result(content, call_id, failed=failed)
+        if self.close_question(call_id):
+            yield from self.add("user", answers.in_result(plain(content)))

@@ -11,13 +11,14 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Client, Place, Sample
+from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import plain
-from lorelog.adapters.agents.shapes import asking, envelopes, folders
+from lorelog.adapters.agents.shapes import envelopes, folders
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream
 from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import at, decoded
+from lorelog.adapters.reading.records import at, decoded, loosely
 from lorelog.eventlog.events import Attachment, Event
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"
@@ -81,7 +82,7 @@ def folder(path: Path) -> Path | None:
 
 
 def _call(session: Conversation, kind: str, text: str) -> Iterator[Event]:
-    fields = asking.parsed(text)
+    fields = loosely(text)
     if kind == "command":
         return session.call("execute_command", {"command": text}, "latest")
     if kind == "use_mcp_server":
@@ -98,8 +99,7 @@ def _shown(session: Conversation, message: _Shown, fields: object, *, is_first: 
     elif kind in ("text", "completion_result"):
         yield from session.say("assistant", text)
     elif kind == "followup":
-        asked = asking.parsed(text)
-        yield from session.say("assistant", plain(asking.lines([asked, at(asked, "suggest")])))
+        yield from session.say("assistant", dialogue.question(loosely(text)) or text)
     elif kind == "reasoning":
         yield from session.think(text or message.reasoning)
     elif kind in ("tool", "command", "use_mcp_server", "browser_action", "browser_action_launch"):
@@ -109,7 +109,7 @@ def _shown(session: Conversation, message: _Shown, fields: object, *, is_first: 
     elif kind in ("condense_context", "condense", "user_feedback_diff"):
         yield from session.context(at(message.context_condense, "summary") or text)
     elif kind == "api_req_started":
-        usage = asking.parsed(text)
+        usage = loosely(text)
         sent = uncached(at(usage, "tokensIn"), at(usage, "cacheReads"))
         session.used(message.ts, at(usage, "model"), sent, at(usage, "tokensOut"), at(usage, "cacheReads"))
     elif not kind.startswith(_BOOKKEEPING):
@@ -126,7 +126,7 @@ def _own_words(text: str) -> tuple[str, str]:
 
 
 def _said_in_result(result: str) -> str:
-    if isinstance(feedback := at(asking.parsed(result.partition("\n")[0]), "feedback"), str):
+    if isinstance(feedback := at(loosely(result.partition("\n")[0]), "feedback"), str):
         return feedback
     is_said = re.match(r"<(?:user_message|answer)>|The user (?:denied|approved|has provided)", result)
     own, rest = _own_words(result)

@@ -44,11 +44,10 @@ def text(value: object) -> object:
 
 
 def session_ids(path: Path) -> frozenset[str]:
-    """Of the sessions that have messages in a database. None if it cannot be read: its own reading will say why."""
+    """Of the sessions that have messages in a database. Empty if it cannot be read: its reading will say why."""
     with suppress(OSError, Unreadable):
-        return _session_ids(
-            path, *(one.stat().st_mtime_ns for one in (path, *database.with_journal(path)) if one.exists())
-        )
+        files = filter(Path.exists, (path, *database.with_journal(path)))
+        return _session_ids(path, *(file.stat().st_mtime_ns for file in files))
     return frozenset()
 
 

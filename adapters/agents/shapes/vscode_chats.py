@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 
 from lorelog.adapters.adapter import Place, Sample
+from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import plain
-from lorelog.adapters.agents.shapes import asking, folders
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream
-from lorelog.adapters.reading.records import Fields, at, decoded, each
+from lorelog.adapters.reading.records import Fields, at, decoded, each, listed
 from lorelog.eventlog.events import Event
 
 _LOG = re.compile(r'[\ufeff\s]*\{\s*"kind"\s*:\s*0\s*,\s*"v"\s*:\s*\{')
@@ -83,7 +84,7 @@ def _apply(state: Any, change: _Change) -> None:
         state[last] = change.v
     elif change.kind == _PUSH:
         held = (state.get(last) if isinstance(state, dict) else state[last]) or []
-        state[last] = held[: change.i] + (change.v or [])
+        state[last] = [*held[: change.i], *listed(change.v)]
     elif isinstance(state, dict):
         state.pop(last, None)
 
@@ -149,11 +150,10 @@ def _tool(session: Conversation, part: Fields, facts: object) -> Iterator[Event]
 
 
 def _questions(session: Conversation, part: Fields) -> Iterator[Event]:
-    asked = [
-        [_words(one.get("message")) or one.get("title"), one.get("options")]
-        for one in each(session.original, part.get("questions"), Fields)
-    ]
-    yield from session.say("assistant", plain(asking.lines(asked)))
+    questions = each(session.original, part.get("questions"), Fields)
+    yield from session.add(
+        "assistant", [dialogue.question(one | {"message": _words(one.get("message"))}) for one in questions]
+    )
     answers, keys = part.get("data"), ("selectedValue", "selectedValues", "freeformValue")
     for answer in answers.values() if isinstance(answers, dict) and not part.get("autoReply") else ():
         yield from session.typed(answer if isinstance(answer, str) else [at(answer, key) for key in keys])
@@ -184,8 +184,8 @@ def _request(session: Conversation, request: _Request, number: int) -> Iterator[
     turn("prompt")
     prompt = at(request.message, "text") if isinstance(request.message, dict) else request.message
     yield from session.context(prompt) if request.is_system_initiated else session.typed(prompt)
-    listed = request.response if isinstance(request.response, list) else [request.response or {}]
-    written = each(session.original, [{"value": part} if isinstance(part, str) else part for part in listed], Fields)
+    response = [{"value": part} if isinstance(part, str) else part for part in listed(request.response)]
+    written = each(session.original, response, Fields)
     parts = [part for part in written if str(part.get("kind")) not in _BOOKKEEPING]
     facts, has_tools = at(request.result, "metadata"), any("toolId" in part for part in parts)
     for is_prose, run in groupby(enumerate(parts), lambda one: one[1].get("kind") in _PROSE):
@@ -213,16 +213,16 @@ def read(original: Original, source: str) -> Iterator[Event]:
         requests = chat.get("requests")
     else:
         chat, requests = json_stream.read_object(original, "requests")
-    listed = requests if isinstance(requests, list) else []
+    turns = listed(requests)
     # An export has no id, and is always offered the same name.
-    first = at(listed[0], "requestId") if listed and not path.parent.name.lower().endswith("chatsessions") else None
+    first = at(turns[0], "requestId") if turns and not path.parent.name.lower().endswith("chatsessions") else None
     session = Conversation(original, source, chat.get("sessionId") or first or path.stem, chat.get("creationDate"))
-    if not (listed or left_over):
+    if not (turns or left_over):
         return  # every window opens an empty chat
     workspace = json_stream.read_beside(path.parent.parent / "workspace.json")
     project = folders.from_uri(at(workspace, "folder") or at(workspace, "workspace"))
     yield session.seen(chat.get("customTitle"), project and re.sub(r"/[^/]*\.code-workspace$", "", project))
-    for number, fields in enumerate(listed):
+    for number, fields in enumerate(turns):
         request = decoded(original, fields, _Request)
         yield from _request(session, request, number) if request else session.keep(fields)
     for change in left_over:

@@ -62,7 +62,7 @@ def test_a_result_follows_its_call(layout, user):
 @over(WITH_TOKENS)
 def test_tokens_are_counted_with_the_cached_ones_apart(layout, user):
     (tokens,) = [one for one in events(layout, user) if isinstance(one, ChatSeen)][-1].tokens
-    assert (tokens.sent, tokens.written, tokens.cached) == (70, 5, 30)
+    assert (tokens.input, tokens.output, tokens.cached) == (70, 5, 30)
 
 
 @over(layout for layout in SOURCE_OF if layout not in WITHOUT_PROJECT)

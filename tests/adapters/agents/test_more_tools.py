@@ -118,7 +118,11 @@ def test_copilot_gives_answers_reasons_and_subagents_to_their_speakers(archive, 
         copilot_event(12, "assistant.message", content="found it") | {"agentId": "a"},
     ]
     append(homes.copilot(user), lines(*events))
-    assert later(archive, "chat:copilot/local/s1") == [("assistant", "Which?\nOld"), ("user", "New"), ("user", "not there")]
+    assert later(archive, "chat:copilot/local/s1") == [
+        ("assistant", "Which?\nOld"),
+        ("user", "New"),
+        ("user", "not there"),
+    ]
     assert parents(archive) == {"s1": None, "agent-s1-a": "s1"}
     assert "Till: slow" in [one.title for one in archive.chats()]
 
@@ -198,7 +202,9 @@ def test_droid_gives_questions_and_answers_to_their_speakers(archive, user):
         {"role": "user", "content": [result]},
         {"role": "user", "content": "go on", "visibility": "llm_only"},
     ]
-    records = [{"type": "message", "id": n, "timestamp": iso(MARCH + n), "message": m} for n, m in enumerate(messages, 7)]
+    records = [
+        {"type": "message", "id": n, "timestamp": iso(MARCH + n), "message": m} for n, m in enumerate(messages, 7)
+    ]
     append(homes.droid(user), lines(*records))
     assert later(archive) == [("assistant", "1. [question] Which?"), ("user", "New")]
 
@@ -238,7 +244,14 @@ def test_aider_is_looked_for_deeper_where_it_has_run_but_not_in_guarded_folders(
 
 def test_the_watcher_takes_in_tools_that_appear_while_it_runs(lorelog, archive, user):
     lorelog.start("watch")
-    for layout in (homes.aider, homes.crush, homes.hermes, homes.openclaw_database, homes.vscode_log, homes.antigravity):
+    for layout in (
+        homes.aider,
+        homes.crush,
+        homes.hermes,
+        homes.openclaw_database,
+        homes.vscode_log,
+        homes.antigravity,
+    ):
         layout(user)
     eventually(lambda: len(found(archive, "index missing")) == 6)
     append(user / "code/shop/.aider.chat.history.md", "\n#### heron  \n")
