@@ -127,8 +127,7 @@ def _session(session: Conversation, about: _About, parent: object, records: Iter
         repeats[name] += 1
         origin = f"{SOURCE}/{message.id}/{message.created}" if message.id else ""
         session.turn(f"{name}/{repeats[name]}", message.created, origin)
-        flags = at(message.metadata, "userVisible"), at(message.metadata, "agentVisible")
-        role = "system" if flags[0] is False else message.role
+        role = "system" if at(message.metadata, "userVisible") is False else message.role
         for block in message.content:
             yield from _block(session, role, block)
     cached, model = about.accumulated_cache_read_tokens, at(loosely(about.model_config_json), "model_name")

@@ -32,16 +32,16 @@ _BOOKKEEPING = (
 _BEFORE_QUERY = re.compile(r"(?:The user [^\n]*:\s*|<.*>\s*)?<user_query>", re.DOTALL)
 
 
-class _Update(msgspec.Struct, rename={"kind": "sessionUpdate", "meta": "_meta"}.get):
-    kind: str
-    meta: object = None
+class _Update(msgspec.Struct, rename="camel"):
+    kind: str = msgspec.field(name="sessionUpdate")
+    meta: object = msgspec.field(name="_meta", default=None)
     content: object = None
     title: object = None
     status: object = None
-    toolCallId: object = None
-    rawInput: object = None
-    rawOutput: object = None
-    prompt_id: object = None
+    tool_call_id: object = None
+    raw_input: object = None
+    raw_output: object = None
+    prompt_id: object = msgspec.field(name="prompt_id", default=None)
     usage: object = None
 
 
@@ -94,19 +94,19 @@ def _chunk(chunks: Chunks, update: _Update, when: object, prompt: object) -> Ite
 
 def _tool(chunks: Chunks, update: _Update, when: object, unsent: dict[str, object]) -> Iterator[Event]:
     """A call may be announced before its arguments are known. `unsent` has the names of those."""
-    call_id, has_ended = str(update.toolCallId), update.status in ("completed", "failed")
+    call_id, has_ended = str(update.tool_call_id), update.status in ("completed", "failed")
     if update.kind == "tool_call":
         unsent[call_id] = update.title
-    if call_id in unsent and (update.rawInput is not None or has_ended):
+    if call_id in unsent and (update.raw_input is not None or has_ended):
         name = unsent.pop(call_id)
         yield from chunks.turn(when)
-        name = at(update.rawInput, "tool_name") or name if name == "use_tool" else name
-        yield from chunks.session.call(name, update.rawInput, call_id)
+        name = at(update.raw_input, "tool_name") or name if name == "use_tool" else name
+        yield from chunks.session.call(name, update.raw_input, call_id)
     if has_ended:
         listed = update.content if isinstance(update.content, list) else []
-        output = [at(one, "content") or one for one in listed] or update.rawOutput
+        output = [at(one, "content") or one for one in listed] or update.raw_output
         yield from chunks.turn(when)
-        failed = update.status == "failed" or bool(at(update.rawOutput, "exit_code"))
+        failed = update.status == "failed" or bool(at(update.raw_output, "exit_code"))
         yield from chunks.session.result(output, call_id, failed=failed)
 
 
@@ -162,7 +162,8 @@ def read(original: Original) -> Iterator[Event]:
         json_lines.resume(original)
     summary = json_stream.read_beside(folder / _SUMMARY)
     first = next(iter(signs.first_records(signs.sample_of(original.path))), None) if summary is None else None
-    name = at(summary, "info", "id") or at(first, "params", "sessionId") or folder.name
+    name = at(summary, "info", "id") or at(first, "params", "sessionId")
+    name = name or (folder.name if original.path.name in (_UPDATES, _HISTORY) else original.path.stem)
     session = Conversation(original, SOURCE, _chat_id(name, summary), at(summary, "created_at"), unwrap=_own_words)
     session.branch, (parent, its_summary) = at(summary, "head_branch"), _parent(folder, summary)
     project = at(summary, "info", "cwd") or (unquote(folder.parent.name) if "%" in folder.parent.name else None)

@@ -117,7 +117,8 @@ def _read_wire(original: Original) -> Iterator[Event]:
     path = original.path
     folder, agent = _folder(path), path.parent.name
     state = json_stream.read_beside(folder / "state.json") if folder else None
-    name, is_main = folder.name if folder else path.parent.name, not folder or agent == "main"
+    name = folder.name if folder else agent if path.name == WIRE else path.stem
+    is_main = not folder or agent == "main"
     session = Conversation(original, SOURCE, name if is_main else subagent(name, agent), at(state, "createdAt"))
     above = at(state, "agents", agent, "parentAgentId")
     earlier = _taken_over(original, state)

@@ -128,7 +128,8 @@ def read(original: Original) -> Iterator[Event]:
             yield session.seen(title, record.cwd, parent)
         title = at(record.system_payload, "customTitle") or title
         parent = at(record.system_payload, "parentSessionId") or parent
-        yield from _record(session, record, fields)
+        turns, copied_from = _record(session, record, fields), at(record.forked_from, "sessionId")
+        yield from session.copied(copied_from, record.cwd, turns) if copied_from else turns
     session.save()
     yield session.seen(title, parent_id=parent)
 

@@ -171,7 +171,7 @@ def hermes(user):
     return database(
         user / ".hermes/profiles/work/state.db",
         """CREATE TABLE sessions(id, source, title, cwd, parent_session_id, started_at);
-        CREATE TABLE messages(id INTEGER PRIMARY KEY, session_id, role, content, tool_calls, tool_call_id, timestamp)""",
+        CREATE TABLE messages(id, session_id, role, content, tool_calls, tool_call_id, timestamp)""",
         sessions=[("s1", "cli", "Till", PROJECT, None, MARCH)],
         messages=[hermes_row(n, **one) for n, one in enumerate(OPENAI)],
     )
@@ -284,7 +284,8 @@ def kilo_database(user):
     return database(
         user / ".local/share/kilo/kilo.db",
         """CREATE TABLE session(id, title, directory, time_created);
-        CREATE TABLE message(id, session_id, time_created, data); CREATE TABLE part(id, message_id, session_id, data)""",
+        CREATE TABLE message(id, session_id, time_created, data);
+        CREATE TABLE part(id, message_id, session_id, data)""",
         session=[("s1", "Till", PROJECT, MS)],
         message=[("m1", "s1", MS, {"role": "user"}), ("m2", "s1", MS + 1, {"role": "assistant"})],
         part=[("p1", "m1", "s1", text(PROMPT)), ("p2", "m2", "s1", tool), ("p3", "m2", "s1", text(ANSWER))],

@@ -1,6 +1,6 @@
 """A session that takes off its tool's envelopes, and finds the user's answers in the results of calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import msgspec
@@ -10,7 +10,7 @@ from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.agents.shapes import answers, envelopes
 from lorelog.adapters.original import Original
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import Attachment, MessageSeen
+from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
 PARENT_AGENT = "parent agent"
 
@@ -50,9 +50,19 @@ class Conversation(Session):
     ) -> None:
         super().__init__(original, source, session_id, *started)
         self.split_user = partial(_split, unwrap)
+        self._described: set[str] = set()
         self._asked = original.remembered(_Memory)
         if refs.is_subagent(self.chat):
             self.author = PARENT_AGENT
+
+    def copied(self, parent_id: object, project: object, turns: Iterable[Event]) -> Iterator[Event]:
+        """Turns that a fork took from its parent go to the parent's chat, whichever of the two is read first."""
+        own, self.chat = self.chat, refs.chat(refs.source(self.chat), refs.LOCAL, parent_id)
+        if self.chat not in self._described:
+            self._described.add(self.chat)
+            yield ChatSeen(ref=self.chat, project=project if isinstance(project, str) else "")
+        yield from turns
+        self.chat = own
 
     def context(self, content: object) -> Iterator[MessageSeen]:
         return self.part("system", "context", plain(content))

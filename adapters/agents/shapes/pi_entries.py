@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
 
 import msgspec
 
@@ -63,8 +64,8 @@ class _Memory(msgspec.Struct):
 
 
 def header(sample: Sample) -> Fields | None:
-    is_header = (one for one in signs.first_records(sample) if one.get("type") == "session")
-    return next((one for one in is_header if "id" in one and not one.keys().isdisjoint(("cwd", "timestamp"))), None)
+    headers = (one for one in signs.first_records(sample) if one.get("type") == "session")
+    return next((one for one in headers if one.keys() >= {"id", "timestamp"}), None)
 
 
 def id_in_name(name: str) -> str:
@@ -136,7 +137,8 @@ def _entry(session: Conversation, entry: _Entry, fields: Fields) -> Iterator[Eve
 
 
 def read(session: Conversation, entries: Iterable[Fields], about: About) -> Iterator[Event]:
-    title = about.title
+    title, memory = about.title, session.original.remembered(_Memory)
+    copied_from = project = None
     session.author = PARENT_AGENT if about.is_subagent else ""
     for fields in entries:
         if not (entry := decoded(session.original, fields, _Entry)):
@@ -148,10 +150,15 @@ def read(session: Conversation, entries: Iterable[Fields], about: About) -> Iter
         if entry.type == "session":
             forked_from = id_in_name(entry.parent_session) if isinstance(entry.parent_session, str) else None
             if forked_from and (moment := times.parse(when)):
-                session.original.remembered(_Memory).forked_at = moment.timestamp()
+                memory.forked_at, project = moment.timestamp(), entry.cwd
+                # A parent from another project keeps that project.
+                is_beside = PureWindowsPath(str(entry.parent_session)).parent.name == session.original.path.parent.name
+                copied_from = forked_from if is_beside else None
             yield session.seen(title, entry.cwd, about.started_by or forked_from)
         elif entry.type == "session_info":
             title = about.title or entry.name
+        elif copied_from and session.ts.timestamp() < memory.forked_at:
+            yield from session.copied(copied_from, project, _entry(session, entry, fields))
         else:
             yield from _entry(session, entry, fields)
     yield session.seen(title, parent_id=about.started_by)

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import agent_homes as homes
+import apsw
+import msgspec
 import pytest
 from agent_homes import ANSWER, OUTPUT, PROJECT, PROMPT, SOURCE_OF
 from originals import append, found, lines, only_chat, said, traces, write
@@ -12,6 +15,7 @@ from originals import append, found, lines, only_chat, said, traces, write
 from lorelog import Archive
 from lorelog.adapters import registry
 from lorelog.adapters.original import Original
+from lorelog.adapters.reading.records import loosely
 from lorelog.eventlog.events import ChatSeen, MessageSeen
 from lorelog.tools.ingest import recognising
 
@@ -164,3 +168,43 @@ def test_a_variable_moves_the_place(layout, variable, folder, target, archive, u
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     archive.ingest()
     assert said(archive) == DIALOGUE
+
+
+def spoilt(value):
+    """Each way in which one value inside it can be something else."""
+    yield from (None, 7, "x\ud83d\0", [], [[7]], {"type": {}}, True)
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        for inner in spoilt(value[key]):
+            changed = value.copy()
+            changed[key] = inner
+            yield changed
+
+
+@over(layout for layout in SOURCE_OF if layout is not homes.aider)
+def test_no_value_of_another_type_makes_an_adapter_fail(layout, user):
+    path, adapter = layout(user), registry.adapter_of(SOURCE_OF[layout])
+
+    def read():
+        original = Original(path, lambda: None)
+        count = len(list(adapter.read(original)))
+        msgspec.json.encode(original.to_carry())
+        return count
+
+    counts = []
+    if path.suffix in (".db", ".sqlite"):
+        with closing(apsw.Connection(str(path))) as db:
+            columns = "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE NOT c.pk"
+            for table, column in db.execute(columns).fetchall():
+                for row, held in db.execute(f"SELECT rowid, {column} FROM {table}").fetchall():
+                    inner = map(json.dumps, spoilt(loosely(held))) if loosely(held) != held else ()
+                    for value in (None, 7, b"\xff", *inner, held):
+                        db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (value, row))
+                        counts.append(read())
+    else:
+        is_lines, written = path.suffix == ".jsonl", path.read_text()
+        document = list(map(json.loads, written.splitlines())) if is_lines else json.loads(written)
+        for changed in list(spoilt(document))[7:]:
+            write(path, lines(*changed) if is_lines else json.dumps(changed))
+            recognising.recognise(path)
+            counts.append(read())
+    assert min(counts, default=0) < max(counts)

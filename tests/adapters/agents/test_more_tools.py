@@ -1,4 +1,4 @@
-"""What is particular to Copilot, Aider, Goose, Qwen Code, Pi, Kimi, Roo, OpenClaw, Hermes, Grok, Amp, Droid and Crush."""
+"""What is particular to each of the tools in `agent_homes.py`."""
 
 import json
 import sys
@@ -61,15 +61,16 @@ def test_a_qwen_fork_adds_its_own_turns_and_a_subagent_has_its_parent(archive, u
     assert archive.show("chat:qwen-code/local/agent-a").messages[0].author == "parent agent"
 
 
-def test_a_pi_fork_adds_its_own_turns(archive, user):
+def test_a_pi_fork_adds_its_own_turns_though_it_is_read_first(archive, user):
     path = homes.pi(user)
-    archive.ingest()
     header, *copied = homes.pi_entries("s2")
     skill = '<skill name="tidy" location="/s">\nBe tidy\n</skill>\n\nthe shelf'
     own = pi_entry(9, "user", skill), {"type": "compaction", "id": "k", "summary": "so far"}
     named = {"type": "session_info", "id": "n", "name": "Shelf"}
-    write(path.with_name("s2.jsonl"), lines(header | {"parentSession": str(path)}, *copied, *own, named))
-    archive.ingest()
+    header |= {"parentSession": str(path), "timestamp": iso(MARCH + 8)}
+    archive.ingest(write(path.with_name("s2.jsonl"), lines(header, *copied, *own, named)))
+    assert archive.ingest().added == 0
+    assert said(archive, "chat:pi/local/s1") == [("user", PROMPT), ("assistant", ANSWER)]
     assert (said(archive, "chat:pi/local/s2"), parents(archive)["s2"]) == ([("user", "the shelf")], "s1")
     assert "Shelf" in [one.title for one in archive.chats()]
 
@@ -78,7 +79,7 @@ def test_a_pi_fork_adds_its_own_turns(archive, user):
     "written",
     [
         "[Telegram Kai id:2 +3m 2026-03-14 09:00 UTC] [x] feed the cat\n[message_id: 7]",
-        'Conversation info (untrusted metadata):\n```json\n{"a": 1}\n```\n\n[Sat 2026-03-14 09:00 UTC] [x] feed the cat',
+        "Conversation info (untrusted metadata):\n```json\n{}\n```\n\n[Sat 2026-03-14 09:00 UTC] [x] feed the cat",
         "System: [2026-03-14 09:00:00] Exec finished\n\nSender: ⟦openclaw:ctx⟧\n```json\n{}\n```\n[x] feed the cat",
     ],
 )
