@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from lorelog.adapters.reading.records import at, listed, loosely
 
 _PLANS = {"ExitPlanMode": "plan", "CreatePlan": "plan", "create_plan": "plan", "submit_and_exit": "summary"}
+_PLANS |= {"exit_plan_mode": "plan", "ExitSpecMode": "plan", "attempt_completion": "result", "notify_user": "Message"}
 _QUESTIONS = frozenset(
-    "AskUserQuestion AskQuestion ask_question ask_user question request_user_input request_user_input_async".split()
+    "AskUserQuestion AskQuestion ask_question ask_user question request_user_input request_user_input_async "
+    "ask_user_question AskUser ask_followup_question clarify".split()
 )
 _REASONS = [
     re.compile(f"(?s){wording}")
@@ -16,6 +18,12 @@ _REASONS = [
         r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\nNote: The user's next message may contain.*)?$",
         r"(?:Error: )?The user rejected permission to use this specific tool call with the following feedback: (.*)",
         r"(?:<untrusted_context>\n)?Plan rejected\. User feedback: (.*)\n\nThe plan is stored at",
+        r"(?:<system>ERROR: )?The tool call is rejected by the user\. User feedback: (.*?)(?:</system>)?$",
+        r'Tool "[^"\n]*" was not run because the user rejected the approval request\. Reason: (.*?)'
+        r"(?: Try a different approach — .*)?$",
+        r"User rejected the plan\. Feedback:\n\n(.*)",
+        r"User wants to revise the plan\. Stay in plan mode\. .{0,300}?User feedback: (.*)",
+        r"The user wants to revise the plan\. The user said:\n(.*)",
     )
 ]
 _ANSWERED = re.compile(
@@ -24,9 +32,18 @@ _ANSWERED = re.compile(
 _ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\.? $| selected preview:| (?:user )?notes:)')
 
 
-def _question(asked: object) -> str:
-    wording = at(asked, "question") or at(asked, "prompt") or at(asked, "title")
-    lines = [wording, *(at(option, "label") or option for option in listed(at(asked, "options")))]
+def _first(fields: object, *keys: str) -> object:
+    return next(filter(None, (at(fields, key) for key in keys)), None)
+
+
+def is_question(name: object) -> bool:
+    return isinstance(name, str) and name in _QUESTIONS
+
+
+def question(asked: object) -> str:
+    wording = _first(asked, "question", "prompt", "message", "title", "questionnaire")
+    options = listed(_first(asked, "options", "choices", "follow_up", "suggest"))
+    lines = [wording, *(_first(option, "label", "answer", "text") or option for option in options)]
     return "\n".join(line for line in lines if isinstance(line, str))
 
 
@@ -38,7 +55,7 @@ def addressed_to_user(name: object, arguments: object) -> Iterator[str]:
         yield plan
     elif name in _QUESTIONS:
         asked = loosely(arguments)
-        yield from map(_question, listed(at(asked, "questions")) or [asked])
+        yield from map(question, listed(at(asked, "questions")) or [asked])
 
 
 def reason(result: str) -> str:

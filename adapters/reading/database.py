@@ -22,6 +22,11 @@ def changes(path: Path) -> str:
     return ""
 
 
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def with_journal(path: Path) -> list[Path]:
     return [Path(f"{path}-wal")]
 
