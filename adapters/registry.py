@@ -51,9 +51,14 @@ MODULES = (
 )
 
 
+def _declared_in(module: str) -> Adapter:
+    adapter: Adapter = import_module(f"lorelog.adapters.{module}").ADAPTER
+    return adapter
+
+
 @cache
 def adapters() -> list[Adapter]:
-    return [import_module(f"lorelog.adapters.{module}").ADAPTER for module in MODULES]
+    return list(map(_declared_in, MODULES))
 
 
 def by_precedence() -> list[Adapter]:
@@ -88,9 +93,11 @@ def named(name: str, *also: str) -> str:
     return source
 
 
+@cache
 def is_agent(source: str) -> bool:
-    adapter = adapter_of(source)
-    return adapter is not None and adapter.kind == "agent"
+    """Loads one adapter at most: an AI tool's module starts with its name."""
+    named = (module for module in MODULES if module.startswith(f"agents.{source.replace('-', '_')}"))
+    return any((adapter.source, adapter.kind) == (source, "agent") for adapter in map(_declared_in, named))
 
 
 def has_ids(source: str) -> bool:

@@ -76,6 +76,9 @@ class ChatSeen(Event, frozen=True, kw_only=True, tag="chat_seen"):
     untitled: bool = False
     branch: str = ""
     tokens: tuple[Tokens, ...] = ()
+    # The main folder of the git repository that `project` lay in, and the linked worktree, if it lay in one.
+    repository: str = ""
+    worktree: str = ""
 
 
 class ContactSeen(Event, frozen=True, kw_only=True, tag="contact_seen"):

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
-from lorelog.adapters.agents import dialogue, saved_output
+from lorelog.adapters.agents import saved_output
 from lorelog.adapters.agents.session import Session, plain, storable
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places, records
-from lorelog.eventlog import refs
+from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import ChatSeen, Event
 
 SOURCE = "claude-code"

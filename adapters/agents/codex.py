@@ -9,13 +9,13 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
-from lorelog.adapters.agents import codex_markup, dialogue
+from lorelog.adapters.agents import codex_markup
 from lorelog.adapters.agents.session import Session, plain, storable
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places, records, times
 from lorelog.adapters.reading.records import at
-from lorelog.eventlog import refs
+from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "codex"

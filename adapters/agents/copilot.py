@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample, stdio_entry, usual_entry
-from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent, uncached
@@ -15,7 +14,7 @@ from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, each
-from lorelog.eventlog import refs
+from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "copilot"

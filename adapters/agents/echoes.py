@@ -8,8 +8,9 @@ from lorelog.adapters.reading import records
 _OWN_TOOL = re.compile(r"memex_[a-z]|lorelog[_.:-]")
 _OWN_NAME = re.compile(r"(?:mcp[_.:-]+)?(?:lorelog[_.:-]+)?memex_[a-z_]+")
 _CALL_IN_CODE = re.compile(r"\btools\.([\w.]+)\(")
-_ASKING = r"lorelog(?:\.exe)?(?: --home \S+)? (?:search|show|recent|brief|ask|export|diff|sql)\b"
-_MENTION = re.compile(rf"(?:^|[\s\"';|&(/]){_ASKING}")
+_START, _AS_RELEASED = r"lorelog(?:\.exe)?(?: --home \S+)? ", "search|show|recent|brief|ask|export|diff|sql"
+_ASKING = rf"{_START}(?:{_AS_RELEASED}|blame|decisions|commands|digest|resume)\b"
+_MENTION = re.compile(rf"(?:^|[\s\"';|&(/]){_START}(?:{_AS_RELEASED})\b")
 _OWN_STEP = re.compile(rf"(?:\w+=\S* |env |uvx |uv run |pipx run |timeout \d+ |\S*python[\d.]* -m )*(?:\S*/)?{_ASKING}")
 _FILTERS = ("head", "tail", "grep", "rg", "jq", "sort", "uniq", "wc", "cut", "less", "more", "cat", "sed", "awk", "tr")
 _WITH_A_PROGRAM = ("grep", "rg", "jq", "sed", "awk", "tr")

@@ -5,11 +5,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import Session, attachment, plain
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, listed
+from lorelog.eventlog import dialogue
 from lorelog.eventlog.events import Attachment, Event
 
 _QUIET_PARTS = ("step-start", "step-finish", "snapshot", "patch", "compaction", "agent", "retry", "subtask")

@@ -7,16 +7,15 @@ from copy import deepcopy
 
 import msgspec
 
-from lorelog.adapters.agents import dialogue, echoes, wrappers
+from lorelog.adapters.agents import echoes, wrappers
 from lorelog.adapters.agents.tally import Tally
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import records, times
 from lorelog.adapters.reading.enclosed import Enclosed, with_base64
-from lorelog.eventlog import refs
+from lorelog.eventlog import dialogue, refs
+from lorelog.eventlog.dialogue import QUOTED_MARK
 from lorelog.eventlog.events import Attachment, ChatSeen, MessageKind, MessageSeen
 
-# Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
-QUOTED_MARK = "[lorelog: quoted material"
 _MEDIA = ("image", "imageUrl", "document")
 
 
@@ -196,6 +195,7 @@ class Session:
 
     def say(self, role: object, value: object, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
         text = records.decoded(self.original, value, str) or ""
+        text = dialogue.without_hand_off(text) if role == "user" else text
         if role not in ("user", "assistant"):
             yield from self.part("system", "context", text)
             return
@@ -228,10 +228,11 @@ class Session:
         if echoes.is_own_tool(name) or (is_mentioned and echoes.only_asks_lorelog(arguments)):
             self._own_calls.append(key)
             return iter(())  # its arguments are left out too: a query would find itself, and outlive an erasure
-        if "memex_" in written and echoes.is_relayed(arguments):
+        is_relayed = "memex_" in written and echoes.is_relayed(arguments)
+        if is_relayed or ("lorelog" in written and echoes.only_asks_lorelog(arguments)):
             self._own_calls.append(key)
             return iter(list(self.part("assistant", "tool_call", "", released=text)))
-        if "lorelog" in written and not echoes.only_asks_lorelog(arguments):
+        if "lorelog" in written:
             self._mixed_calls[key] = is_mentioned
         events = list(self.part("assistant", "tool_call", text, released="" if is_mentioned else None))
         if events and call_id is not None:

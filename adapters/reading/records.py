@@ -1,6 +1,5 @@
 """Outside data becomes a struct here, and only the errors of this step count as bad input."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
@@ -8,6 +7,9 @@ from typing import TypeVar
 import msgspec
 
 from lorelog.adapters.original import Original
+from lorelog.eventlog.loose import at as at
+from lorelog.eventlog.loose import listed as listed
+from lorelog.eventlog.loose import loosely as loosely
 
 Shape = TypeVar("Shape")
 # A JSON object with free-form values.
@@ -39,26 +41,6 @@ def each(original: Original, values: object, shape: type[Shape]) -> Iterator[Sha
     for value in values or ():
         if (record := decoded(original, value, shape)) is not None:
             yield record
-
-
-def at(value: object, *keys: str) -> object:
-    """An optional fact from within a free-form value, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def listed(value: object) -> list[object]:
-    """A list as it is, nothing as an empty list, and any other value as a list of one."""
-    return value if isinstance(value, list) else [value] if value else []
-
-
-def loosely(value: object) -> object:
-    """What a text holds if it is a JSON object or array; any other value as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value, strict=False)
-    return value
 
 
 def _fits(record: Fields, field: msgspec.structs.FieldInfo) -> bool:

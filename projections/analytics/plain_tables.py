@@ -18,6 +18,9 @@ from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import journal
 from lorelog.projections.text.content import IS_PROPOSAL, IS_SPOKEN, IS_WRITTEN, Kind
+from lorelog.projections.text.effects import ON_FILES, Action
+from lorelog.projections.work import commands, commits, decisions, tokens
+from lorelog.projections.work.survey import Survey
 
 Row = tuple[Any, ...]
 
@@ -97,7 +100,8 @@ def _versions(part: Slice) -> Iterator[Row]:
 
 
 def _chats(part: Slice) -> Iterator[Row]:
-    return map(msgspec.structs.astuple, chats.listed(part.view, part.tallies()))
+    for chat in chats.listed(part.view, part.tallies()):
+        yield chat.ref, chat.source, chat.title, chat.project, chat.messages, chat.last_ts, chat.archived, chat.parent
 
 
 def _contacts(part: Slice) -> Iterator[Row]:
@@ -129,6 +133,42 @@ def _calls(part: Slice) -> Iterator[Row]:
     return map(msgspec.structs.astuple, reversed(calls))
 
 
+def _sessions(part: Slice) -> Iterator[Row]:
+    view, family, projects = part.view, part.selection.family, part.selection.projects
+    for chat in (tally.ref for tally in part.tallies() if view.catalog.is_agent(tally.source)):
+        kind = "warm-up" if family.is_warm_up(chat) else "subagent" if family.above(chat) else "session"
+        where = projects.of(chat), projects.folders.get(chat), view.mark("branch", chat)
+        yield chat, refs.source(chat), kind, family.root(chat), *where
+
+
+def _files(part: Slice) -> Iterator[Row]:
+    survey = Survey(part.selection)
+    for session, use in survey.doing(ON_FILES, by_chat=True):
+        where = use.item.ref, sql.moment(use.item.ts), session.ref, survey.projects.of(session.ref)
+        yield from ((*where, touch.action.name, touch.path) for touch in session.touches(use))
+
+
+def _commands(part: Slice) -> Iterator[Row]:
+    survey = Survey(part.selection)
+    for session, use in survey.doing(Action.command, by_chat=True):
+        if commands.has_run(use):
+            run = commands.described(survey, session, use)
+            yield run.ref, run.ts, run.chat, run.project, run.command, run.failed, use.output.code
+
+
+def _commits(part: Slice) -> Iterator[Row]:
+    return map(msgspec.structs.astuple, commits.listed(Survey(part.selection), by_chat=True))
+
+
+def _decisions(part: Slice) -> Iterator[Row]:
+    for one in decisions.every(Survey(part.selection), by_chat=True):
+        yield one.ref, one.ts, one.chat, one.project, one.kind, one.text, one.outcome, one.about, one.reason
+
+
+def _tokens(part: Slice) -> Iterator[Row]:
+    return ((chat, *msgspec.structs.astuple(used)) for chat, used in tokens.by_chat(part.view))
+
+
 class Rows(msgspec.Struct):
     columns: list[str]
     rows: list[list[Any]]
@@ -156,6 +196,12 @@ TABLES = {
     "tags": Table("ref tag", _tags),
     "entries": Table("ref kind status ts:TIMESTAMP text client due about evidence", _entries),
     "agent_calls": Table("ts:TIMESTAMP client tool duration_ms:BIGINT outcome", _calls),
+    "sessions": Table("chat source kind root project folder branch", _sessions),
+    "files": Table("ref ts:TIMESTAMP chat project action path", _files),
+    "commands": Table("ref ts:TIMESTAMP chat project command failed:BOOLEAN exit_code:BIGINT", _commands),
+    "commits": Table("ref ts:TIMESTAMP chat project hash branch message", _commits),
+    "decisions": Table("ref ts:TIMESTAMP chat project kind text outcome about reason", _decisions),
+    "tokens": Table("chat project model input:BIGINT output:BIGINT cached:BIGINT", _tokens),
 }
 TOOL_USE = """
     SELECT client, tool, count(*), count(*) FILTER (outcome != 'ok'), round(median(duration_ms))::BIGINT,

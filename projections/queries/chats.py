@@ -1,8 +1,8 @@
 """Chats and projects: lists, titles and pages of messages."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import pairwise
 
@@ -10,11 +10,12 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
+from lorelog.projections.queries.family import Family, is_visible
+from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.tables import items
 from lorelog.projections.text import words
 from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN
-from lorelog.projections.text.projects import covers
 
 TITLE_LENGTH = 80
 
@@ -28,6 +29,8 @@ class Chat(msgspec.Struct):
     last_ts: datetime | None
     archived: bool = False
     parent: str | None = None
+    # How many fold under it.
+    subagents: int = 0
 
 
 class Project(msgspec.Struct):
@@ -36,6 +39,8 @@ class Project(msgspec.Struct):
     messages: int
     last_ts: datetime
     sources: list[str]
+    # Where its sessions were started: subfolders and worktrees too.
+    folders: list[str] = []
 
 
 class Tally(msgspec.Struct, gc=False):
@@ -92,9 +97,23 @@ def tallies(view: View, condition: str | None = None) -> list[Tally]:
     return [Tally(*found) for found in sql.rows(view.db, query)]
 
 
-def listed(view: View, found: Iterable[Tally], offset: int = 0, limit: int | None = None) -> list[Chat]:
-    wanted = [tally for tally in found if is_chat(tally.source)][offset:][:limit]
-    return [describe(view, tally.ref, tally.items, tally.last_ts) for tally in wanted]
+def sessions(family: Family, found: Iterable[Tally]) -> list[Tally]:
+    """Without warm-ups, and with each subagent in the place of the session that started it. Latest first."""
+    real = [tally for tally in found if not family.is_warm_up(tally.ref)]
+    own, folded = {tally.ref: tally.items for tally in real}, dict[str, Tally]()
+    for tally in real:
+        root = family.root(tally.ref)
+        folded.setdefault(root, msgspec.structs.replace(tally, ref=root, items=own.get(root, 0)))
+    return list(folded.values())
+
+
+def listed(
+    view: View, found: Iterable[Tally], offset: int = 0, limit: int | None = None, *, fold: bool = False
+) -> list[Chat]:
+    family = Family(view)
+    wanted = [tally for tally in (sessions(family, found) if fold else found) if is_chat(tally.source)][offset:][:limit]
+    described = [describe(view, tally.ref, tally.items, tally.last_ts) for tally in wanted]
+    return [msgspec.structs.replace(chat, subagents=len(family.subagents(chat.ref))) for chat in described]
 
 
 def has_source(view: View, source: str) -> bool:
@@ -108,29 +127,22 @@ def is_chat(source: str) -> bool:
 def describe(view: View, ref: str, messages: int, last_ts: int | None) -> Chat:
     parent, last = view.mark("parent", ref), None if last_ts is None else sql.moment(last_ts)
     chat = Chat(ref, refs.source(ref), title(view, ref), view.mark("project", ref), messages, last)
-    chat.archived, chat.parent = bool(view.mark("hidden", ref)), parent if parent and _id(view, parent) else None
+    chat.archived, chat.parent = bool(view.mark("hidden", ref)), parent if parent and is_visible(view, parent) else None
     return chat
 
 
-def _id(view: View, ref: str) -> int | None:
-    query = f"SELECT i.chat FROM items i WHERE {IN_CHAT} AND {view.visible} LIMIT 1"
-    found: int | None = sql.value(view.db, query, ref)
-    return found
-
-
 def get(view: View, ref: str) -> Chat | None:
-    chat = _id(view, ref)
-    if chat is None or not is_chat(refs.source(ref)):
+    if not is_visible(view, ref) or not is_chat(refs.source(ref)):
         return None
-    query = f"SELECT count(*), max(ts) FROM items i WHERE chat = ? AND {IS_SPOKEN} AND {view.visible}"
+    query = f"SELECT count(*), max(ts) FROM items i WHERE {IN_CHAT} AND {IS_SPOKEN} AND {view.visible}"
     if view.is_plain:
-        query = "SELECT items, last_ts FROM chats WHERE id = ?"
-    return describe(view, ref, *sql.row(view.db, query, chat))
+        query = "SELECT items, last_ts FROM chats WHERE ref = ?"
+    return describe(view, ref, *sql.row(view.db, query, ref))
 
 
 def named(view: View, name: str) -> list[str]:
     """The chats that a ref, the start of one, an id (memex's too) or a part of a title could mean."""
-    if _id(view, name):
+    if is_visible(view, name):
         return [name]
     stored = sql.rows(view.db, "SELECT ref, source FROM chats ORDER BY ref")
     everything = [ref for ref, source in stored if is_chat(source)]
@@ -142,35 +154,26 @@ def named(view: View, name: str) -> list[str]:
         found += [ref for ref in everything if refs.source(ref) == source and end in ref + "$"]
     else:
         found += [ref for ref in everything if ref.endswith(f"/{name}")]
-    found = [ref for ref in dict.fromkeys(found) if _id(view, ref)]
+    found = [ref for ref in dict.fromkeys(found) if is_visible(view, ref)]
     if found or refs.kind(name) == "chat":
         return found
     wanted, given = words.name_key(name), {ref: text for ref, _, text in view.marks("title")}
     titles = {ref: words.name_key(given.get(ref) or title(view, ref)) for ref in everything}
-    partly = [ref for ref, text in titles.items() if wanted in text and _id(view, ref)]
+    partly = [ref for ref, text in titles.items() if wanted in text and is_visible(view, ref)]
     return [ref for ref in partly if titles[ref] == wanted] or partly
 
 
-def in_project(view: View, name: str) -> list[str]:
-    """The chats of a project, named by its path or its folder's name; failing that, by a part of such a name."""
-    name, by_path = os.path.expanduser(name), dict[str, list[str]]()
-    for ref, _, project in view.marks("project"):
-        by_path.setdefault(project, []).append(ref)
-    matching = [project for project in by_path if covers(name, project)]
-    if not matching and not re.search(r"[/\\]", name):
-        matching = [project for project in by_path if words.fold(name) in words.fold(project)]
-    return [ref for project in matching for ref in by_path[project]]
-
-
-def projects(view: View, found: Iterable[Tally]) -> list[Project]:
-    of_chat = {ref: project for ref, _, project in view.marks("project")}
-    grouped: dict[str, Project] = {}
+def projects(view: View, found: Sequence[Tally]) -> list[Project]:
+    known, family, grouped = Projects(view), Family(view), dict[str, Project]()
     for tally in found:
-        if name := of_chat.get(tally.ref):
+        if name := known.of(tally.ref):
             project = grouped.setdefault(name, Project(name, 0, 0, sql.moment(tally.last_ts), []))
-            project.chats += 1
             project.messages += tally.items
             project.sources = sorted({*project.sources, tally.source})
+            project.folders = sorted({*project.folders, known.folders[tally.ref]})
+    for name, _ in {(known.of(one.ref), family.root(one.ref)) for one in found if not family.is_warm_up(one.ref)}:
+        if name:
+            grouped[name].chats += 1
     return list(grouped.values())
 
 
@@ -206,12 +209,12 @@ class SourceTally(msgspec.Struct):
     last_ts: datetime
 
 
-def by_source(found: Iterable[Tally]) -> list[SourceTally]:
+def by_source(view: View, found: Sequence[Tally]) -> list[SourceTally]:
     grouped: dict[str, SourceTally] = {}
+    counts = Counter(tally.source for tally in sessions(Family(view), found) if is_chat(tally.source))
     for tally in found:
-        total = grouped.setdefault(tally.source, SourceTally(tally.source, 0, 0, sql.moment(tally.last_ts)))
-        total.chats += 1 if is_chat(tally.source) else 0
-        total.items += tally.items
+        empty = SourceTally(tally.source, counts[tally.source], 0, sql.moment(tally.last_ts))
+        grouped.setdefault(tally.source, empty).items += tally.items
     return list(grouped.values())
 
 

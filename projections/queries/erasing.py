@@ -8,6 +8,7 @@ from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, ItemsErased
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
+from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
 from lorelog.projections.queries.view import Item, View
@@ -48,7 +49,7 @@ class Plan:
             self._cover("key", [refs.key(ref)])
         elif items.has_chat(view.db, ref):
             subagents = [one for one, _, parent in view.marks("parent") if parent == ref and refs.is_subagent(one)]
-            family = set(map(refs.key, [ref, *subagents]))
+            family = set(map(refs.key, Family(view).with_subagents([ref, *subagents])))
             self.groups |= family
             self._cover("chat", sql.column(view.db, "SELECT id FROM chats WHERE key IN carray(?)", sql.each(family)))
         elif refs.kind(ref) in ("person", "contact") and (contacts := Identities(view).contacts_of(ref)):

@@ -9,6 +9,7 @@ from lorelog.eventlog.errors import LorelogError, NotFound
 from lorelog.projections import sql
 from lorelog.projections.queries import chats, history, people, results
 from lorelog.projections.queries.entries import Entries, Entry
+from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Graph, Links
 from lorelog.projections.queries.view import IN_CHAT, Item, View
@@ -46,6 +47,7 @@ class ItemPage(Message, kw_only=True):
     after: list[Message]
     entry: Entry | None
     status: str | None
+    parent: str | None = None
 
 
 class ChatPage(msgspec.Struct, kw_only=True):
@@ -60,6 +62,7 @@ class ChatPage(msgspec.Struct, kw_only=True):
     tags: list[str]
     links: Links
     messages: list[Message]
+    subagents: list[chats.Chat] = []
 
 
 Page = ItemPage | ChatPage | people.Profile
@@ -133,7 +136,13 @@ def item_page(view: View, current: Item, context: int, version: int | None, *, t
         after=[message(found) for found in after],
         entry=entry,
         status=entry.status if entry else None,
+        parent=Family(view).above(current.chat),
     )
+
+
+def subagents(view: View, ref: str) -> list[chats.Chat]:
+    found = (chats.get(view, one) for one in Family(view).subagents(ref))
+    return sorted((chat for chat in found if chat and chat.last_ts), key=lambda chat: str(chat.last_ts))
 
 
 def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> ChatPage:
@@ -155,6 +164,7 @@ def chat_page(view: View, ref: str, offset: int, limit: int, *, tools: bool) -> 
         tags=graph.tags(ref),
         links=graph.links(ref),
         messages=[message(found) for found in chats.page(view, ref, offset, limit, tools=tools)],
+        subagents=subagents(view, ref),
     )
 
 

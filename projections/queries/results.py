@@ -7,6 +7,7 @@ import msgspec
 
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
+from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import content, markdown
 from lorelog.projections.text.content import Kind
@@ -44,6 +45,9 @@ class Result(msgspec.Struct, kw_only=True):
     found_by: list[str] = []
     partial: bool = False
     attachments: list[File] = []
+    # In a subagent: the session that started it.
+    parent: str | None = None
+    parent_title: str | None = None
     # Only on request: the score, and what each feature adds to it.
     score: float | msgspec.UnsetType = msgspec.UNSET
     features: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
@@ -78,6 +82,7 @@ def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool 
     elif not snippet.distinct:  # the words may be in the subject or in an attachment
         others = (cut(text, find(text)) for text in content.extras(item.details))
         snippet = max([snippet, *others], key=lambda found: (found.distinct, bool(found.text)))
+    parent = Family(view).root(item.chat) if view.mark("parent", item.chat) else item.chat
     return Result(
         ref=item.ref,
         conversation_id=item.conversation,
@@ -94,4 +99,6 @@ def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool 
         heading=heading,
         path=item.details.path or None,
         attachments=files(item),
+        parent=parent if parent != item.chat else None,
+        parent_title=chats.title(view, parent) if parent != item.chat else None,
     )

@@ -1,5 +1,7 @@
 """What a client is limited to. `View` applies it to everything that it loads."""
 
+from itertools import product
+
 import msgspec
 
 from lorelog.eventlog import refs
@@ -17,6 +19,7 @@ class Place(msgspec.Struct, frozen=True):
     project: str = ""
     earlier_projects: Names = ()
     ancestors: Names = ()
+    repository: str = ""
 
 
 class Denied(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -27,7 +30,7 @@ class Denied(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     tags: Names = ()
 
     def covers(self, place: Place) -> bool:
-        worked_in = (place.project, *place.earlier_projects)
+        worked_in = (place.project, place.repository, *place.earlier_projects)
         return (
             place.source in self.sources
             or (place.source == refs.DOCUMENT_SOURCE and place.ref.removeprefix("folder:") in self.folders)
@@ -68,7 +71,8 @@ class Scope(msgspec.Struct, frozen=True):
             return True
         if self.projects is not None and (place.project or place.is_agent):
             is_listed = not self.agents or place.source in (self.sources or ())
-            return is_listed and any(projects.covers(name, place.project, exact_case=True) for name in self.projects)
+            pairs = product(self.projects, (place.project, place.repository))
+            return is_listed and any(projects.covers(name, folder, exact_case=True) for name, folder in pairs)
         return place.source in (self.sources or ()) and place.source not in map(refs.source, self.chats or ())
 
     def has_all_of(self, source: str, *, is_agent: bool) -> bool:

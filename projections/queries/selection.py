@@ -3,16 +3,26 @@
 import msgspec
 
 from lorelog.eventlog import refs
+from lorelog.eventlog.errors import BadRequest
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
+from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.filters import FILTERS, Filters
 from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import items
 from lorelog.projections.text import moments
 from lorelog.projections.text.content import IS_PROPOSAL, IS_SEARCHED
 
+MAX_LIMIT = 1_000_000
 _FEW = 200
+
+
+def checked(limit: int, offset: int = 0) -> int:
+    if not 1 <= limit <= MAX_LIMIT or not 0 <= offset <= 2**40:
+        raise BadRequest(f"The limit must be from 1 to {MAX_LIMIT:,}, and the offset not negative.")
+    return limit
 
 
 def _source(view: View, name: str) -> str:
@@ -31,12 +41,14 @@ class Selection:
             raise TypeError(f"unknown filter {unknown.pop()!r}")
         self.view = view
         self.filters = filters
+        self.family, self.projects = Family(view), Projects(view)
         self.since, self.until = moments.parse(filters.get("since")), moments.parse(filters.get("until"), end=True)
         self.source = _source(view, source) if (source := filters.get("source")) else None
         self.chats = self._chats()
         self.senders = self._senders()
         shows_hidden = filters.get("archived") or filters.get("chat")
-        self.hidden = set() if shows_hidden else self._ids([ref for ref, _, _ in view.marks("hidden")])
+        hidden = [] if shows_hidden else [ref for ref, _, _ in view.marks("hidden")]
+        self.hidden = self._ids(hidden)
         self.first_id = items.first_id(sql.milliseconds(self.since)) if self.since else 0
         self.last_id = items.first_id(sql.milliseconds(self.until)) + (1 << items.DAY_SHIFT) if self.until else 2**62
         self.outdated = list(map(refs.key, superseded(view)))
@@ -54,6 +66,8 @@ class Selection:
             self.condition += f" AND +i.sender IN {sql.listed(self.senders)}"
 
     def _ids(self, chat_refs: list[str]) -> set[int]:
+        """A session's subagents go with it."""
+        chat_refs = self.family.with_subagents(chat_refs)
         query = "SELECT id FROM chats WHERE ref IN (SELECT value FROM json_each(?))"
         return set(sql.column(self.view.db, query, msgspec.json.encode(chat_refs).decode())) if chat_refs else set()
 
@@ -62,7 +76,7 @@ class Selection:
         if self.source:
             wanted.append(set(sql.column(view.db, "SELECT id FROM chats WHERE source = ?", self.source)))
         if project := filters.get("project"):
-            wanted.append(self._ids(chats.in_project(view, project)))
+            wanted.append(self._ids(self.projects.chats_in(project)))
         if chat := filters.get("chat"):
             wanted.append(self._ids(chats.named(view, chat)))
         return set.intersection(*wanted) if wanted else None

@@ -23,7 +23,7 @@ from lorelog.projections.text.content import Details, Kind
 NOW = 2**63 - 1
 # A condition on `items i`, which takes the ref of a chat.
 IN_CHAT = "i.chat = (SELECT id FROM chats WHERE ref = ?)"
-_OF_CHATS = ("title", "project", "parent", "alias", "hidden")
+_OF_CHATS = ("title", "project", "parent", "alias", "hidden", "branch", "tokens", "repository", "worktree")
 _OF_CONTACTS = ("contact", "called", "address")
 
 
@@ -142,14 +142,18 @@ class View:
         query = "SELECT subject, value FROM marks WHERE topic = ? ORDER BY since DESC, device DESC"
         for ref, project in sql.rows(self.db, query, "project") if by_name else ():
             worked_in[ref].append(project)
-        parents = dict(reversed(list(sql.rows(self.db, query, "parent")))) if by_name else {}
+        parents, repositories = (
+            dict(reversed(list(sql.rows(self.db, query, topic)))) if by_name else {}
+            for topic in ("parent", "repository")
+        )
         is_agent, found = cache(self.catalog.is_agent), {}
         for chat, ref, source in sql.rows(self.db, "SELECT id, ref, source FROM chats"):
             line = [ref]
             while (parent := parents.get(line[-1])) and parent not in line:
                 line.append(parent)
             project, *earlier = [project for one in line for project in worked_in.get(one, ())] or [""]
-            if scope.has_place(Place(ref, source, is_agent(source), project, tuple(earlier), tuple(line[1:]))):
+            where = project, tuple(earlier), tuple(line[1:]), repositories.get(ref, "")
+            if scope.has_place(Place(ref, source, is_agent(source), *where)):
                 found[ref] = chat
         return found
 

@@ -203,10 +203,11 @@ class Matches:
         return found
 
     def count_in(self, conversation: int) -> int:
-        """The full matches in a conversation or, if it has none, the partial ones."""
-        if count := self._full_counts.get(conversation):
+        """The full matches in a conversation and its subagents or, if it has none, the partial ones."""
+        members = self.selection.family.member_keys(conversation)
+        if count := sum(self._full_counts.get(member, 0) for member in members):
             return count
-        own = set(sql.column(self.db, "SELECT id FROM sittings WHERE conversation = ?", conversation))
+        own = set(sql.column(self.db, "SELECT id FROM sittings WHERE conversation IN carray(?)", sql.each(members)))
         lists = [postings for word in self.words for postings in (word.held, word.faint)]
         own = {sitting for one in lists for sitting in one.keys() & own}
         some: Postings = {

@@ -10,6 +10,7 @@ from functools import cached_property
 import msgspec
 
 from lorelog.projections import sql
+from lorelog.projections.queries.family import Family
 from lorelog.projections.search.corpus import Sitting
 from lorelog.projections.search.features import (
     CARRIES,
@@ -61,21 +62,22 @@ class Hit(msgspec.Struct, gc=False):
 
 
 class Best:
-    """The best `count` hits so far; if `grouped`, one for each conversation."""
+    """The best `count` hits so far; if `grouped`, one for each conversation with its subagents."""
 
-    def __init__(self, count: int, *, grouped: bool) -> None:
+    def __init__(self, count: int, family: Family, *, grouped: bool) -> None:
         self.count = count
+        self._root = family.root_key
         self.grouped = grouped
         self.floor = -math.inf
         self._found: dict[int, Hit] = {}
         self._ranked: list[tuple[tuple[float, ...], int]] = []
 
     def floor_in(self, sitting: Sitting) -> float:
-        held = self._found.get(sitting.conversation) if self.grouped else None
+        held = self._found.get(self._root(sitting.conversation)) if self.grouped else None
         return (max(self.floor, held.score) if held else self.floor) - _ROUNDING
 
     def add(self, hit: Hit) -> None:
-        key = hit.sitting.conversation if self.grouped else hit.place
+        key = self._root(hit.sitting.conversation) if self.grouped else hit.place
         held = self._found.get(key)
         if held is None or hit.order() < held.order():
             if held:
@@ -217,7 +219,7 @@ class Ranker:
         return sorted(found, reverse=True)
 
     def best(self, count: int, *, grouped: bool) -> list[Hit]:
-        best = Best(count, grouped=grouped)
+        best = Best(count, self.matches.selection.family, grouped=grouped)
         for bound, number in self._bounds():
             if bound < best.floor - _ROUNDING:
                 break

@@ -22,11 +22,12 @@ def in_order(db: Database, places: Iterable[int], *, newest: bool) -> list[int]:
 def first(matches: Matches, postings: Postings, count: int, grouped: bool, *, newest: bool) -> list[int]:
     """The newest or oldest of these places; if `grouped`, one for each conversation."""
     sittings, found = matches.corpus.sittings, dict[int, int]()
+    root = matches.selection.family.root_key
     by_day = sorted((sittings[number] for number in postings), key=lambda sitting: sitting.day, reverse=newest)
     for _, of_day in groupby(by_day, lambda sitting: sitting.day):
-        new = (sitting for sitting in of_day if not grouped or sitting.conversation not in found)
+        new = (sitting for sitting in of_day if not grouped or root(sitting.conversation) not in found)
         for place in in_order(matches.db, (one for sitting in new for one in postings[sitting.id]), newest=newest):
-            found.setdefault(sittings[place >> SLOT_BITS].conversation if grouped else place, place)
+            found.setdefault(root(sittings[place >> SLOT_BITS].conversation) if grouped else place, place)
         if len(found) >= count:
             break
     return list(found.values())[:count]

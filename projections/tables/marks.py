@@ -25,7 +25,8 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
     match event:
         case events.ChatSeen():
             fields = ("title", event.title), ("project", event.project), ("parent", event.parent)
-            yield from ((topic, "", text) for topic, text in (*fields, ("branch", event.branch)) if text)
+            in_git = ("branch", event.branch), ("repository", event.repository), ("worktree", event.worktree)
+            yield from ((topic, "", text) for topic, text in (*fields, *in_git) if text)
             yield from (("tokens", used.model, f"{used.input} {used.output} {used.cached}") for used in event.tokens)
             if event.untitled:
                 yield "title", "", ""

@@ -62,6 +62,7 @@ class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     due: str = ""
     done: bool = False
     client: str = ""
+    failed: bool | None = None
 
     @property
     def file_title(self) -> str:
@@ -76,7 +77,8 @@ _details_decoder = msgspec.msgpack.Decoder(Details)
 def describe(event: ItemEvent) -> tuple[Kind, Details]:
     if isinstance(event, MessageSeen):
         fields = event.subject, event.recipients, event.reply_to, event.forwarded_from, event.urls, event.attachments
-        return _KINDS[event.kind], Details(*fields) if any(fields) else NO_DETAILS
+        has_details = any(fields) or event.failed is not None
+        return _KINDS[event.kind], Details(*fields, failed=event.failed) if has_details else NO_DETAILS
     if isinstance(event, NoteEdited):
         return Kind.document, Details(path=event.path)
     if isinstance(event, EntryWritten):
@@ -90,7 +92,7 @@ def variant(event: ItemEvent, details: Details) -> int:
         return refs.key(msgspec.json.encode(details).decode())
     is_mail = event.ref.startswith("msg:mail/")
     if not (event.attachments or is_mail):
-        return 0
+        return 0 if event.failed is None else 1 << 32  # a result that tells how it ended is the fuller one
     told: list[object] = [file.sha256 for file in event.attachments]
     if is_mail:  # a messenger gives today's names, while a mail's headers never change
         told += [event.subject, event.author, event.recipients, [(file.name, file.text) for file in event.attachments]]

@@ -9,16 +9,15 @@ from lorelog.adapters import registry
 from lorelog.adapters.original import DateOrder
 from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import AgentCalled, ChatHidden
-from lorelog.projections.queries import chats, pages, passages
+from lorelog.projections.queries import chats, pages
 from lorelog.projections.queries.filters import Filters
-from lorelog.projections.queries.passages import Brief
-from lorelog.projections.queries.selection import Selection
-from lorelog.projections.queries.view import View
+from lorelog.projections.queries.selection import checked
 from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import journal
 from lorelog.projections.text import moments
 from lorelog.projections.text.moments import When
+from lorelog.projections.work.brief import Brief
 from lorelog.tools.archive import asking, attachments, health
 from lorelog.tools.archive.audit import Audit
 from lorelog.tools.archive.clients import Clients
@@ -26,7 +25,7 @@ from lorelog.tools.archive.copies import Copies
 from lorelog.tools.archive.entries import Entries, Tags
 from lorelog.tools.archive.forgetting import Forgetting
 from lorelog.tools.archive.people import People
-from lorelog.tools.archive.reader import Reader, checked
+from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.copies import transcripts
 from lorelog.tools.erasure import progress as scrubbing
@@ -36,6 +35,7 @@ from lorelog.tools.home.store import AsOf, Progress, no_progress
 from lorelog.tools.ingest import inbox, run
 from lorelog.tools.ingest.finding import Options
 from lorelog.tools.ingest.report import Report
+from lorelog.tools.work.asking import Work
 
 
 class Archive(Reader):
@@ -52,6 +52,7 @@ class Archive(Reader):
         self.clients = Clients(self.store)
         self.forgetting = Forgetting(self.store, self.model)
         self.copies = Copies(self.store, self.model)
+        self.work = Work(self.store)
         self.audit = Audit(self.store, self.model)
 
     def _upkeep(self, db: Database) -> Database:
@@ -130,12 +131,7 @@ class Archive(Reader):
         source: str | None = None,
         all_sources: bool = False,
     ) -> Brief:
-        """It goes straight into an agent's context: so it is masked, and limited as `client` is, or else as `*` is."""
-
-        def stopped(view: View) -> Brief:
-            return passages.brief(Selection(view, {"project": project, "source": source}), all_sources=all_sources)
-
-        return self.store.read(stopped, client=client or "*", masks=True)
+        return self.work.brief(project, client=client, source=source, all_sources=all_sources)
 
     def note_call(self, tool: str, started: float, outcome: str) -> None:
         ts, took = datetime.fromtimestamp(started, UTC), round((time.time() - started) * 1000)

@@ -14,6 +14,8 @@ from lorelog.projections.queries.chats import Chat, SourceTally
 from lorelog.projections.queries.scope import Place
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import set_aside
+from lorelog.projections.work import tokens
+from lorelog.projections.work.tokens import Usage
 from lorelog.tools.archive.clients import Clients, Shares
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
@@ -33,6 +35,7 @@ class Overview(msgspec.Struct):
     proposals: int
     # One for each source that has new data and gave no message.
     warnings: list[str] = []
+    tokens: list[Usage] = []
 
 
 class Status(msgspec.Struct):
@@ -58,12 +61,13 @@ class Finding(msgspec.Struct):
 
 def overview(view: View, home: Home) -> Overview:
     found, hidden = chats.tallies(view), {ref for ref, _, _ in view.marks("hidden")}
-    latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=10)
+    latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=10, fold=True)
     total = sum(tally.items for tally in found)
     seen = {tally.source for tally in found}
     silent = [name for name in silence.sources(home) if name in seen or view.scope.has_place(Place("", name, True))]
     warnings = list(map(silence.warning, silent))
-    return Overview(capture(home), total, chats.by_source(found), latest, entries.undecided(view), warnings)
+    sources, used = chats.by_source(view, found), tokens.by_project_and_model(view)
+    return Overview(capture(home), total, sources, latest, entries.undecided(view), warnings, used)
 
 
 def _count(folder: Path) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Self, Unpack
 
-from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.errors import LorelogError
 from lorelog.projections import search, sql
 from lorelog.projections.queries import chats, history, pages, results
 from lorelog.projections.queries.chats import Chat, Project
@@ -13,7 +13,7 @@ from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.history import Difference, History
 from lorelog.projections.queries.links import Graph, Links
 from lorelog.projections.queries.results import Results
-from lorelog.projections.queries.selection import Selection
+from lorelog.projections.queries.selection import MAX_LIMIT, Selection, checked
 from lorelog.projections.queries.view import NOW, View
 from lorelog.projections.search import By, Sort
 from lorelog.projections.sql import Database
@@ -21,14 +21,6 @@ from lorelog.tools.erasure import progress as scrubbing
 from lorelog.tools.home.layout import Home, PathLike
 from lorelog.tools.home.meaning import HOW_TO_ADD, Meaning
 from lorelog.tools.home.store import AsOf, Progress, Store, no_progress
-
-MAX_LIMIT = 1_000_000
-
-
-def checked(limit: int, offset: int = 0) -> int:
-    if not 1 <= limit <= MAX_LIMIT or not 0 <= offset <= 2**40:
-        raise BadRequest(f"The limit must be from 1 to {MAX_LIMIT:,}, and the offset not negative.")
-    return limit
 
 
 def _now_ms(view: View) -> int:
@@ -142,9 +134,14 @@ class Reader:
         most = -1 if limit is None else checked(limit)
         return self.store.read(lambda view: pages.show(view, ref, context, version, offset, most, tools=tools), as_of)
 
-    def chats(self, *, limit: int = 50, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]) -> list[Chat]:
-        checked(limit, offset)
-        return self.store.read(lambda view: chats.listed(view, Selection(view, where).tallies(), offset, limit), as_of)
+    def chats(
+        self, *, limit: int = 50, offset: int = 0, fold: bool = False, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> list[Chat]:
+        """With `fold`, subagents count as their parent, and warm-ups are left out."""
+        page = offset, checked(limit, offset)
+        return self.store.read(
+            lambda view: chats.listed(view, Selection(view, where).tallies(), *page, fold=fold), as_of
+        )
 
     def projects(
         self, *, limit: int = 100, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]

@@ -96,7 +96,9 @@ class Sources:
     def list(self) -> Sequence[SourceState]:
         settings = self._store.config
         scope = self._store.read(lambda view: view.scope)
-        tallies = {tally.source: tally for tally in self._store.read(lambda view: chats.by_source(chats.tallies(view)))}
+        tallies = {
+            tally.source: tally for tally in self._store.read(lambda view: chats.by_source(view, chats.tallies(view)))
+        }
         places = {} if scope.is_limited else self._places(settings)
         states = []
         whole = self._store.read(lambda view: list(filter(view.has_all_of, registry.sources())))

@@ -106,7 +106,7 @@ def _csv(rows: Iterable[Iterable[object]]) -> str:
 @options.as_of
 @options.as_json
 def sql(query: str, form: str, as_of: str | None) -> None:
-    """Run read-only SQL (DuckDB) over events, messages, versions, links, entries, agent_calls and more.
+    """Run read-only SQL (DuckDB) over events, messages, versions, links, files, commands, commits and more.
 
     \b
       lorelog sql "SELECT source, count(*) FROM messages GROUP BY 1"

@@ -8,7 +8,8 @@ import click
 
 import lorelog
 from lorelog.projections.queries.filters import FILTERS
-from lorelog.tools.archive.reader import MAX_LIMIT, Reader
+from lorelog.projections.queries.selection import MAX_LIMIT
+from lorelog.tools.archive.reader import Reader
 from lorelog.tools.cli import output
 
 if TYPE_CHECKING:

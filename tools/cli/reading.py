@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.pages import ChatPage, Page
 from lorelog.projections.queries.people import Profile
+from lorelog.projections.queries.selection import MAX_LIMIT
 from lorelog.projections.text.moments import local
-from lorelog.tools.archive.reader import MAX_LIMIT
-from lorelog.tools.cli import options, views
+from lorelog.tools.cli import options, views, working
 from lorelog.tools.cli.options import archive, reader
 from lorelog.tools.cli.output import bold, dim, emit, emit_data, line, notes, safe, saving, table, warn
 from lorelog.tools.copies.transcripts import plural, size
@@ -24,6 +24,7 @@ from lorelog.tools.copies.vault import file_name
 
 T = TypeVar("T")
 commands = click.Group()
+_MOST_USAGES = 20
 
 
 def _page(page: Page) -> Iterator[str]:
@@ -34,6 +35,7 @@ def _page(page: Page) -> Iterator[str]:
     if isinstance(page, ChatPage):
         yield f"{bold(page.title)}  {notes(page.source, page.project, plural(page.total, 'message'), *tags)}\n"
         yield from (row for message in page.messages for row in views.message(message))
+        yield from (f"↳ {line(one.title)}  {notes('subagent')}  {views.ref(one.ref)}" for one in page.subagents)
     elif page.entry:
         yield from views.entry(page.entry, with_evidence=True)
         if tags:
@@ -45,6 +47,8 @@ def _page(page: Page) -> Iterator[str]:
             yield safe(page.text)
         for message in () if page.path else (*page.before, page, *page.after):
             yield from views.message(message, is_main=message is page and bool(page.before or page.after))
+    if page.parent:
+        yield f"↑ {notes('started from')}  {views.ref(page.parent)}"
     yield from (f"← {line(link.title)}  {views.ref(link.source)}" for link in page.links.incoming)
 
 
@@ -62,16 +66,20 @@ def _stretch(listing: Callable[..., Sequence[T]], limit: int, offset: int) -> Se
 @click.option("--version", type=click.IntRange(1, 2**31), help="An earlier version; see `lorelog history`.")
 @click.option("--offset", type=int, default=0, help="In a chat, start here. Negative counts from the end.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), help="In a chat, at most this many messages.")
+@click.option("--outline", is_flag=True, help="Of an AI session: each request with its outcome.")
 @options.tools
 @options.as_of
 @options.as_json
-def show(ref: str, **given: Any) -> None:
+def show(ref: str, outline: bool, **given: Any) -> None:
     """Show anything by its ref: a message, chat, document, entry or person.
 
     \b
       lorelog show msg:telegram/1/77/1 --context 5
       lorelog show "Launch crew" --offset -20
     """
+    if outline:
+        working.show_outline(ref, given["as_of"])
+        return
     page = reader().show(ref, **given)
     emit(page, _page(page))
 
@@ -87,6 +95,15 @@ def overview(as_of: str | None) -> None:
     lines = [found.capture.summary, *found.warnings, "", *table(("source", "items", "chats", "latest"), rows, empty)]
     if found.chats:
         lines += ["", *views.chats(found.chats)]
+    if found.tokens:
+        used = [
+            (f"{one.input:,}", f"{one.output:,}", f"{one.cached:,}", one.model, one.project) for one in found.tokens
+        ]
+        lines += ["", *table(("tokens in", "out", "cached", "model", "project"), used[:_MOST_USAGES])]
+    if len(found.tokens) > _MOST_USAGES:
+        lines.append(
+            dim(f"And {len(found.tokens) - _MOST_USAGES:,} more: see --json, or the table `tokens` in `lorelog sql`.")
+        )
     if found.proposals:
         lines.append(f"\n{plural(found.proposals, 'proposal')} to review: `lorelog proposals list`.")
     emit(found, lines)
@@ -96,10 +113,12 @@ def overview(as_of: str | None) -> None:
 @options.filters()
 @options.limit(1000)
 @options.offset
+@click.option("--subagents", is_flag=True, help="List subagents and warm-ups too, as --json does.")
 @options.as_json
-def chats(limit: int, offset: int, **given: Any) -> None:
-    """List chats, the latest first."""
-    found = _stretch(partial(reader().chats, **given), limit, offset)
+def chats(limit: int, offset: int, subagents: bool, **given: Any) -> None:
+    """List chats, the latest first. A session stands for its subagents."""
+    fold = not (subagents or click.get_current_context().meta.get("json"))
+    found = _stretch(partial(reader().chats, fold=fold, **given), limit, offset)
     emit({"chats": found}, views.chats(found))
 
 

@@ -13,6 +13,7 @@ from lorelog.projections.queries.people import Profile
 from lorelog.projections.queries.results import SHOWN_BY_DEFAULT, File, Result, Results, matches_in
 from lorelog.projections.text.moments import local
 from lorelog.tools.cli.output import bold, dim, indented, line, notes, safe, table
+from lorelog.tools.copies.transcripts import plural
 
 
 def ref(text: str) -> str:
@@ -34,6 +35,7 @@ def _files(files: Sequence[File]) -> Iterator[str]:
 
 def result(found: Result) -> Iterator[str]:
     title = f"{found.title} › {found.heading}" if found.heading and found.heading != found.title else found.title
+    title = f"{found.parent_title} › {title}" if found.parent else title
     author, work = (
         found.ref.startswith("msg:") and found.author,
         found.kind not in SHOWN_BY_DEFAULT and found.kind.replace("_", " "),
@@ -77,6 +79,7 @@ def chats(listed: Sequence[Chat]) -> Iterator[str]:
     rows = []
     for chat in listed:
         title = f"{chat.title[:50]} (hidden)" if chat.archived else chat.title[:50]
+        title += f" (+{plural(chat.subagents, 'subagent')})" if chat.subagents else ""
         rows.append((local(chat.last_ts), chat.source, f"{chat.messages:,}", title, chat.ref))
     return table(("last", "source", "messages", "title", "ref"), rows, "No chats. `lorelog import` brings them in.")
 

@@ -1,8 +1,13 @@
 """Committing what passed the checks to the log, a run of events at a time, and then to the index."""
 
+from functools import cache
+
+import msgspec
+
 from lorelog.adapters.original import Original, Problem
 from lorelog.eventlog import refs
-from lorelog.eventlog.events import Event, MessageSeen
+from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
+from lorelog.projections.queries import repositories
 from lorelog.projections.queries.mail_holdings import MailHoldings
 from lorelog.projections.tables import set_aside
 from lorelog.tools.home import custody
@@ -25,6 +30,7 @@ class Intake:
         self._keeper = Keeper(store, config, report)
         self.on_disk = self._keeper.on_disk
         self._screen = checking.Screen(config, report, self._keeper)
+        self._checkout_of = cache(repositories.checkout_of)
         self._lacks_files = False
         self._events: list[Event] = []
         self._bytes = 0
@@ -35,6 +41,8 @@ class Intake:
             event, enclosed = self._keeper.opened(event, original)
             self._bytes += enclosed
             self._lacks_files = self._lacks_files or self._keeper.lacks_files(event)
+        if isinstance(event, ChatSeen) and event.project and (checkout := self._checkout_of(event.project)):
+            event = msgspec.structs.replace(event, repository=checkout.repository, worktree=checkout.worktree)
         if found := checking.well_formed(event, original):
             event, size = found
             self._events.append(event)

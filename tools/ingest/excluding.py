@@ -55,8 +55,11 @@ class Exclusions:
     def learn(self, chat: ChatSeen) -> None:
         source = self._config.source(refs.source(chat.ref))
         by_chat = _matches(source.exclude_chats, [chat.ref, chat.ref.rpartition("/")[2], chat.title])
-        by_project = _matches(source.exclude_projects, _project_names(chat.project))
-        if self._is_ignored(chat.project) or chat.parent in self.ignored:
+        by_project = _matches(
+            source.exclude_projects, [*_project_names(chat.project), *_project_names(chat.repository)]
+        )
+        is_of_ignored = bool(chat.worktree) and self._is_ignored(chat.repository)
+        if self._is_ignored(chat.project) or is_of_ignored or chat.parent in self.ignored:
             self.ignored.add(chat.ref)
         if by_chat or by_project or chat.parent in self.chats or chat.ref in self.ignored:
             self.chats.add(chat.ref)
@@ -70,6 +73,7 @@ class Exclusions:
             return False
         if chat not in self._looked_up:
             self._looked_up.add(chat)
-            title, project = view.mark("title", chat), view.mark("project", chat)
-            self.learn(ChatSeen(ref=chat, title=title or "", project=project or ""))
+            topics = "title", "project", "repository", "worktree"
+            title, project, repository, worktree = (view.mark(topic, chat) or "" for topic in topics)
+            self.learn(ChatSeen(ref=chat, title=title, project=project, repository=repository, worktree=worktree))
         return chat in self.chats

@@ -27,7 +27,11 @@ _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()}
     "evidence": "Refs of what it rests on",
     "about": "Refs of what or whom it concerns",
     "budget": "Characters of passages",
+    "outline": "Of an AI session: only each request with its outcome",
+    "all_sources": "Also mail and chats",
 }
+# Tools whose `query` is no search.
+_PLAIN_QUERIES = ("memex_work",)
 
 
 class Tool:
@@ -58,9 +62,10 @@ class Tool:
             properties[field.name] = described = described.get("anyOf", [described])[0]
             if "enum" in described:
                 described["type"] = "string"
-            if not field.required and field.default not in (None, ()) and field.name != "page":
+            if not field.required and field.default not in (None, (), "") and field.name != "page":
                 described["default"] = field.default
-            if hint := _HINTS.get(field.name):
+            is_plain = field.name == "query" and self.name in _PLAIN_QUERIES
+            if (hint := _HINTS.get(field.name)) and not is_plain:
                 described["description"] = hint
         required = [field.name for field in msgspec.structs.fields(self._arguments) if field.required]
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}

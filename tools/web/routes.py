@@ -95,7 +95,9 @@ def search(visit: Visit) -> Response:
 def chats(visit: Visit) -> Response:
     offset, source, chat = visit.number("offset"), visit.given.get("source"), visit.given.get("chat")
     archive, as_of = visit.archive, visit.as_of
-    found = archive.chats(limit=PAGE + 1, offset=offset, source=source, chat=chat, archived=True, as_of=as_of)
+    found = archive.chats(
+        limit=PAGE + 1, offset=offset, source=source, chat=chat, archived=True, fold=True, as_of=as_of
+    )
     return visit.page("chats", chats=found[:PAGE], has_more=len(found) > PAGE, offset=offset, size=PAGE)
 
 

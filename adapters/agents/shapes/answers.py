@@ -2,8 +2,8 @@
 
 import re
 
-from lorelog.adapters.agents import dialogue
 from lorelog.adapters.reading.records import at, loosely
+from lorelog.eventlog import dialogue
 
 _COPILOT = re.compile(r"(?s)User (?:responded|selected): ?(.*)")
 _QWEN = re.compile(r"(?s)User has provided the following answers:\n(\n\*\*.*)")

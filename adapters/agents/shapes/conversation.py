@@ -5,11 +5,11 @@ from functools import partial
 
 import msgspec
 
-from lorelog.adapters.agents import dialogue, wrappers
+from lorelog.adapters.agents import wrappers
 from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.agents.shapes import answers, envelopes
 from lorelog.adapters.original import Original
-from lorelog.eventlog import refs
+from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
 PARENT_AGENT = "parent agent"

@@ -11,7 +11,6 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Client, Place, Sample
-from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, folders
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
@@ -19,6 +18,7 @@ from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import at, decoded, loosely
+from lorelog.eventlog import dialogue
 from lorelog.eventlog.events import Attachment, Event
 
 _SHOWN, _SENT = "ui_messages.json", "api_conversation_history.json"

@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from lorelog.adapters.adapter import Place, Sample
-from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream
 from lorelog.adapters.reading.records import Fields, at, decoded, each, listed
+from lorelog.eventlog import dialogue
 from lorelog.eventlog.events import Event
 
 _LOG = re.compile(r'[\ufeff\s]*\{\s*"kind"\s*:\s*0\s*,\s*"v"\s*:\s*\{')

@@ -61,7 +61,7 @@ def best(vectors: Vectors, ranker: Ranker, count: int, *, grouped: bool, alone: 
     if (alone or not by_words) and not sense.is_sound():
         return []
     hits = {hit.place: hit for hit in by_words} | _judged(vectors, ranker, sense, by_words[:BY_WORDS], alone=alone)
-    found = Best(count, grouped=grouped)
+    found = Best(count, ranker.matches.selection.family, grouped=grouped)
     for hit in hits.values():
         if hit.by_meaning or (not alone and hit.by_words and (hit.features.has_all or ranker.query.loose)):
             found.add(hit)

@@ -3,7 +3,7 @@ import os
 
 from originals import MARCH, SESSION, append, claude_session, found, lines, only_chat, said, turn, write
 
-from lorelog.adapters.agents.session import QUOTED_MARK
+from lorelog.eventlog.dialogue import QUOTED_MARK
 
 FORK = "99999999-2222-4333-8444-555555555555"
 

@@ -2,8 +2,8 @@ import pytest
 from originals import SESSION, claude_session, found, said, turn
 
 from lorelog.adapters.agents import wrappers
-from lorelog.adapters.agents.session import QUOTED_MARK
 from lorelog.eventlog import refs
+from lorelog.eventlog.dialogue import QUOTED_MARK
 
 REMINDER = "<system-reminder>be brief</system-reminder>"
 

@@ -1,9 +1,19 @@
-"""The words that pass between the user and the agent inside tool calls: plans, questions, answers and rejections."""
+"""The words that pass between the user and the agent inside tool calls: plans, questions, answers and rejections.
+
+Adapters store them as messages of their own. Projections find them in the calls, which are all that an older log has.
+"""
 
 import re
 from collections.abc import Iterator
 
-from lorelog.adapters.reading.records import at, listed, loosely
+from lorelog.eventlog.loose import at, first, listed, loosely
+
+# Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
+QUOTED_MARK = "[lorelog: quoted material"
+# Ends a hand-off, which the user pastes into a prompt.
+QUOTED_END = "[lorelog: end of quoted material]"
+# The author of a subagent's prompts.
+PARENT_AGENT = "parent agent"
 
 _PLANS = {"ExitPlanMode": "plan", "CreatePlan": "plan", "create_plan": "plan", "submit_and_exit": "summary"}
 _PLANS |= {"exit_plan_mode": "plan", "ExitSpecMode": "plan", "attempt_completion": "result", "notify_user": "Message"}
@@ -26,14 +36,20 @@ _REASONS = [
         r"The user wants to revise the plan\. The user said:\n(.*)",
     )
 ]
+_REJECTED = re.compile(
+    r"(?:Error: )?The user (?:doesn't want to (?:proceed|take this action)|rejected|denied this operation"
+    r"|has declined to run|chose to skip the tool call)|Permission for this tool use was denied"
+    r"|(?:exec command|patch) rejected by user|(?:<system>ERROR: )?The tool call is rejected by the user"
+    r"|\[Operation Cancelled\] Reason: User|User rejected the plan"
+)
 _ANSWERED = re.compile(
     r"(?s)(?:User has answered your questions|Your questions have been answered): (.*)You can now continue with"
 )
 _ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\.? $| selected preview:| (?:user )?notes:)')
 
 
-def _first(fields: object, *keys: str) -> object:
-    return next(filter(None, (at(fields, key) for key in keys)), None)
+def is_plan(name: str) -> bool:
+    return _PLANS.get(name) == "plan"
 
 
 def is_question(name: object) -> bool:
@@ -41,9 +57,9 @@ def is_question(name: object) -> bool:
 
 
 def question(asked: object) -> str:
-    wording = _first(asked, "question", "prompt", "message", "title", "questionnaire")
-    options = listed(_first(asked, "options", "choices", "follow_up", "suggest"))
-    lines = [wording, *(_first(option, "label", "answer", "text") or option for option in options)]
+    wording = first(asked, "question", "prompt", "message", "title", "questionnaire")
+    options = listed(first(asked, "options", "choices", "follow_up", "suggest"))
+    lines = [wording, *(first(option, "label", "answer", "text") or option for option in options)]
     return "\n".join(line for line in lines if isinstance(line, str))
 
 
@@ -61,6 +77,17 @@ def addressed_to_user(name: object, arguments: object) -> Iterator[str]:
 def reason(result: str) -> str:
     """What the user typed when they rejected a call or a plan."""
     return next((found[1] for wording in _REASONS if (found := wording.match(result))), "")
+
+
+def is_rejection(result: str) -> bool:
+    return bool(_REJECTED.match(result) or reason(result))
+
+
+def without_hand_off(prompt: str) -> str:
+    """What the user typed around it. The archive's own words must not come back as theirs."""
+    before, opening, rest = prompt.partition(QUOTED_MARK)
+    _, closing, after = rest.rpartition(QUOTED_END)
+    return f"{before.rstrip()}\n{after.lstrip()}".strip() if opening and closing else prompt
 
 
 def answers(given: object, result: str = "") -> list[str]:

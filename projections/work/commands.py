@@ -1,0 +1,183 @@
+"""The commands that were run, and what was done after an error."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+
+import msgspec
+
+from lorelog.projections import sql
+from lorelog.projections.text import outputs, words
+from lorelog.projections.text.content import Kind
+from lorelog.projections.text.effects import CHANGES, Action
+from lorelog.projections.work.session import Session, Use
+from lorelog.projections.work.survey import Survey, quote, start_of, with_words
+
+_SEQUEL_STEPS, _EXCERPT = 8, 300
+_IS_COMMAND = f"i.id IN (SELECT item FROM work WHERE action = {Action.command:d})"
+_IS_OUTPUT = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
+# What differs between two printings of one error: paths, addresses and numbers.
+_PARTICULAR = re.compile(r"(?<!\S)(?=[^\s/\\]*+[/\\])\S++|0x[0-9a-f]++|\b\d++\b")
+_AROUND = ("cd", "echo", "head", "tail", "grep", "export", "source", "tee", "cat")
+Ran = tuple[Session, Use]
+
+
+class Sequel(msgspec.Struct):
+    """`action` is said, asked, command, edit, write or delete. `text` is the words, the command or the path."""
+
+    ref: str
+    action: str
+    text: str
+    failed: bool | None = None
+
+
+class Run(msgspec.Struct):
+    """`output` is the piece of it with the error. `next` is what followed, until the same thing ran without one."""
+
+    ref: str
+    ts: datetime
+    project: str | None
+    command: str
+    failed: bool | None
+    chat: str
+    by: str
+    output: str | None = None
+    next: list[Sequel] = []
+
+
+class Commands(msgspec.Struct, omit_defaults=True):
+    commands: list[Run]
+    notice: str | None = None
+    next_offset: int | None = None
+
+
+def described(survey: Survey, session: Session, use: Use) -> Run:
+    where = use.item.ref, sql.moment(use.item.ts), survey.projects.of(session.ref)
+    return Run(*where, use.call.command, use.failed, session.ref, use.step.role)
+
+
+def has_run(use: Use) -> bool:
+    return bool(use.call.command) and use.has_run
+
+
+def _flat(text: str) -> str:
+    return " ".join(words.fold(text).split())
+
+
+def _general(text: str) -> str:
+    return _PARTICULAR.sub("#", _flat(text))
+
+
+def _runs_it(use: Use, query: str) -> bool:
+    """As against naming it in a message or a here-document."""
+    wanted = words.tokens(query).split()
+    plain = " ".join(word for step in use.call.steps for word in step.words if " " not in word and "\n" not in word)
+    said = words.tokens(plain).split()
+    return all(any(one == word or (word is wanted[-1] and one.startswith(word)) for one in said) for word in wanted)
+
+
+def _telling_lines(query: str) -> list[str]:
+    """Of a pasted error, the lines that name it, the last first."""
+    lines = [line for line in query.splitlines() if len(re.findall(r"[^\W\d]", _general(line))) > 3]
+    return ([line for line in lines if outputs.is_error(line)] or lines)[::-1][:5]
+
+
+def _printed_at(output: str, line: str, *, loosely: bool = False) -> int:
+    """Where a line of the output starts that has this one, particulars aside, or `loosely` all its words; or -1."""
+    wanted, position = _general(line), 0
+    stems = set(words.tokens(wanted).split())
+    longest = max(re.findall(r"[^\W\d_]+", wanted), key=len, default="")
+    for printed in output.splitlines(keepends=True):
+        if loosely and stems <= set(words.tokens(printed[:2000]).split()):
+            return position
+        if longest in words.fold(printed) and wanted in _general(printed):
+            return position + max(printed.lower().find(longest) - _EXCERPT // 2, 0)
+        position += len(printed)
+    return -1
+
+
+def _printing(survey: Survey, line: str, *, loosely: bool) -> Iterator[tuple[Session, Use, int]]:
+    for session, use in survey.saying(with_words(_general(line).replace("#", " ")), _IS_OUTPUT):
+        if has_run(use) and (position := _printed_at(use.output.text, line, loosely=loosely)) >= 0:
+            yield session, use, position
+
+
+def _searches(survey: Survey, query: str) -> Iterator[Iterator[tuple[Session, Use, int]]]:
+    """From the strictest to the loosest. Each gives runs with where their output has the query, or -1."""
+    if not query.strip():
+        yield ((*ran, -1) for ran in survey.doing(Action.command) if has_run(ran[1]))
+        return
+
+    def naming() -> Iterator[Ran]:
+        found = (
+            survey.saying(expression, _IS_COMMAND)
+            if (expression := with_words(query))
+            else survey.doing(Action.command)
+        )
+        return (ran for ran in found if has_run(ran[1]))
+
+    yield (
+        (*ran, -1)
+        for ran in naming()
+        if words.tokens(query) and _runs_it(ran[1], query) and not _looks_for(ran[1], query)
+    )
+    yield from (_printing(survey, line, loosely=False) for line in _telling_lines(query))
+    yield ((*ran, -1) for ran in naming() if _flat(query) in _flat(ran[1].call.command))
+    yield from (_printing(survey, line, loosely=True) for line in _telling_lines(query)[:1])
+
+
+def _looks_for(use: Use, query: str) -> bool:
+    """A search for an error's name is no run of it."""
+    searches = (step for step in use.call.steps if step.program in ("grep", "rg", "echo"))
+    return outputs.is_error(query) and any(_flat(query) in _flat(" ".join(step.words[1:])) for step in searches)
+
+
+def _gist(use: Use) -> set[str]:
+    return {word for step in use.call.steps if step.program not in _AROUND for word in step.words if word[:1] != "-"}
+
+
+def _sequel(session: Session, use: Use, error: str) -> list[Sequel]:
+    """It ends when the same command has run without the error, or the user has moved on."""
+    found: list[Sequel] = []
+    gist, prompts = _gist(use), 0
+    for step in session.steps[use.step.position + 1 :]:
+        if step.kind == Kind.text and not step.does(Action.command):
+            prompts += step.role == "user"
+            if (step.role == "user" and any(one.action not in ("said", "asked") for one in found)) or prompts > 1:
+                break
+            if step.role == "user" or not any(one.action == "said" for one in found):
+                said = quote(session.item(step), _EXCERPT)
+                found.append(Sequel(said.ref, "asked" if step.role == "user" else "said", said.text))
+        elif step.does(Action.command | CHANGES) and (later := session.use(step)).has_run:
+            if later.call.command:
+                found.append(Sequel(later.item.ref, "command", start_of(later.call.command, _EXCERPT), later.failed))
+                is_same = gist <= _gist(later) or 2 * len(gist & _gist(later)) > len(gist | _gist(later))
+                if is_same and not later.failed and (not error or _printed_at(later.output.text, error) < 0):
+                    break
+            else:
+                changes = {(str(one.action.name), one.path) for one in session.touches(later) if one.action in CHANGES}
+                new = changes - {(one.action, one.text) for one in found[-1:]}
+                found += [Sequel(later.item.ref, *change) for change in sorted(new)]
+        if len(found) >= _SEQUEL_STEPS:
+            break
+    return found
+
+
+def explained(survey: Survey, session: Session, use: Use, position: int = -1) -> Run:
+    run, text = described(survey, session, use), use.output.text
+    if position >= 0 or use.failed:
+        run.output = text[position : position + _EXCERPT].strip() if position >= 0 else outputs.error_in(text)
+        run.next = _sequel(session, use, run.output.partition("\n")[0] if position >= 0 else "")
+    return run
+
+
+def find(survey: Survey, query: str, limit: int, offset: int, *, failed: bool) -> Commands:
+    """Latest first: the runs of a command or, if there are none, the runs that printed this text."""
+    for search in _searches(survey, query):
+        wanted = (found for found in search if found[1].failed or not failed)
+        if found := list(islice(wanted, offset + limit + 1)):
+            runs = [explained(survey, *one) for one in found[offset : offset + limit]]
+            return Commands(runs, next_offset=offset + limit if len(found) > offset + limit else None)
+    what = "is such a command, or printed this" if query.strip() else "is here"
+    return Commands([], f"No {'failed ' if failed else ''}run {what}. A search with tool output may find the words.")

@@ -1,0 +1,86 @@
+"""The commits that sessions made."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from lorelog.projections import sql
+from lorelog.projections.text import outputs, shell
+from lorelog.projections.text.effects import Action
+from lorelog.projections.work.session import Session, Use
+from lorelog.projections.work.survey import Survey
+
+_NONE_MADE = re.compile(
+    r"(?m)^(?:nothing to commit|no changes added to commit|nothing added to commit|Already up.to.date|Fast-forward$"
+    r"|CONFLICT |fatal: |error: |Aborting)"
+)
+_WHOLE_HASH = re.compile(r"(?m)^[0-9a-f]{40}$")
+_LATER_LISTS = 10
+
+
+class Commit(msgspec.Struct):
+    """`hash` is None where git printed none, as for a merge, and no later list of commits shows it."""
+
+    ref: str
+    ts: datetime
+    chat: str
+    project: str | None
+    hash: str | None
+    branch: str | None
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.message)
+
+
+def subject_of(message: str) -> str:
+    return message.strip().partition("\n")[0].strip()
+
+
+def _listed_later(survey: Survey, session: Session, use: Use, subject: str) -> str | None:
+    """Its hash: beside its subject in its own output, alone there, or in a list of this session or its parent."""
+    for found, text in outputs.commits_listed(use.output.text):
+        if text == subject:
+            return found
+    if "rev-parse HEAD" in use.call.command and (alone := _WHOLE_HASH.findall(use.output.text)):
+        return str(alone[-1])
+    for one in dict.fromkeys([session, survey.session(survey.family.root(session.ref))]):
+        steps = one.steps[use.step.position + 1 :] if one is session else one.steps
+        later = [step for step in steps if step.does(Action.history) and step.ts >= use.step.ts][:_LATER_LISTS]
+        for listing in map(one.use, later):
+            # With namesakes in one list, there is no telling which is this one.
+            if len(hashes := {h for h, text in outputs.commits_listed(listing.output.text) if text == subject}) == 1:
+                return hashes.pop()
+    return None
+
+
+def made_by(survey: Survey, session: Session, use: Use) -> Iterator[Commit]:
+    call = use.call
+    if not use.has_run:
+        return
+    where = use.item.ref, sql.moment(use.item.ts), session.ref, survey.projects.of(session.ref)
+    for found, subject in call.reported_commits:
+        yield Commit(*where, found, None, subject)
+    may_commit = call.is_poll or (call.command and not shell.only_shows(call.steps))
+    messages = [] if call.reported_commits else call.commit_messages
+    shown = [one for one in outputs.commits_made(use.output.text) if may_commit and (messages or one.is_counted)]
+    for one in shown:
+        # git prints the whole first paragraph as the subject.
+        given = next((text for text in messages if text and one.subject.startswith(subject_of(text))), one.subject)
+        yield Commit(*where, one.hash, one.branch, given)
+    if shown or use.output.is_running:
+        return
+    for message in filter(None, messages):
+        found_hash = _listed_later(survey, session, use, subject_of(message))
+        is_refused = use.failed or _NONE_MADE.search(use.output.text)
+        if not is_refused or (found_hash and "Merge made by" in use.output.text):
+            yield Commit(*where, found_hash, None, message)
+
+
+def listed(survey: Survey, *, by_chat: bool = False) -> Iterator[Commit]:
+    """Latest first."""
+    for session, use in survey.doing(Action.commit, by_chat=by_chat):
+        yield from reversed(list(made_by(survey, session, use)))

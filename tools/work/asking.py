@@ -1,0 +1,115 @@
+"""`Archive.work`: files, commits, commands and decisions, and how to carry on."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar, Unpack
+
+from lorelog.eventlog.errors import BadRequest
+from lorelog.projections.queries.filters import Filters
+from lorelog.projections.queries.selection import Selection, checked
+from lorelog.projections.work import blame, brief, commands, decisions, digest, outline
+from lorelog.projections.work.blame import Blame
+from lorelog.projections.work.survey import Survey
+from lorelog.tools.home.store import AsOf, Store
+from lorelog.tools.work import briefing, git, reopening
+
+T = TypeVar("T")
+_LONGEST_QUERY = 10_000
+
+
+def _within_limit(query: str) -> str:
+    if len(query) > _LONGEST_QUERY:
+        raise BadRequest(f"The query is longer than {_LONGEST_QUERY:,} characters. Give only the line that matters.")
+    return query.replace("\0", " ").strip()
+
+
+class Work:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def _read(self, question: Callable[[Survey], T], as_of: AsOf, where: Filters) -> T:
+        return self._store.read(lambda view: question(Survey(Selection(view, where))), as_of)
+
+    def _for_agent(self, question: Callable[[Survey], T], client: str | None, where: Filters) -> T:
+        """It goes straight into an agent's context: so it is masked, and limited as `client` is, or else as `*` is."""
+        return self._store.read(lambda view: question(Survey(Selection(view, where))), client=client or "*", masks=True)
+
+    def blame(
+        self, name: str, *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> Blame:
+        """The sessions behind a file, a folder or a commit's hash. The latest first."""
+        if not (name := _within_limit(name)):
+            raise BadRequest("Name a file or a commit.")
+        page = checked(limit, offset), offset
+
+        def behind(survey: Survey) -> Blame:
+            if not blame.HASH.fullmatch(name):
+                return blame.of_file(survey, name, os.getcwd(), *page)
+            found = blame.of_commit(survey, name, lambda wanted: git.commit(wanted, survey), *page)
+            as_file = found if found.sessions else blame.of_file(survey, name, os.getcwd(), *page)
+            return as_file if as_file.sessions else found
+
+        return self._read(behind, as_of, where)
+
+    def commits(
+        self, query: str = "", *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> Blame:
+        """The sessions that made the commit with this hash, or those with these words in their messages."""
+        if blame.HASH.fullmatch(query := _within_limit(query)) and not query.isalpha():
+            return self.blame(query, limit=limit, offset=offset, as_of=as_of, **where)
+        return self._read(lambda survey: blame.of_subject(survey, query, checked(limit, offset), offset), as_of, where)
+
+    def commands(
+        self,
+        query: str = "",
+        *,
+        failed: bool = False,
+        limit: int = 20,
+        offset: int = 0,
+        as_of: AsOf = None,
+        **where: Unpack[Filters],
+    ) -> commands.Commands:
+        """The runs of a command, or those that printed an error, with what was done next. The latest first."""
+        asked = _within_limit(query), checked(limit, offset), offset
+        return self._read(lambda survey: commands.find(survey, *asked, failed=failed), as_of, where)
+
+    def decisions(
+        self, query: str = "", *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
+    ) -> decisions.Decisions:
+        asked = _within_limit(query), checked(limit, offset), offset
+        return self._read(lambda survey: decisions.find(survey, *asked), as_of, where)
+
+    def outline(self, ref: str, *, as_of: AsOf = None) -> outline.Outline:
+        return self._read(lambda survey: outline.of_chat(survey, ref), as_of, {})
+
+    def digest(self, *, all_sources: bool = False, as_of: AsOf = None, **where: Unpack[Filters]) -> digest.Digest:
+        """Without `since` or `until`, of the last seven days."""
+        if not (where.get("since") or where.get("until") or where.get("chat")):
+            where["since"] = "7d"
+        return self._read(lambda survey: digest.of(survey, all_sources=all_sources), as_of, where)
+
+    def brief(
+        self,
+        project: str | None = None,
+        *,
+        client: str | None = None,
+        source: str | None = None,
+        all_sources: bool = False,
+    ) -> brief.Brief:
+        where: Filters = {"project": project, "source": source}
+        found = self._for_agent(lambda survey: brief.of(survey, all_sources=all_sources), client, where)
+        found.text = briefing.brief(found)
+        return found
+
+    def resume(self, ref: str) -> reopening.Resume:
+        return reopening.command(*self._read(lambda survey: reopening.session(survey, ref), None, {}))
+
+    def hand_off(self, ref: str, to: str) -> str:
+        """A first prompt for another tool. It is made from the archive alone, as that tool may see it."""
+        client = reopening.tool_named(to)
+
+        def gathered(survey: Survey) -> tuple[outline.Outline, brief.Stop | None]:
+            chat, _ = reopening.session(survey, ref)
+            return outline.of_chat(survey, chat.ref, 2000), brief.stop_of(survey, chat.ref, 2000)
+
+        return briefing.hand_off(*self._for_agent(gathered, client, {}))
