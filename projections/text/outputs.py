@@ -23,6 +23,13 @@ _CODE_AT_END = re.compile(
 _NOT_RUN = re.compile(
     r"<tool_use_error>|Claude requested permissions to|This command requires approval|Permission to use \w+ "
     r"|\[Request interrupted by user|apply_patch verification failed|Warmup$"
+    r"|String to replace not found|Found \d+ matches of the string|No changes to make:|File does not exist\.|EISDIR:"
+    r"|File has (?:not been read yet|been modified since read|been unexpectedly modified)"
+)
+# How the output of a failure ends, for a session that does not tell.
+_FAILURE = re.compile(
+    r"(?m)^(?:.*: (?:command )?not found|fatal: .*|npm (?:ERR!|error) .*|[\w.]+(?:Error|Exception): .*"
+    r"|=+ .*\b[1-9]\d* (?:failed|errors?)\b.* =+|make(?:\[\d+\])?: \*\*\* .*)\s*(?:</bash-std\w+>)?\Z"
 )
 _STILL_RUNNING = re.compile(r"Command running in background|(?:.*\n){0,3}Process running with session ID")
 _MADE = re.compile(r"(?m)^(?:Output: )?\[([^\s\[\]]++(?: HEAD)?)(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,64})\] (.*)")
@@ -38,6 +45,10 @@ class Output(msgspec.Struct):
     @property
     def has_run(self) -> bool:
         return not _NOT_RUN.match(self.text)
+
+    @property
+    def ends_in_failure(self) -> bool:
+        return bool(_FAILURE.search(self.text.removesuffix("<bash-stderr></bash-stderr>")[-_EDGE:]))
 
     @property
     def is_running(self) -> bool:

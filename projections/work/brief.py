@@ -123,7 +123,8 @@ def of(survey: Survey, *, all_sources: bool = False) -> Brief:
     tallies = selection.tallies()
     real = (one.ref for one in tallies if is_wanted(one.source) and not family.is_warm_up(one.ref))
     stops: dict[str, Stop] = {}
-    for root in map(family.root, islice(real, 10 * _LOOKED_AT)):
+    roots = dict.fromkeys(map(family.root, islice(real, 3 * _LOOKED_AT)))
+    for root in sorted(roots, key=refs.is_subagent):  # one whose parent is gone has no request of the user's
         if root not in stops and (stop := (_ended if stops else stop_of)(survey, root, 600)):
             stops[root] = stop
         if len(stops) == _SESSIONS:
@@ -141,7 +142,7 @@ def of(survey: Survey, *, all_sources: bool = False) -> Brief:
 
 
 def _decided(survey: Survey, ref: str) -> list[Decision]:
-    """The latest first, without the rejections that say nothing."""
+    """The latest first, without what was rejected, unless the user said why."""
     session = survey.session(ref)
     found = decisions.in_steps(survey, session, list(filter(decisions.decides, session.steps))[-4 * _MOST :])
-    return [one for one in reversed(found) if one.text and not (one.kind == "plan" and one.reason)]
+    return [one for one in reversed(found) if one.text and (one.kind, one.outcome) != ("plan", "rejected")]

@@ -16,6 +16,7 @@ _NONE_MADE = re.compile(
     r"(?m)^(?:nothing to commit|no changes added to commit|nothing added to commit|Already up.to.date|Fast-forward$"
     r"|CONFLICT |fatal: |error: |Aborting)"
 )
+_MADE = re.compile(r"(?m)^Merge made by ")
 _WHOLE_HASH = re.compile(r"(?m)^[0-9a-f]{40}$")
 _LATER_LISTS = 10
 
@@ -57,6 +58,14 @@ def _listed_later(survey: Survey, session: Session, use: Use, subject: str) -> s
     return None
 
 
+def _is_quiet(use: Use) -> bool:
+    """Otherwise git would have named the commit, had it made one."""
+    committing = [step for step in use.call.steps if shell.commit_message(step) is not None]
+    is_told_to = any(re.fullmatch(r"-[a-z]*q[a-z]*|--quiet", word) for step in committing for word in step.words)
+    is_cut = any(step.redirections for step in committing) or re.search(r"(?m)^ \d+ files? changed", use.output.text)
+    return is_told_to or bool(is_cut) or not use.output.text.strip()
+
+
 def made_by(survey: Survey, session: Session, use: Use) -> Iterator[Commit]:
     call = use.call
     if not use.has_run:
@@ -76,7 +85,7 @@ def made_by(survey: Survey, session: Session, use: Use) -> Iterator[Commit]:
     for message in filter(None, messages):
         found_hash = _listed_later(survey, session, use, subject_of(message))
         is_refused = use.failed or _NONE_MADE.search(use.output.text)
-        if not is_refused or (found_hash and "Merge made by" in use.output.text):
+        if _MADE.search(use.output.text) or (not is_refused and (found_hash or _is_quiet(use))):
             yield Commit(*where, found_hash, None, message)
 
 

@@ -45,6 +45,12 @@ class Decisions(msgspec.Struct, omit_defaults=True):
     next_offset: int | None = None
 
 
+def is_plan_file(path: str) -> bool:
+    """One in a tool's own folder, as against the project's."""
+    *folders, _ = paths.steps(path) or [""]
+    return folders[-1:] == ["plans"] and any(folder.startswith(".") for folder in folders)
+
+
 def _plan_text(session: Session, use: Use) -> tuple[Item, str]:
     """It stands in the call, in the result, or in a file that was written before."""
     if isinstance(plan := at(use.call.arguments, "plan"), str) and plan.strip():
@@ -54,7 +60,7 @@ def _plan_text(session: Session, use: Use) -> tuple[Item, str]:
         return use.results[0], approved[1].strip()
     for earlier in reversed(list(session.uses(Action.write, session.steps[: use.step.position][-200:]))):
         for touch in earlier.call.touches:
-            if "plans" in paths.steps(touch.path) and touch.after:
+            if is_plan_file(touch.path) and touch.after:
                 return earlier.item, touch.after
     return use.item, ""
 

@@ -14,7 +14,7 @@ from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import CHANGES, Action
 from lorelog.projections.work import commands, commits, decisions
 from lorelog.projections.work.commits import Commit
-from lorelog.projections.work.decisions import Decision
+from lorelog.projections.work.decisions import Decision, is_plan_file
 from lorelog.projections.work.session import Exchange, Session, Step
 from lorelog.projections.work.survey import Quote, Survey, quote
 
@@ -88,7 +88,9 @@ def changed(survey: Survey, stretches: Sequence[tuple[Session, Sequence[Step]]])
     for session, steps in stretches:
         project = survey.projects.of(session.ref)
         for use in session.uses(CHANGES, steps):
-            for touch in (touch for touch in session.touches(use) if touch.action in CHANGES):
+            for touch in (
+                touch for touch in session.touches(use) if touch.action in CHANGES and not is_plan_file(touch.path)
+            ):
                 path = paths.relative(survey.projects.in_main(touch.path), project)
                 found[path] = use.item.ts, Changed(use.item.ref, path)
     return [file for _, file in sorted(found.values(), key=lambda pair: pair[0])][::-1]

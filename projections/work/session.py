@@ -7,9 +7,9 @@ from functools import cached_property
 
 import msgspec
 
-from lorelog.eventlog import dialogue, refs
+from lorelog.eventlog import dialogue
 from lorelog.projections import sql
-from lorelog.projections.queries.view import IN_CHAT, Item, View
+from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import work
 from lorelog.projections.text import calls, outputs, paths, prompts
 from lorelog.projections.text.content import Kind
@@ -60,9 +60,11 @@ class Use(msgspec.Struct):
     def failed(self) -> bool | None:
         """None if the session does not tell."""
         told = next((one.details.failed for one in reversed(self.results) if one.details.failed is not None), None)
-        if told or self.output.code is None:
-            return told if told or not self.output.is_running else None
-        return self.output.code != 0
+        if told or self.output.code is not None:
+            return told or self.output.code != 0
+        if told is None and self.call.command and self.output.ends_in_failure:
+            return True
+        return None if self.output.is_running else told
 
 
 class Exchange(msgspec.Struct):
@@ -80,12 +82,14 @@ class Session:
         self.ref = ref
         self.folder = view.mark("project", ref) or ""
         query = f"""
-            SELECT i.id, i.key, i.ts, i.kind, s.role,
+            SELECT i.id, i.key, i.ts, i.kind, iif(s.name = ?2, 'agent', s.role),
                 coalesce((SELECT sum(DISTINCT action) FROM work WHERE item = i.id), 0),
                 (SELECT name FROM work WHERE item = i.id AND action = {Action.reply:d})
             FROM items i LEFT JOIN senders s ON s.id = i.sender
-            WHERE {IN_CHAT} AND i.kind != {Kind.reasoning:d} AND {view.visible} ORDER BY i.ts, i.seq, i.key"""
-        self.steps = [Step(position, *row) for position, row in enumerate(sql.rows(view.db, query, ref))]
+            WHERE i.chat = (SELECT id FROM chats WHERE ref = ?1) AND i.kind != {Kind.reasoning:d} AND {view.visible}
+            ORDER BY i.ts, i.seq, i.key"""
+        rows = sql.rows(view.db, query, ref, dialogue.PARENT_AGENT)
+        self.steps = [Step(position, *row) for position, row in enumerate(rows)]
         self.by_id = {step.id: step for step in self.steps}
 
     def item(self, step: Step) -> Item:
@@ -163,7 +167,9 @@ class Session:
 
     @cached_property
     def _prompts(self) -> list[Step]:
-        return [step for step in self.steps if step.is_said_by("user") and not step.replies_to]
+        """An agent's prompts count only in a subagent's own chat, and not where a tool writes them into the user's."""
+        own = [step for step in self.steps if step.is_said_by("user") and not step.replies_to]
+        return own or [step for step in self.steps if step.is_said_by("agent")]
 
     def _until_next_prompt(self, number: int) -> Sequence[Step]:
         end = self._prompts[number + 1].position if number + 1 < len(self._prompts) else len(self.steps)
@@ -213,7 +219,3 @@ class Session:
             ):
                 break
         return None
-
-    @property
-    def source(self) -> str:
-        return refs.source(self.ref)

@@ -44,8 +44,7 @@ def _exchange(one: Round, asked: str, length: int, rank: int = 0) -> Iterator[_L
     if one.request:
         yield _Line(asked, one.request.ref, one.request.text, length, rank)
     if said := one.outcome or one.request:
-        label = phrases.ENDINGS[one.ending] if one.outcome else phrases.ENDINGS[one.ending].removesuffix(", after")
-        yield _Line(label, said.ref, said.text if one.outcome else "", 3 * length // 2, rank)
+        yield _Line(phrases.ending(one), said.ref, said.text if one.outcome else "", 3 * length // 2, rank)
 
 
 def _heading(stop: Stop, label: str) -> _Line:

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 
 from lorelog.projections.work.commits import Commit
 from lorelog.projections.work.decisions import Decision
-from lorelog.projections.work.outline import Changed
+from lorelog.projections.work.outline import Changed, Round
 from lorelog.projections.work.survey import start_of
 
-ENDINGS = {
+_ENDINGS = {
     "answered": "Answer",
-    "interrupted": "Interrupted by the user, after",
-    "unfinished": "Broke off within tool calls, after",
+    "interrupted": "Interrupted by the user. Last said",
+    "unfinished": "Broke off within tool calls. Last said",
     "unanswered": "No answer came",
 }
+
+
+def ending(told: Round) -> str:
+    """It leads to the agent's last words, if there are any."""
+    return _ENDINGS[told.ending].removesuffix("" if told.outcome else ". Last said")
 
 
 def short(text: str, length: int) -> str:

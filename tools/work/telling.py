@@ -1,5 +1,6 @@
 """Answers about work as lines of text, for the terminal and for agents."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -33,8 +34,8 @@ def _difference(deed: Deed) -> Lines:
         yield from [f"    > {line[0]} {short(line[1:], 140)}" for line in after if line.startswith(("+", "-"))][:4]
         return
     for sign, own, other in (("-", before, after), ("+", after, before)):
-        changed = [line for line in own if line.strip() and line not in other]
-        yield from (f"    > {sign} {short(line, 140)}" for line in changed[:2])
+        changed = [line for line in own if re.search(r"\w", line) and line not in other]
+        yield from (f"    > {sign} {short(line, 140)}" for line in changed[:3])
 
 
 class Teller:
@@ -60,14 +61,22 @@ class Teller:
                 if any(deed is one for one in detailed):
                     yield from [f"    > $ {short(deed.command, 160)}"] if deed.command else _difference(deed)
 
+    def _by_request(self, session: Blamed, actions: Sequence[Deed], detailed: Sequence[Deed]) -> Lines:
+        for asked, deeds in groupby(actions, lambda deed: deed.asked):
+            if asked:
+                yield f"Asked ({asked.ref}) > {short(asked.text, 300)}"
+            yield from self._deeds(session, list(deeds), detailed)
+
     def blame(self, found: Blame) -> Lines:
         for session in found.sessions:
             yield "\n" + self._strong(_fields(session.title, self._when(session.ts), session.project, session.ref))
             detailed = [deed for deed in session.actions if deed.action != "read"][-_DETAILED_EDITS:]
-            for asked, deeds in groupby(session.actions, lambda deed: deed.asked):
-                if asked:
-                    yield f"Asked ({asked.ref}) > {short(asked.text, 300)}"
-                yield from self._deeds(session, list(deeds), detailed)
+            commits = [deed for deed in session.actions if deed.action == "commit"]
+            others = [deed for deed in session.actions if deed.action != "commit"]
+            yield from self._by_request(session, commits, detailed)
+            if commits and others:
+                yield "Before it, and since its previous commit, the session changed:"
+            yield from self._by_request(session, others, detailed)
 
     def _run(self, run: Run, times: int) -> Lines:
         by = run.by == "user" and "run by the user"
@@ -107,16 +116,16 @@ class Teller:
     def _round(self, told: Round, length: int) -> Lines:
         if told.request:
             yield self._strong(f"Asked {self._when(told.ts)} ({told.request.ref}) > {short(told.request.text, length)}")
-        ending = phrases.ENDINGS[told.ending]
+        ending = phrases.ending(told)
         if told.outcome:
             yield f"  {ending} ({told.outcome.ref}) > {short(told.outcome.text, length)}"
         else:
-            yield f"  {ending.removesuffix(', after')}"
+            yield f"  {ending}"
         ran = told.commands and plural(told.commands, "command") + (f", {told.failed} failed" if told.failed else "")
         if work := _fields(told.files and f"changed {phrases.files(told.files, 6)}", ran):
             yield f"  {work}"
         yield from (f"  {phrases.commit(one)} ({one.ref}) > {short(one.subject, 120)}" for one in told.commits)
-        for made in told.decisions:
+        for made in {(one.kind, phrases.decided(one)): one for one in told.decisions}.values():
             yield f"  {phrases.decision(made)} ({made.ref}) > {short(phrases.decided(made), 160)}"
 
     def outline(self, found: Outline) -> Lines:
