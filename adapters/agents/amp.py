@@ -8,7 +8,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import attachment
 from lorelog.adapters.agents.shapes import folders, signs
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64

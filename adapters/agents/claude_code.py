@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
-from lorelog.adapters.agents import dialogue, saved_output
+from lorelog.adapters.agents import bare_reasons, dialogue, saved_output
 from lorelog.adapters.agents.session import Session, plain, storable
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
@@ -47,6 +47,7 @@ class _Record(msgspec.Struct, rename="camel"):
     git_branch: object = None
     origin: object = None
     tool_use_result: object = None
+    version: object = None
 
 
 class _Memory(msgspec.Struct):
@@ -54,6 +55,8 @@ class _Memory(msgspec.Struct):
     described: set[str] = set()
     title_rank: int = 0
     plan: int = 0
+    # The last calls that the user may have been asked about, with their times.
+    asked: list[tuple[int, float]] = []
 
 
 def home() -> Path:
@@ -75,6 +78,18 @@ def _count_tokens(session: Session, message: object) -> None:
     session.used(records.at(message, "id"), records.at(message, "model"), total(sent, made), written, cached)
 
 
+def _bare_reasons(session: Session, record: _Record, memory: _Memory) -> Iterator[str]:
+    now = session.ts.timestamp()
+    for block in records.listed(records.at(record.message, "content")):
+        if records.at(block, "name") in bare_reasons.ASKING_TOOLS:
+            memory.asked = [*memory.asked[-10:], (refs.key(str(records.at(block, "id"))), now)]
+        elif records.at(block, "is_error") and isinstance(text := records.at(block, "content"), str):
+            waited = now - dict(memory.asked).get(refs.key(str(records.at(block, "tool_use_id"))), now)
+            is_bare = record.tool_use_result == f"Error: {text}" and not dialogue.reason(text)
+            if is_bare and bare_reasons.is_typed(text, record.version, waited):
+                yield text
+
+
 def _exchange(session: Session, record: _Record, memory: _Memory) -> Iterator[Event]:
     """A turn, and the words that only the record of its result has: answers, and a plan that was kept in a file."""
     outcome, result = record.tool_use_result, ""
@@ -82,6 +97,7 @@ def _exchange(session: Session, record: _Record, memory: _Memory) -> Iterator[Ev
         result = event.text if event.kind == "tool_result" else result
         memory.plan = refs.key(event.text) if event.kind == "text" and event.role == "assistant" else memory.plan
         yield event
+    yield from session.add("user", _bare_reasons(session, record, memory))
     notes = records.at(outcome, "annotations")
     noted = [records.at(one, "notes") for one in notes.values()] if isinstance(notes, dict) else []
     given = [records.at(outcome, "answers"), noted] if records.at(outcome, "questions") else None

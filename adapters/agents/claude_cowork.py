@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents import claude_code
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream, places, records
 from lorelog.eventlog.events import Event
@@ -17,7 +18,7 @@ _TRANSCRIPTS = tuple(f"{task}/.claude/projects/*/{name}" for task in _TASKS for 
 
 def _desktops() -> list[Path]:
     """The Microsoft Store's version has a private copy of %APPDATA%, and reads its settings there."""
-    packages = places.moved_by("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Packages"
+    packages = folders.local_app_data() / "Packages"
     stored = [package / "LocalCache" / "Roaming" for package in sorted(packages.glob("Claude_*"))]
     return [folder / "Claude" for folder in (*stored, places.app_data())]
 
@@ -30,13 +31,14 @@ def _task_record(path: Path) -> list[Path]:
 def read(original: Original) -> Iterator[Event]:
     task = next(map(json_stream.read_beside, _task_record(original.path)), None)
     title = None if "subagents" in original.path.parts else records.at(task, "title")
-    folders = records.each(original, records.at(task, "userSelectedFolders"), object)
-    return claude_code.read_transcript(original, SOURCE, title, next(folders, None))
+    selected = records.each(original, records.at(task, "userSelectedFolders"), object)
+    return claude_code.read_transcript(original, SOURCE, title, next(selected, None))
 
 
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
+    version=claude_code.ADAPTER.version,
     precedence=3,
     accepts=claude_code.is_transcript,
     clients=lambda: [Client("claude-desktop", one, one / "claude_desktop_config.json") for one in _desktops()],

@@ -8,6 +8,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents import cline_sessions
 from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.shapes import roo_tasks
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places, records
@@ -15,13 +16,13 @@ from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "cline"
-_EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action", "browser_action_launch")
 _RESULTS = ("command_output", "mcp_server_response")
+_FAILURES = ("error", "diff_error", "clineignore_error")
 _TOKENS = ("tokensIn", "cacheWrites", "tokensOut", "cacheReads")
 _BOOKKEEPING = (
-    *("api_req", "checkpoint", "resume_", "task_progress", "mcp_server_request", "deleted_api", "error", "diff_error"),
-    *("browser_action_result", "mistake_limit", "shell_integration", "auto_approval", "clineignore", "info"),
+    *("api_req", "checkpoint", "resume_", "task_progress", "mcp_server_request", "deleted_api", "error_retry"),
+    *("browser_action_result", "mistake_limit", "shell_integration", "auto_approval", "info"),
 )
 
 
@@ -42,9 +43,7 @@ def _data_folder() -> Path:
 
 
 def homes() -> list[Path]:
-    extension = Path("User", "globalStorage", "saoudrizwan.claude-dev")
-    in_editors = [places.app_data() / editor / extension for editor in _EDITORS]
-    return [*in_editors, _data_folder()]
+    return [*roo_tasks.storages("saoudrizwan.claude-dev"), _data_folder()]
 
 
 def _question(text: str) -> str:
@@ -73,9 +72,10 @@ def _message(session: Session, message: _Message, whole: object, *, is_first: bo
     elif kind == "reasoning":
         yield from session.think(text or message.reasoning)
     elif kind in _CALLS:
-        yield from session.call("memex_call" if kind == "use_mcp_server" and '"memex_' in str(text) else kind, text)
-    elif kind in _RESULTS:
-        yield from session.result(text)
+        name = "memex_call" if kind == "use_mcp_server" and '"memex_' in str(text) else kind
+        yield from session.call(name, text, "latest")
+    elif kind in (*_RESULTS, *_FAILURES):
+        yield from session.result(text, "latest", failed=kind in _FAILURES or None)
     elif kind == "api_req_started":
         sent, made, written, cached = (records.at(records.loosely(text), name) for name in _TOKENS)
         session.used(message.ts, records.at(message.model_info, "modelId"), total(sent, made), written, cached)
@@ -89,8 +89,12 @@ def _message(session: Session, message: _Message, whole: object, *, is_first: bo
 def _read_task(original: Original) -> Iterator[Event]:
     folder = original.path.parent
     task = json_stream.entry_beside(folder.parent.parent / "state" / "taskHistory.json", "id", folder.name)
+    project = records.at(task, "cwdOnTaskInitialization")
+    if roo_tasks.is_sent(original.path):
+        yield from roo_tasks.read(original, SOURCE, {"ts": records.at(task, "ts"), "workspace": project})
+        return
     session = Session(original, SOURCE, folder.name)
-    yield session.seen(project=records.at(task, "cwdOnTaskInitialization"))
+    yield session.seen(project=project)
     with json_stream.open_json(original) as stream:
         for number, value in enumerate(stream.values()):
             if (message := records.decoded(original, value, _Message)) is None:
@@ -108,7 +112,8 @@ def read(original: Original) -> Iterator[Event]:
 
 def recognises(sample: Sample) -> bool:
     if sample.head.lstrip().startswith("["):
-        return sample.has_keys("ts", "type", "say|ask")
+        # What the model was sent does not tell Cline from Roo Code, so it is the last resort.
+        return roo_tasks.is_task(sample) and roo_tasks.instead(sample.path) == sample.path
     return sample.has_keys("version", "updated_at", "messages") and (
         '"sessionId"' in sample.head[:500] or sample.path.name.endswith(".messages.json")
     )
@@ -116,10 +121,7 @@ def recognises(sample: Sample) -> bool:
 
 def _places() -> list[Place]:
     sessions = places.moved_by("CLINE_SESSION_DATA_DIR", _data_folder() / "sessions")
-    return [
-        *(Place(home / "tasks", ("*/ui_messages.json",)) for home in homes()),
-        Place(sessions, ("*/*.messages.json",)),
-    ]
+    return [*roo_tasks.places(homes()), Place(sessions, ("*/*.messages.json",))]
 
 
 ADAPTER = Adapter(
@@ -133,6 +135,7 @@ ADAPTER = Adapter(
     recognises=recognises,
     read=read,
     places=_places,
+    instead=roo_tasks.instead,
     companions=cline_sessions.manifests,
     belongs=r"(?!.*\.messages\.json$)[^/]*",
 )

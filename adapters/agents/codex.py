@@ -1,5 +1,6 @@
 """Codex CLI: rollout files under `~/.codex/sessions`, compressed once they are a week old."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -27,6 +28,9 @@ _BOOKKEEPING = frozenset(
 # Sessions in which Codex judges an action, or sums other sessions up.
 _MACHINES = ("guardian", "memory_consolidation", "compact")
 _WITHOUT_WORDS = ("input_image", "input_audio", "encrypted_content")
+# A command's output follows a header or, in early versions, stands in JSON beside its exit code.
+_EXIT_CODE = re.compile(r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) (-?\d+)\n")
+_FAILURES = ("apply_patch verification failed", "failed to parse function arguments", "execution error: ")
 # Progress of work whose content is in a response item.
 _EVENT_ENDINGS = ("_begin", "_end", "_delta", "_started", "_complete", "_completed", "_request", "_response", "_mode")
 _QUIET_EVENTS = frozenset(
@@ -106,6 +110,13 @@ def _thread_name(path: Path, session_id: object) -> object:
         if folder.name in _FOLDERS and index.is_file():
             return _thread_names(index, index.stat().st_mtime_ns).get(str(session_id or ""))
     return None
+
+
+def _has_failed(output: str) -> bool | None:
+    if found := _EXIT_CODE.match(output):
+        return found[1] != "0"
+    code = at(records.loosely(output), "metadata", "exit_code") if output.startswith('{"output"') else None
+    return code != 0 if isinstance(code, int) else output.startswith(_FAILURES) or None
 
 
 class _Rollout:
@@ -236,7 +247,7 @@ class _Rollout:
                 self.memory.questions = [*self.memory.questions[-5:], refs.key(str(payload.call_id))]
         elif kind.endswith("_output"):
             self._turn(when, kind, payload.call_id)
-            yield from session.result(payload.output, payload.call_id)
+            yield from session.result(payload.output, payload.call_id, failed=_has_failed(plain(payload.output)))
             if refs.key(str(payload.call_id)) in self.memory.questions:
                 answers = dialogue.answers(at(records.loosely(plain(payload.output)), "answers"))
                 yield from session.add("user", [answer.removeprefix("user_note: ") for answer in answers])

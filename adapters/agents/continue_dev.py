@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded, each
@@ -52,7 +52,7 @@ def _turn(session: Session, item: _Item, message: _Message, answered: set[str]) 
     for state in states:
         if output := "\n\n".join(plain(part.get("content")) for part in each(original, state.get("output"), Fields)):
             answered.add(repr(state.get("toolCallId")))
-            yield from session.result(output, state.get("toolCallId"))
+            yield from session.result(output, state.get("toolCallId"), failed=state.get("status") == "errored" or None)
 
 
 def read(original: Original) -> Iterator[Event]:
@@ -64,7 +64,7 @@ def read(original: Original) -> Iterator[Event]:
     # Turns that are added later get the time at which they were first seen.
     is_known = refs.chat(SOURCE, refs.LOCAL, session_id) in original.known().chats(SOURCE)
     session = Session(original, SOURCE, session_id, None if is_known else at(listed, "dateCreated"))
-    project = unquote(plain(about.get("workspaceDirectory"))).removeprefix("file://")
+    project = folders.from_uri(about.get("workspaceDirectory"))
     yield session.seen(None if about.get("title") == "New Session" else about.get("title"), project)
     answered: set[str] = set()  # a result may stand twice: in its call's state, and as a message
     for value in history:

@@ -10,7 +10,8 @@ from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample, stdi
 from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64

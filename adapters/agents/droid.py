@@ -8,7 +8,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample, stdio_entry
 from lorelog.adapters.agents.session import storable
 from lorelog.adapters.agents.shapes import signs
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.records import at, decoded

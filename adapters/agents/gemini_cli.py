@@ -24,6 +24,8 @@ _NOTICES = ("info", "error", "warning")
 _TOKENS = ("input", "cached", "output", "thoughts")
 # Calls and their results are read from `toolCalls`.
 _PARTS = frozenset({"text", "inlineData", "functionCall", "functionResponse", "thought", "thoughtSignature"})
+# A command that fails is a call that succeeded.
+_EXIT_CODE = re.compile(r"\nExit Code: (-?\d+)\n(?:(?:Signal|Background PIDs|Process Group PGID): .*\n?)+(?:</\w+>)?\Z")
 _PLAN_FILE = re.compile(r"/\.gemini/.*/plans/[^/]+\.md$")
 
 
@@ -95,7 +97,8 @@ def _call(session: Session, call: Fields) -> Iterator[Event]:
     if name == "write_file" and _PLAN_FILE.search(plain(at(call, "args", "file_path")).replace("\\", "/")):
         yield from session.add("assistant", [plain(at(call, "args", "content"))])
     outputs = [_output(part) or None for part in each(session.original, call.get("result"), Fields)]
-    failed = call.get("status") in ("error", "cancelled") or None
+    ended = _EXIT_CODE.search(plain(outputs)[-1000:]) if name == "run_shell_command" else None
+    failed = call.get("status") in ("error", "cancelled") or (ended and ended[1] != "0")
     yield from session.result(outputs or call.get("resultDisplay"), call_id, failed=failed)
     if name == "ask_user" and (written := re.search(r"(?s)\{.*\}", plain(outputs))):
         yield from session.add("user", dialogue.answers(at(loosely(written[0]), "answers")))

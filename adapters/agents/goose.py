@@ -11,7 +11,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain
 from lorelog.adapters.agents.shapes import signs, stores
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64

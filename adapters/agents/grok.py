@@ -13,7 +13,8 @@ from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain
 from lorelog.adapters.agents.shapes import envelopes, openai_messages, signs
 from lorelog.adapters.agents.shapes.chunks import Chunks
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64

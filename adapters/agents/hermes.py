@@ -11,8 +11,9 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, folders, openai_messages, signs, stores
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.shapes.openai_messages import Message
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, json_stream, places, times
 from lorelog.adapters.reading.records import Fields, at, decoded, loosely

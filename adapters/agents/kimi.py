@@ -13,7 +13,8 @@ from lorelog.adapters.agents.kimi_cli import SOURCE, WIRE
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import openai_messages, signs
 from lorelog.adapters.agents.shapes.chunks import Chunks
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded
@@ -25,6 +26,7 @@ _BOOKKEEPING = frozenset(
     "llm mcp permission plan plan_mode plugin profile prompt runtime subagent swarm_mode task token_counting tools "
     "tower_mode turn context_size".split()
 )
+_QUIET = ("context.clear", "context.undo", "agent.turn.started", "agent.turn.ended", "agent.switched")
 _IN_THE_DESKTOP_APP = Path("kimi-desktop", "daimon-share", "daimon", "runtime", "kimi-code", "home")
 
 
@@ -38,6 +40,10 @@ class _Record(msgspec.Struct, rename="camel"):
     model: object = None
     usage: object = None
     cwd: object = None
+
+
+class _Memory(msgspec.Struct):
+    has_context: bool = False
 
 
 def home() -> Path:
@@ -87,7 +93,10 @@ def _step(chunks: Chunks, event: Fields, when: object) -> Iterator[Event]:
 
 
 def _record(chunks: Chunks, record: _Record, fields: Fields) -> Iterator[Event]:
-    session, usage = chunks.session, record.usage
+    session, usage, memory = chunks.session, record.usage, chunks.session.original.remembered(_Memory)
+    memory.has_context |= record.type == "context.append_message"
+    if record.type == "agent.message.appended" and memory.has_context:
+        return  # version 2 writes each message a second time
     if record.type == "context.append_loop_event":
         yield from _step(chunks, record.event, record.time)
     elif record.type == "context.append_message":
@@ -101,7 +110,7 @@ def _record(chunks: Chunks, record: _Record, fields: Fields) -> Iterator[Event]:
         session.used(None, record.model, sent, at(usage, "output"), at(usage, "inputCacheRead"))
     elif record.type == "config.update" and record.cwd:
         yield session.seen(project=record.cwd)
-    elif record.type.partition(".")[0] not in _BOOKKEEPING and record.type not in ("context.clear", "context.undo"):
+    elif record.type.partition(".")[0] not in _BOOKKEEPING and record.type not in _QUIET:
         yield from session.unknown(record.type, fields, record.time)
 
 

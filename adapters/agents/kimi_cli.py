@@ -10,7 +10,8 @@ from lorelog.adapters.adapter import Place, Sample
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, openai_messages, signs
 from lorelog.adapters.agents.shapes.chunks import Chunks
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.records import at, decoded

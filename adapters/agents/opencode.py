@@ -10,6 +10,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
 from lorelog.adapters.agents import opencode_turns, saved_output
 from lorelog.adapters.agents.session import Session
+from lorelog.adapters.agents.shapes import stores
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded
@@ -35,10 +36,6 @@ class _Row(msgspec.Struct):
     type: object = None
     message_id: object = None
     time_created: object = None
-
-
-class _Memory(msgspec.Struct):
-    sessions: dict[object, int] = {}
 
 
 def _session(original: Original, source: str, about: _About) -> tuple[Session, ChatSeen]:
@@ -134,26 +131,22 @@ def _sizes(db: apsw.Connection, tables: set[str]) -> dict[object, str]:
     return sizes
 
 
-def _sessions(original: Original, db: apsw.Connection, tables: set[str]) -> Iterable[_About]:
+def _sessions(original: Original, db: apsw.Connection, tables: set[str]) -> dict[str, _About]:
     found: dict[str, _About] = {}
     for table in [name for name in ("session", "session_v2") if name in tables]:
         optional = database.optional(db, table, "fork_session_id", "version")
         parent = database.pick(db, table, "parent_id", None)
         query = f"SELECT id, title, directory, time_created, {parent} AS parentID, {optional} FROM {table}"
         found |= {str(about.id): about for about in database.rows(original, db, _About, query)}
-    return found.values()
+    return found
 
 
 def _read_database(original: Original, source: str) -> Iterator[Event]:
-    memory = original.remembered(_Memory)
-    before, memory.sessions = memory.sessions, {}
     with database.open_database(original.path) as db:
         tables = database.tables(db)
-        sizes = _sizes(db, tables)
-        for about in _sessions(original, db, tables):
-            memory.sessions[str(about.id)] = stamp = refs.key(f"{msgspec.structs.astuple(about)}{sizes.get(about.id)}")
-            if before.get(str(about.id)) == stamp:
-                continue
+        sizes, listed = _sizes(db, tables), _sessions(original, db, tables)
+        for name in stores.changed(original, {name: (one, sizes.get(one.id)) for name, one in listed.items()}):
+            about = listed[name]
             session, seen = _session(original, source, about)
             had: set[object] = set()
             yield seen

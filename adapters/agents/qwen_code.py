@@ -9,7 +9,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import signs
-from lorelog.adapters.agents.shapes.conversation import Conversation, total, uncached
+from lorelog.adapters.agents.shapes.conversation import Conversation
+from lorelog.adapters.agents.tally import total, uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64

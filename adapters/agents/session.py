@@ -157,6 +157,7 @@ class Session:
         *,
         released: str | None = None,
         as_context: bool = False,
+        even_empty: bool = False,
     ) -> Iterator[MessageSeen]:
         """The ref follows from how release 0.1.0 read the part.
 
@@ -165,6 +166,7 @@ class Session:
         released = text if released is None else released
         was_kept = bool(released.strip() or files) and (kind == "text" or QUOTED_MARK not in released)
         is_kept = was_kept if text == released else bool(text.strip() or files)
+        is_kept |= even_empty and not text.strip()
         if not (was_kept or is_kept):
             return
         # A part which that release left out is numbered apart, so that the others keep their refs.
@@ -246,10 +248,8 @@ class Session:
         text = plain(content)
         was_left_out = key in self._mixed_calls and (self._mixed_calls[key] or QUOTED_MARK in text)
         released = "" if was_left_out else text
-        if failed is True and not text.strip():
-            text = "[failed]"
         self._answered = call = refs.message_prefix(self.chat) + name if (name := self._open_calls.pop(key, "")) else ""
-        parts = list(self.part("tool", "tool_result", text, released=released))
+        parts = list(self.part("tool", "tool_result", text, released=released, even_empty=failed is True))
         if parts and self.saved_output:
             parts += self.part("tool", "tool_result", plain(self.saved_output(text)), released="")
         for event in parts:
@@ -284,7 +284,7 @@ class Session:
                         files = [] if event.attachments else files
                         yield event
                 case "thinking":
-                    yield from self.think(block.thinking)
+                    yield from self.think(block.thinking or block.text)
                 case "tool_use" | "server_tool_use" | "mcp_tool_use":
                     yield from self.call(block.name, block.input, block.id)
                 case str(kind) if kind.endswith("tool_result"):

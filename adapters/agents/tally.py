@@ -14,6 +14,11 @@ def total(*numbers: object) -> int:
     return sum(number for number in numbers if isinstance(number, int) and 0 <= number < 2**40)
 
 
+def uncached(sent: object, cached: object) -> int:
+    """For tools that count the cached tokens among those that were sent."""
+    return max(total(sent) - total(cached), 0)
+
+
 class Tally(msgspec.Struct):
     totals: dict[str, Counts] = {}
     # A tool may write a request's figures with each part of the answer, and the last ones hold.

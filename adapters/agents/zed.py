@@ -10,6 +10,8 @@ import zstandard
 
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents.session import Block, Session, plain
+from lorelog.adapters.agents.shapes import folders, stores
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, places, text
 from lorelog.adapters.reading.records import Fields, at, decoded, each
@@ -33,17 +35,15 @@ class _Row(msgspec.Struct):
 class _Thread(msgspec.Struct):
     messages: object
     initial_project_snapshot: object = None
-
-
-class _Memory(msgspec.Struct):
-    threads: dict[object, int] = {}
+    cumulative_token_usage: object = None
+    model: object = None
 
 
 def _data_folder() -> Path:
     if sys.platform == "darwin":
         return places.app_data() / "Zed"
     if sys.platform == "win32":
-        return places.moved_by("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Zed"
+        return folders.local_app_data() / "Zed"
     return places.xdg_data() / "zed"
 
 
@@ -101,23 +101,30 @@ def _message(session: Session, message: object) -> Iterator[Event]:
             yield from session.unknown(next(iter(message), None) if isinstance(message, dict) else message, message)
 
 
+def _count_tokens(session: Session, thread: _Thread) -> None:
+    names = ("input", "cache_creation_input", "output", "cache_read_input")
+    sent, made, written, cached = (at(thread.cumulative_token_usage, f"{name}_tokens") for name in names)
+    session.used(None, at(thread.model, "model"), total(sent, made), written, cached)
+
+
 def read(original: Original) -> Iterator[Event]:
-    memory, held = original.remembered(_Memory), set(original.known().chats(SOURCE))
-    before, memory.threads = memory.threads, {}
+    held = set(original.known().chats(SOURCE))
     with database.open_database(original.path) as db:
         optional = database.optional(db, "threads", "created_at", "folder_paths", "parent_id")
         query = f"SELECT id, updated_at, length(data) AS size, summary, {optional} FROM threads"
-        for row in database.rows(original, db, _Row, query):
-            memory.threads[str(row.id)] = stamp = refs.key(repr(msgspec.structs.astuple(row)))
-            if before.get(row.id) == stamp or not (thread := _thread(original, db, row.id)):
+        listed = {str(row.id): row for row in database.rows(original, db, _Row, query)}
+        for row in (listed[name] for name in stores.changed(original, listed)):
+            if not (thread := _thread(original, db, row.id)):
                 continue
             # Turns have no times: those added later get the time of the thread's last change.
             is_known = refs.chat(SOURCE, refs.LOCAL, row.id) in held
             started = row.updated_at if is_known else row.created_at or row.updated_at
             session = Session(original, SOURCE, row.id, started)
-            trees = each(original, at(thread.initial_project_snapshot, "worktree_snapshots"), Fields)
+            tree = next(each(original, at(thread.initial_project_snapshot, "worktree_snapshots"), Fields), None)
+            session.branch = at(tree, "git_state", "current_branch")
+            _count_tokens(session, thread)
             folder = row.folder_paths.partition("\n")[0] if isinstance(row.folder_paths, str) else ""
-            yield session.seen(row.summary, folder or at(next(trees, None), "worktree_path"), row.parent_id)
+            yield session.seen(row.summary, folder or at(tree, "worktree_path"), row.parent_id)
             for message in each(original, thread.messages, object):
                 yield from _message(session, message)
 

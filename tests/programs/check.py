@@ -15,7 +15,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 import script
-from endpoint import serving
+import zstandard
+from endpoint import SENT, WRITTEN, serving
 from originals import write
 from programs import PROGRAMS
 
@@ -54,6 +55,25 @@ class Trial:
     def lorelog(self, *words):
         return json.loads(self.run(sys.executable, "-P", "-m", "lorelog", *words, "--json"))
 
+    def events(self):
+        for segment in sorted(self.home.glob(".lorelog/log/*/*.zst")):
+            with zstandard.open(segment, "rt", encoding="utf-8") as lines:
+                yield from map(json.loads, lines)
+
+
+def wrong_figures(events, program, model):
+    failed = [one["text"] for one in events if one.get("failed")]
+    if program.takes_mcp and (len(failed) != 1 or "neaps.txt" not in failed[0]):
+        yield f"the failed calls are {failed}"
+    if program.records_branch and not any(one.get("branch") == "harbour" for one in events):
+        yield "the branch is missing"
+    tokens = next((one["tokens"] for one in reversed(events) if one.get("tokens")), [])
+    counted = tuple(sum(one.get(name, 0) for one in tokens) for name in ("input", "output"))
+    # Some tools count their requests for a title too.
+    right = [(SENT * number, WRITTEN * number) for number in range(len(model.said), len(model.requests) + 1)]
+    if not (all(counted) if program.estimates_tokens else counted in right):
+        yield f"the tokens of {len(model.said)} answers are {tokens}"
+
 
 def differences(trial, program, model):
     report = trial.lorelog("import")
@@ -80,6 +100,7 @@ def differences(trial, program, model):
         yield "the edit is not in the tool work"
     if any(script.ARCHIVED in one["text"] or "spare key" in one["text"] for one in work):
         yield "the question to the archive, or its answer, was imported"
+    yield from wrong_figures(list(trial.events()), program, model)
     again = trial.lorelog("import", "--reread")
     if again["added"] or again["changed"]:
         yield "a second reading differs from the first"
@@ -90,14 +111,16 @@ def check(top, name):
     trial = Trial(top / name, installed(top / "installed" / name, program))
     with serving(model) as address:
         variables, words = program.prepare(trial.home, address)
-        trial.variables |= variables
+        # Whatever a tool would send elsewhere comes to the endpoint, which refuses it.
+        proxies = {"http_proxy": address, "https_proxy": address, "no_proxy": "127.0.0.1,localhost"}
+        trial.variables |= variables | proxies | {name.upper(): value for name, value in proxies.items()}
+        trial.variables["NODE_USE_ENV_PROXY"] = "1"
         trial.lorelog("setup", "--yes", "--no-service")
         trial.run(*words, given=script.PROMPT) if program.reads_stdin else trial.run(*words, script.PROMPT)
     write(trial.folder / "requests.json", json.dumps(model.requests))
     found = list(differences(trial, program, model))
-    print(
-        f"{name} ({trial.run(words[0], '--version').strip().partition(chr(10))[0]}):", "; ".join(found) or "as scripted"
-    )
+    version = trial.run(words[0], "--version").strip().partition("\n")[0]
+    print(f"{name} ({version}):", "; ".join(found) or "as scripted", flush=True)
     return not found
 
 

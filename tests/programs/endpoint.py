@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -106,9 +106,10 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(reply, list):
             self.wfile.write(json.dumps(reply).encode())
             return
-        for event in reply:
-            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+        with suppress(ConnectionError):  # a tool may end without waiting for its title
+            for event in reply:
+                name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+                self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
 
     def log_message(self, *arguments):
         pass

@@ -18,6 +18,8 @@ class Program:
     prepare: Callable
     registry: str = "npm"
     takes_mcp: bool = True
+    records_branch: bool = True
+    estimates_tokens: bool = False
     # `opencode run` puts an argument with spaces in quotation marks, so it is given the prompt on stdin.
     reads_stdin: bool = False
 
@@ -115,15 +117,65 @@ def copilot(home, address):
     return variables, ["copilot", "--allow-all-tools", "--no-auto-update", "--prompt"]
 
 
+def kimi(home, address):
+    settings = f"""default_model = "{MODEL}"
+telemetry = false
+providers.loopback = {{ type = "openai", base_url = "{address}/v1", api_key = "{KEY}" }}
+models.{MODEL} = {{ provider = "loopback", model = "{MODEL}", max_context_size = 200000 }}
+"""
+    write(home / ".kimi-code/config.toml", settings)
+    return {"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_NO_AUTO_UPDATE": "1"}, ["kimi", "--prompt"]
+
+
+def grok(home, address):
+    settings = f"""models.default = "{MODEL}"
+features = {{ telemetry = false, remote_fetch = false }}
+model.{MODEL} = {{ model = "{MODEL}", base_url = "{address}/v1", api_key = "{KEY}", context_window = 200000 }}
+"""
+    write(home / ".grok/config.toml", settings)
+    variables = {"GROK_DISABLE_AUTOUPDATER": "1", "GROK_XAI_API_BASE_URL": f"{address}/v1"}
+    return variables, ["grok", "--always-approve", "-p"]
+
+
+def hermes(home, address):
+    settings = f"""model:
+  provider: custom
+  default: {MODEL}
+  base_url: {address}/v1
+  api_key: {KEY}
+  context_length: 200000
+security:
+  tirith_enabled: false
+  allow_lazy_installs: false
+"""
+    write(home / ".hermes/config.yaml", settings)
+    return {}, ["hermes", "chat", "--yolo", "--quiet", "--query"]
+
+
+def openclaw(home, address):
+    models = [{"id": MODEL, "name": MODEL, "compat": {"supportsUsageInStreaming": True}}]
+    provider = {"baseUrl": f"{address}/v1", "api": "openai-completions", "apiKey": KEY, "models": models}
+    defaults = {"model": {"primary": f"loopback/{MODEL}"}, "workspace": str(home / "tides"), "skipBootstrap": True}
+    settings = {"models": {"providers": {"loopback": provider}}, "agents": {"defaults": defaults}}
+    write(home / ".openclaw/openclaw.json", json.dumps(settings | {"update": {"checkOnStart": False}}))
+    return {}, ["openclaw", "agent", "--local", "--agent", "main", "--message"]
+
+
 PROGRAMS = {
     "claude-code": Program("claude-code", "@anthropic-ai/claude-code", claude),
     "codex": Program("codex", "@openai/codex", codex),
-    "gemini-cli": Program("gemini-cli", "@google/gemini-cli", gemini),
-    "opencode": Program("opencode", "opencode-ai", opencode, reads_stdin=True),
-    "opencode-2": Program("opencode", "@opencode/cli", opencode_2, reads_stdin=True),
+    "gemini-cli": Program("gemini-cli", "@google/gemini-cli", gemini, records_branch=False),
+    "opencode": Program("opencode", "opencode-ai", opencode, reads_stdin=True, records_branch=False),
+    "opencode-2": Program("opencode", "@opencode/cli", opencode_2, reads_stdin=True, records_branch=False),
     "qwen-code": Program("qwen-code", "@qwen-code/qwen-code", qwen),
-    "pi": Program("pi", "@earendil-works/pi-coding-agent", pi),
+    "pi": Program("pi", "@earendil-works/pi-coding-agent", pi, records_branch=False),
     "cline": Program("cline", "cline", cline),
     "copilot": Program("copilot", "@github/copilot", copilot),
-    "aider": Program("aider", "aider-chat", aider, registry="pypi", takes_mcp=False),
+    "aider": Program(
+        "aider", "aider-chat", aider, registry="pypi", takes_mcp=False, records_branch=False, estimates_tokens=True
+    ),
+    "kimi": Program("kimi", "@moonshot-ai/kimi-code", kimi, records_branch=False),
+    "grok": Program("grok", "@xai-official/grok", grok),
+    "hermes": Program("hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False),
+    "openclaw": Program("openclaw", "openclaw", openclaw, records_branch=False),
 }

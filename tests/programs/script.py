@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 from endpoint import Answer, offered
 
@@ -16,6 +15,8 @@ COMMANDS = {
     "There may be a second table.": "cat neaps.txt",
     "I will note it down.": "echo 06:42 > noted.txt && git add noted.txt && git commit -m 'Note the tide'",
 }
+# Some tools connect to their MCP servers while the model works.
+WAITS = {f"I will wait {seconds} seconds.": f"sleep {seconds}" for seconds in range(2, 7)}
 ASKING = "Let me ask the archive."
 LOOKING = "I will look for the archive's tools."
 QUERY = {"query": "spare key"}
@@ -23,7 +24,7 @@ QUERY = {"query": "spare key"}
 CALLS = {"execute": "tools.lorelog.memex_search", "codemode": "tools.mcp__lorelog__memex_search"}
 # Aider has no tools. It applies the files that an answer holds.
 EDIT = "\n\nnoted.txt\n```\n06:42\n```"
-_SHELLS = "Bash bash shell exec_command shell_command run_shell_command run_commands".split()
+_SHELLS = "Bash bash shell exec_command shell_command run_shell_command run_commands terminal exec run_terminal_command".split()
 
 
 def _shell_arguments(schema, command):
@@ -43,13 +44,12 @@ class Script:
         if shell is None:
             is_aider = "file listing" in json.dumps(request)
             return self._say(Answer(ANSWER + EDIT)) if is_aider else Answer(TITLE)
-        if len(self.said) == 1:
-            time.sleep(4)  # some tools connect to their MCP servers while the model thinks
-        for text, command in COMMANDS.items():
+        is_asking = self.said[len(COMMANDS) - 1 :] and ASKING not in self.said
+        if is_asking and (asking := self._ask(tools)):
+            return self._say(asking)
+        for text, command in (WAITS if is_asking else COMMANDS).items():
             if text not in self.said:
                 return self._say(Answer(text, shell, _shell_arguments(tools[shell][0], command), tools[shell][1]))
-        if ASKING not in self.said and (asking := self._ask(tools)):
-            return self._say(asking)
         return Answer(TITLE) if ANSWER in self.said else self._say(Answer(ANSWER))
 
     def _say(self, answer):
@@ -64,9 +64,15 @@ class Script:
         for name in ("ToolSearch", "tool_search"):
             if name in tools and LOOKING not in self.said:
                 return Answer(LOOKING, name, {"query": "select:mcp__lorelog__memex_search"})
+        if "codemode" in tools and LOOKING not in self.said:
+            return Answer(LOOKING, "codemode", {"code": 'return await api("mcp__lorelog")'})
         listed = re.search(r"\w*memex_search", json.dumps(self.requests))
         if listed and "tool_call" in tools:
             return Answer(ASKING, "tool_call", {"name": "mcp__lorelog__memex_search", "arguments": QUERY})
+        if listed and "use_tool" in tools:
+            if LOOKING not in self.said:
+                return Answer(LOOKING, "search_tool", {"query": "lorelog search"})
+            return Answer(ASKING, "use_tool", {"tool_name": "lorelog__memex_search", "tool_input": QUERY})
         for name in ("execute", "codemode"):
             if listed and name in tools:
                 return Answer(ASKING, name, {"code": f"return await {CALLS[name]}({json.dumps(QUERY)})"})

@@ -205,6 +205,8 @@ def kimi(user):
         kimi_step(4, "content.part", part=text(ANSWER[:9])),
         kimi_step(5, "content.part", part=text(ANSWER[9:])),
         kimi_step(6, "step.end"),
+        {"type": "agent.message.appended", "message": {"message": {"role": "assistant", "content": [text(ANSWER)]}}},
+        {"type": "agent.turn.ended", "outcome": "done"},
     ]
     write(user / ".kimi-code/sessions/wd_shop/s1/state.json", {"title": "Till", "cwd": PROJECT})
     return write(user / ".kimi-code/sessions/wd_shop/s1/agents/main/wire.jsonl", lines(*records))

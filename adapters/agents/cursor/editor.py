@@ -1,17 +1,16 @@
 """The chats in the editor's `state.vscdb`, in three layouts."""
 
-import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 import apsw
 import msgspec
 
 from lorelog.adapters.agents.cursor import markup
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream
 from lorelog.adapters.reading.records import Fields, at, decoded, each
@@ -77,10 +76,7 @@ def _chats(original: Original, db: apsw.Connection, key: str) -> Iterator[tuple[
 
 def _workspace_folder(path: Path) -> str | None:
     about = json_stream.read_beside(path.with_name("workspace.json"))
-    if isinstance(address := at(about, "folder") or at(about, "workspace"), str):
-        with suppress(ValueError):
-            return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlparse(address).path))
-    return None
+    return folders.from_uri(at(about, "folder") or at(about, "workspace"))
 
 
 def _projects(original: Original) -> dict[str, str | None]:

@@ -24,15 +24,6 @@ def subagent(*names: object) -> str:
     return "agent-" + "-".join(str(name).removeprefix("agent-") for name in names)
 
 
-def total(*counts: object) -> int:
-    return sum(count for count in counts if isinstance(count, int))
-
-
-def uncached(sent: object, cached: object) -> int:
-    """For tools that count the cached tokens among those that were sent."""
-    return max(total(sent) - total(cached), 0)
-
-
 def _split(unwrap: envelopes.Unwrap, text: str) -> wrappers.Split:
     inner, around = unwrap(text)
     own, injected = wrappers.split(inner)

@@ -9,7 +9,8 @@ import msgspec
 from lorelog.adapters.adapter import Sample
 from lorelog.adapters.agents.session import attachment, storable
 from lorelog.adapters.agents.shapes import envelopes, signs
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, total
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, times
 from lorelog.adapters.reading.enclosed import with_base64

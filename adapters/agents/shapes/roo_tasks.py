@@ -14,7 +14,8 @@ from lorelog.adapters.adapter import Client, Place, Sample
 from lorelog.adapters.agents import dialogue
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, folders
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream
 from lorelog.adapters.reading.enclosed import with_base64
@@ -68,13 +69,16 @@ def clients(source: str, homes: list[Path]) -> list[Client]:
 
 
 def is_task(sample: Sample) -> bool:
-    is_list = sample.head.lstrip().startswith("[")
-    is_sent = sample.path.name == _SENT and sample.has_keys("role", "content")
-    return is_list and (is_sent or sample.has_keys("ts", "type", "say|ask"))
+    keys = ("role", "content") if is_sent(sample.path) else ("ts", "type", "say|ask")
+    return sample.head.lstrip().startswith("[") and sample.has_keys(*keys)
+
+
+def is_sent(path: Path) -> bool:
+    return path.name == _SENT
 
 
 def instead(path: Path) -> Path:
-    return path.with_name(_SHOWN) if path.name == _SENT and path.with_name(_SHOWN).is_file() else path
+    return path.with_name(_SHOWN) if is_sent(path) and path.with_name(_SHOWN).is_file() else path
 
 
 def folder(path: Path) -> Path | None:
@@ -171,16 +175,16 @@ def _chat_id(task: Path) -> str:
     return subagent(task.name) if at(about, "parentTaskId") else task.name
 
 
-def read(original: Original, source: str) -> Iterator[Event]:
+def read(original: Original, source: str, about: object = None) -> Iterator[Event]:
     task = original.path.parent
-    about = json_stream.read_beside(task / "history_item.json")
+    about = about or json_stream.read_beside(task / "history_item.json")
     session = Conversation(original, source, _chat_id(task), at(about, "ts"), unwrap=_own_words)
     parent = at(about, "parentTaskId")
     parent_id = _chat_id(task.parent / parent) if isinstance(parent, str) and parent.isprintable() else None
     yield session.seen(None, at(about, "workspace") or _workspace(task), parent and parent_id)
     with json_stream.open_json(original) as stream:
         for number, fields in enumerate(stream.values()):
-            if original.path.name != _SENT:
+            if not is_sent(original.path):
                 if not (shown := decoded(original, fields, _Shown)):
                     yield from session.keep(fields)
                 elif not shown.partial:
