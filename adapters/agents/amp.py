@@ -81,6 +81,7 @@ def read(original: Original) -> Iterator[Event]:
         session.used(None, at(usage, "model"), sent, at(usage, "outputTokens"), at(usage, "cacheReadInputTokens"))
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             yield from _block(session, message.role, dict(block))
+    yield from () if messages else session.if_renamed("messages", thread)
     yield session.seen()
 
 

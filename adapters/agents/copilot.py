@@ -193,7 +193,8 @@ def _has_events(sample: Sample) -> bool:
 
 
 def read(original: Original) -> Iterator[Event]:
-    is_chat = original.path.name != _EVENTS and vscode_chats.is_chat(signs.sample_of(original.path))
+    path = original.path
+    is_chat = path.suffix == ".json" or (path.name != _EVENTS and vscode_chats.is_chat(signs.sample_of(path)))
     return vscode_chats.read(original, SOURCE) if is_chat else _read_events(original)
 
 

@@ -163,9 +163,10 @@ def _read_file(original: Original) -> Iterator[Event]:
     original.start_over()
     records = json_lines.records(original)
     first = next(records, {})
-    about = decoded(original, {} if "role" in first else first, _About) or _About()
+    is_turn = bool(first) and first.keys().isdisjoint(("working_dir", "description"))
+    about = decoded(original, {} if is_turn else first, _About) or _About()
     session = Conversation(original, SOURCE, about.id or original.path.stem, first.get("created_at"))
-    rest = (fields for some in ([first] if "role" in first else [], records) for fields in some)
+    rest = (fields for some in ([first] if is_turn else [], records) for fields in some)
     yield from _session(session, about, None, rest)
 
 

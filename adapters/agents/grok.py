@@ -18,7 +18,7 @@ from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import Fields, at, decoded
+from lorelog.adapters.reading.records import at, decoded
 from lorelog.eventlog.events import Event
 
 SOURCE = "grok"
@@ -150,9 +150,7 @@ def _history(session: Conversation) -> Iterator[Event]:
         else:
             is_injected = fields.get("synthetic_reason") not in (None, "interjection")
             role = "system" if is_injected else "tool" if kind == "tool_result" else kind
-            as_message: Fields = fields | {"role": role}
-            message = decoded(session.original, as_message, openai_messages.Message)
-            yield from openai_messages.message(session, message) if message else session.keep(fields)
+            yield from openai_messages.record(session, fields, role)
 
 
 def read(original: Original) -> Iterator[Event]:

@@ -106,8 +106,10 @@ def _messages(session: Conversation, records: Iterable[Fields]) -> Iterator[Even
     for fields in records:
         if not (message := decoded(session.original, fields, Message)):
             yield from session.keep(fields)
-        elif message.role != "session_meta":
+        elif message.role in openai_messages.ROLES:
             yield from _message(session, message)
+        elif message.role != "session_meta":
+            yield from session.unknown(message.role, fields, message.timestamp)
 
 
 def _rows(db: apsw.Connection, session_id: object) -> list[Fields]:
@@ -150,7 +152,7 @@ def _read_file(original: Original) -> Iterator[Event]:
     name = about.get("session_id") or path.stem.removeprefix("session_")
     session = Conversation(original, SOURCE, name, about.get("session_start"), unwrap=_own_words)
     yield session.seen()
-    yield from _messages(session, records)
+    yield from _messages(session, records) if records else session.if_renamed("messages", about)
 
 
 def _instead(path: Path) -> Path:

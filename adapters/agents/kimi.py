@@ -62,11 +62,7 @@ def _message(session: Conversation, fields: Fields) -> Iterator[Event]:
         yield from session.typed(f"/{command} {plain(at(origin, 'skillArgs') or at(origin, 'commandArgs'))}".strip())
     is_injected = fields.get("role") == "user" and at(origin, "kind") not in (None, "user") and not is_parent
     renamed = {"tool_calls": fields.get("toolCalls"), "tool_call_id": fields.get("toolCallId")}
-    as_message = fields | renamed | ({"role": "system"} if is_injected else {})
-    if message := decoded(session.original, as_message, openai_messages.Message):
-        yield from openai_messages.message(session, message, failed=fields.get("isError"))
-    else:
-        yield from session.keep(fields)
+    yield from openai_messages.record(session, fields | renamed, "system" if is_injected else None)
 
 
 def _step(chunks: Chunks, event: Fields, when: object) -> Iterator[Event]:

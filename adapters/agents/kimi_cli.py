@@ -14,7 +14,7 @@ from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
-from lorelog.adapters.reading.records import at, decoded
+from lorelog.adapters.reading.records import at
 from lorelog.eventlog.events import Event
 
 SOURCE = "kimi"
@@ -134,9 +134,7 @@ def _context(session: Conversation) -> Iterator[Event]:
         if fields.get("role") not in _MARKERS:
             session.turn(None)
             is_summary = plain(fields.get("content")).startswith("<system>Previous context has been compacted")
-            fields |= {"role": "system"} if is_summary else {}
-            message = decoded(session.original, fields, openai_messages.Message)
-            yield from openai_messages.message(session, message) if message else session.keep(fields)
+            yield from openai_messages.record(session, fields, "system" if is_summary else None)
 
 
 def read(original: Original) -> Iterator[Event]:

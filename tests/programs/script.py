@@ -24,7 +24,9 @@ QUERY = {"query": "spare key"}
 CALLS = {"execute": "tools.lorelog.memex_search", "codemode": "tools.mcp__lorelog__memex_search"}
 # Aider has no tools. It applies the files that an answer holds.
 EDIT = "\n\nnoted.txt\n```\n06:42\n```"
-_SHELLS = "Bash bash shell exec_command shell_command run_shell_command run_commands terminal exec run_terminal_command".split()
+_SHELLS = (
+    "Bash bash shell exec_command shell_command run_shell_command run_commands terminal exec run_terminal_command"
+).split()
 
 
 def _shell_arguments(schema, command):
@@ -68,7 +70,9 @@ class Script:
             return Answer(LOOKING, "codemode", {"code": 'return await api("mcp__lorelog")'})
         listed = re.search(r"\w*memex_search", json.dumps(self.requests))
         if listed and "tool_call" in tools:
-            return Answer(ASKING, "tool_call", {"name": "mcp__lorelog__memex_search", "arguments": QUERY})
+            by_id = {"id": "mcp:lorelog:lorelog__memex_search", "args": QUERY}
+            by_name = {"name": "mcp__lorelog__memex_search", "arguments": QUERY}
+            return Answer(ASKING, "tool_call", by_id if "id" in tools["tool_call"][0]["properties"] else by_name)
         if listed and "use_tool" in tools:
             if LOOKING not in self.said:
                 return Answer(LOOKING, "search_tool", {"query": "lorelog search"})

@@ -14,7 +14,9 @@ from lorelog.tools.home.layout import Home
 
 ADVICE = "its format may have changed. Upgrade lorelog, and keep the originals until then"
 _REMEMBERED_SECONDS = 30 * 86_400
-_TABLE_OF_TURNS = re.compile(r"(?i)(?!.*(?:fts|search))\w*(?:message|turn|bubble|part|entrie|transcript)s?(?:_v?\d+)?")
+_TABLE_OF_TURNS = re.compile(
+    r"(?i)(?!.*(?:fts|search))\w*(?:message|turn|bubble|part|entrie|transcript(?:_event)?)s?(?:_v?\d+)?"
+)
 _WORDS = re.compile(r'"(?:text|content|message|prompt|body)": [\[{"]')
 
 

@@ -7,8 +7,9 @@ import msgspec
 
 from lorelog.adapters.agents import dialogue, wrappers
 from lorelog.adapters.agents.session import Session, plain
-from lorelog.adapters.agents.shapes import answers, envelopes
+from lorelog.adapters.agents.shapes import answers, envelopes, signs
 from lorelog.adapters.original import Original
+from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
@@ -54,6 +55,11 @@ class Conversation(Session):
             yield ChatSeen(ref=self.chat, project=project if isinstance(project, str) else "")
         yield from turns
         self.chat = own
+
+    def if_renamed(self, member: str, document: Fields) -> Iterator[MessageSeen]:
+        """For a document that gave no turns. It is empty if it has the member, and else has them under another name."""
+        if not signs.sample_of(self.original.path).has_keys(member):
+            yield from self.unknown_lists(document)
 
     def context(self, content: object) -> Iterator[MessageSeen]:
         return self.part("system", "context", plain(content))

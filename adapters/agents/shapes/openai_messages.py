@@ -7,9 +7,10 @@ import msgspec
 from lorelog.adapters.agents.session import attachment, plain
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.reading.enclosed import with_base64
-from lorelog.adapters.reading.records import Fields, at, each
+from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog.events import MessageSeen
 
+ROLES = ("user", "assistant", "tool", "system", "developer")
 _TEXTS = ("text", "input_text", "output_text")
 _MEDIA = {"image_url": "imageUrl", "audio_url": "audioUrl", "video_url": "videoUrl", "image": "url", "input_image": ""}
 
@@ -55,11 +56,17 @@ def content(session: Conversation, role: object, value: object) -> Iterator[Mess
 def message(session: Conversation, one: Message, *, failed: object = None) -> Iterator[MessageSeen]:
     if one.role == "tool":
         yield from session.result(output(one.content), one.tool_call_id, failed=failed)
-    elif one.role in ("user", "assistant", "system", "developer"):
+    else:
         yield from session.think(one.reasoning or one.reasoning_content)
         yield from content(session, one.role, one.content)
         for call in each(session.original, one.tool_calls, Fields):
             function = call.get("function") or call
             yield from session.call(at(function, "name"), at(function, "arguments"), call.get("id"))
-    else:
-        yield from session.unknown(one.role, one, one.timestamp)
+
+
+def record(session: Conversation, fields: Fields, role: object = None) -> Iterator[MessageSeen]:
+    """A message that may have any shape. `role` stands in for its own."""
+    one = decoded(session.original, fields | {"role": role} if role else fields, Message)
+    if one and one.role in ROLES:
+        return message(session, one, failed=fields.get("isError"))
+    return session.unknown(one.role, fields, one.timestamp) if one else session.keep(fields)

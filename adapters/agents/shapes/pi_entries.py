@@ -57,6 +57,7 @@ class _Message(msgspec.Struct, rename="camel"):
     output: object = None
     exit_code: object = None
     provenance: object = None
+    details: object = None
 
 
 class _Memory(msgspec.Struct):
@@ -96,7 +97,10 @@ def _blocks(session: Conversation, role: str, content: object) -> Iterator[Event
             case "thinking":
                 yield from session.think(block.get("thinking"))
             case "toolCall" | "toolUse" | "tool_use":
-                yield from session.call(block.get("name"), block.get("arguments", block.get("input")), block.get("id"))
+                name, arguments = block.get("name"), block.get("arguments", block.get("input"))
+                # OpenClaw reaches the tools of MCP servers through one of its own.
+                name = at(arguments, "id") or name if name == "tool_call" else name
+                yield from session.call(name, arguments, block.get("id"))
             case kind if kind != "image":
                 yield from session.unknown(f"block {kind}", block)
     yield from session.say(role, "", files)
@@ -104,7 +108,8 @@ def _blocks(session: Conversation, role: str, content: object) -> Iterator[Event
 
 def _message(session: Conversation, message: _Message, entry: Fields) -> Iterator[Event]:
     if message.role == "toolResult":
-        yield from session.result(message.content, message.tool_call_id, failed=message.is_error)
+        failed = bool(at(message.details, "exitCode")) or message.is_error
+        yield from session.result(message.content, message.tool_call_id, failed=failed)
     elif message.role == "bashExecution":
         yield from session.typed(f"!{message.command}")
         yield from session.result(message.output, failed=message.exit_code not in (0, None))

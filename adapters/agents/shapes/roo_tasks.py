@@ -193,5 +193,5 @@ def read(original: Original, source: str, about: object = None) -> Iterator[Even
                 session.turn(None, sent.ts)
                 yield from _sent(session, sent)
             else:
-                yield from session.keep(fields)
+                yield from session.unknown(at(fields, "type"), fields)
     yield session.seen()

@@ -218,6 +218,7 @@ def read(original: Original, source: str) -> Iterator[Event]:
     first = at(turns[0], "requestId") if turns and not path.parent.name.lower().endswith("chatsessions") else None
     session = Conversation(original, source, chat.get("sessionId") or first or path.stem, chat.get("creationDate"))
     if not (turns or left_over):
+        yield from session.if_renamed("requests", chat)
         return  # every window opens an empty chat
     workspace = json_stream.read_beside(path.parent.parent / "workspace.json")
     project = folders.from_uri(at(workspace, "folder") or at(workspace, "workspace"))

@@ -128,6 +128,24 @@ def test_an_unknown_record_is_kept_and_a_bad_one_costs_no_other(layout, archive,
     assert (found(archive, "heron"), len(found(archive, "heron", tools=True))) == ([], 1)
 
 
+@over(layout for layout in SOURCE_OF if layout is not homes.aider)
+def test_a_store_whose_format_has_changed_is_a_problem(layout, archive, user):
+    path, turns = layout(user), [{"type": "hologram", "who": "person", "text": "heron"}]
+    if is_database := path.suffix in (".db", ".sqlite"):
+        with closing(apsw.Connection(str(path))) as db:
+            query = "SELECT name FROM sqlite_schema WHERE name IN ('messages', 'message', 'part', 'transcript_events')"
+            for (table,) in db.execute(query).fetchall():
+                db.execute(f"CREATE TABLE {table}_v9 AS SELECT * FROM {table}; DELETE FROM {table}")
+    elif path.suffix == ".jsonl":
+        write(path, lines(*turns))
+    elif isinstance(document := json.loads(path.read_text()), dict):
+        write(path, {key: document[key] for key in document.keys() - {"messages", "requests"}} | {"turns": turns})
+    else:
+        write(path, turns)
+    assert archive.ingest().failed and archive.overview().warnings
+    assert is_database or found(archive, "heron", tools=True)
+
+
 @pytest.mark.parametrize(
     "layouts",
     [

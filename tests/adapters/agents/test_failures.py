@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from agent_homes import pi_entries, pi_entry
 from originals import MARCH, append, claude_session, codex, database, iso, lines, only_chat, rollout, said, turn, write
 
 from lorelog.adapters import registry
@@ -128,6 +129,18 @@ def test_cline_and_continue_record_their_failures(user):
     state = {"toolCallId": "t", "toolCall": call, "status": "errored", "output": [{"content": "no such folder"}]}
     session = {"sessionId": "s", "history": [{"message": {"role": "assistant"}, "toolCallStates": [state]}]}
     assert results(write(user / "s.json", session)) == [("no such folder", True)]
+
+
+def test_openclaw_records_an_exit_code_and_its_questions_to_lorelog_are_no_echo(user):
+    asking = {"id": "mcp:lorelog:lorelog__memex_search", "args": {"query": "heron"}}
+    entries = [
+        pi_entries()[0],
+        pi_entry(1, "toolResult", "no rule", toolCallId="c1", isError=False, details={"exitCode": 2}),
+        pi_entry(2, "assistant", [{"type": "toolCall", "id": "c2", "name": "tool_call", "arguments": asking}]),
+        pi_entry(3, "toolResult", "the heron", toolCallId="c2"),
+    ]
+    path = write(user / ".openclaw/agents/main/sessions/s1.jsonl", lines(*entries))
+    assert [(one.text, one.failed) for one in events(path, MessageSeen)] == [("no rule", True)]
 
 
 def test_zed_records_its_branch_and_tokens(user):
