@@ -2,7 +2,7 @@
 
     python tests/programs/check.py FOLDER [PROGRAM...]
 
-The newest version of each is installed into FOLDER, unless one is there. It needs git, npm and Node.js 22 or later.
+The newest version of each is installed into FOLDER, unless one is there. It needs git, npm and Node.js 24.
 """
 
 import json

@@ -12,11 +12,13 @@ import msgspec
 import pytest
 from running import PROGRAM
 
+from lorelog.adapters import registry
 from lorelog.eventlog.events import Event, KnownEvent
 from lorelog.projections.analytics.plain_tables import TABLES
 from lorelog.tools.cli import lorelog as root
 from lorelog.tools.home.config import Config
 from lorelog.tools.mcp.tools import TOOLS
+from lorelog.tools.setup import clients
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]}
@@ -63,6 +65,13 @@ def test_every_command_has_help_and_is_listed():
             assert one.help and all(
                 option.help or option.hidden for option in one.params if isinstance(option, click.Option)
             )
+
+
+def test_every_source_variable_and_client_is_described():
+    pages = text("sources.md") + text("ai-tools.md") + text("getting-started.md")
+    agents = [adapter for adapter in registry.adapters() if adapter.kind == "agent"]
+    assert [name for one in agents for name in (one.source, *one.variables) if f"`{name}`" not in pages] == []
+    assert [one.name for one in clients.known() if f"| `{one.name}` |" not in text("getting-started.md")] == []
 
 
 def test_every_tool_event_and_table_is_described():
