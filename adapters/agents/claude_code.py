@@ -10,6 +10,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents import bare_reasons, dialogue, saved_output
 from lorelog.adapters.agents.session import Session, plain, storable
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places, records
@@ -110,7 +111,7 @@ def _exchange(session: Session, record: _Record, memory: _Memory) -> Iterator[Ev
 def _turn(session: Session, record: _Record, memory: _Memory) -> Iterator[Event]:
     uuid = record.uuid
     session.turn(uuid, record.timestamp, origin=uuid if isinstance(uuid, str) and len(uuid) >= 32 else "")
-    session.author = "parent agent" if record.is_sidechain else ""
+    session.author = PARENT_AGENT if record.is_sidechain else ""
     sender = records.at(record.origin or record.attachment.get("origin"), "kind")
     session.is_injected = sender in _PROGRAMS or records.at(record.message, "model") == "<synthetic>"
     if record.type == "attachment":

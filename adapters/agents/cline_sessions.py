@@ -8,6 +8,7 @@ import msgspec
 
 from lorelog.adapters.agents import wrappers
 from lorelog.adapters.agents.session import Session, plain
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream
@@ -90,7 +91,7 @@ def read(original: Original, source: str, homes: Sequence[Path]) -> Iterator[Eve
     session_id = about.get("sessionId") or path.name.removesuffix(_ENDING)
     is_lead = about.get("agent") not in ("subagent", "teammate")
     session = Session(original, source, session_id, at(manifest, "started_at"), at(manifest, "created_at"))
-    session.split_user, session.author = _split, "" if is_lead else "parent agent"
+    session.split_user, session.author = _split, "" if is_lead else PARENT_AGENT
     session.branch = at(manifest, "metadata", "git", "branch")
     title, project = at(manifest, "metadata", "title"), at(manifest, "cwd") or at(manifest, "workspace_root")
     yield session.seen(title if is_lead else None, project, None if is_lead else path.parent.name)

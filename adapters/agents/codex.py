@@ -12,6 +12,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents import codex_markup, dialogue
 from lorelog.adapters.agents.session import Session, plain, storable
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places, records, times
@@ -125,7 +126,7 @@ class _Rollout:
         self.memory = original.remembered(_Memory)
         self.session = Session(original, SOURCE, self.memory.session or original.path.name.partition(".jsonl")[0])
         self.session.split_user, self.session.split_assistant = codex_markup.split_user, codex_markup.split_assistant
-        self.session.author = "parent agent" if self.memory.is_subagent else ""
+        self.session.author = PARENT_AGENT if self.memory.is_subagent else ""
         self.session.is_injected = self.memory.is_guardian
         self.title: object = None
 
@@ -138,7 +139,7 @@ class _Rollout:
             names = helper, at(helper, "other"), at(header.source, "internal"), header.thread_source
             self.memory.is_guardian = any(isinstance(name, str) and name.startswith(_MACHINES) for name in names)
             self.memory.is_subagent, self.memory.is_fork = bool(helper), bool(header.forked_from_id)
-            self.session.author, self.session.is_injected = "parent agent" if helper else "", self.memory.is_guardian
+            self.session.author, self.session.is_injected = PARENT_AGENT if helper else "", self.memory.is_guardian
             parent = header.forked_from_id or header.parent_thread_id or at(helper, "thread_spawn", "parent_thread_id")
             yield self.session.seen(project=header.cwd, parent_id=parent)
         elif self.memory.chain is None:  # a fork replays the headers of its ancestors

@@ -11,6 +11,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents import dialogue, saved_output, wrappers
 from lorelog.adapters.agents.session import Session, attachment, plain, storable
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
@@ -85,7 +86,7 @@ def _split(text: str) -> wrappers.Split:
 def _session(original: Original, session_id: object, started: object = None) -> Session:
     session, folder = Session(original, SOURCE, session_id, started), _project_folder(original.path)
     session.split_user = _split
-    session.author = "parent agent" if _parent(original.path) else ""
+    session.author = PARENT_AGENT if _parent(original.path) else ""
     if folder:
         session.saved_output = partial(saved_output.whole, original, root=folder, steps=r"tool-outputs(?:/[\w-]+)?")
     return session

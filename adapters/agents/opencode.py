@@ -11,6 +11,7 @@ from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
 from lorelog.adapters.agents import opencode_turns, saved_output
 from lorelog.adapters.agents.session import Session
 from lorelog.adapters.agents.shapes import stores
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded
@@ -46,7 +47,7 @@ def _session(original: Original, source: str, about: _About) -> tuple[Session, C
         else original.path.parent
     )
     session.saved_output = partial(saved_output.whole, original, root=root, steps=r"(?:tool-output|shell/\w+)")
-    session.author = "parent agent" if about.parent_id else ""
+    session.author = PARENT_AGENT if about.parent_id else ""
     title = None if str(about.title).startswith(("New session - ", "Child session - ")) else about.title
     return session, session.seen(title, about.directory, about.parent_id or about.fork_session_id)
 

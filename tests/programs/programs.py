@@ -91,6 +91,8 @@ def cline(home, address):
     write(home / ".cline/data/settings/providers.json", json.dumps(providers))
     quiet = {"telemetryOptOut": True, "autoUpdateEnabled": False}
     write(home / ".cline/data/settings/global-settings.json", json.dumps(quiet))
+    # On a busy computer, its ten seconds are too few for the server to start. `setup` completes this entry.
+    write(home / ".cline/data/settings/cline_mcp_settings.json", {"mcpServers": {"lorelog": {"timeout": 60}}})
     variables = {"CLINE_NO_AUTO_UPDATE": "1", "CLINE_SESSION_BACKEND_MODE": "local"}
     return variables, ["cline", "--provider", "openai-compatible", "--act"]
 

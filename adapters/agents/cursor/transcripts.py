@@ -9,6 +9,7 @@ import msgspec
 
 from lorelog.adapters.agents.cursor import markup
 from lorelog.adapters.agents.session import Session
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, text
 from lorelog.adapters.reading.records import Fields, at
@@ -78,6 +79,6 @@ def read(original: Original) -> Iterator[Event]:
     if slug and not is_known:
         project = _folder_named(Path(Path.home().anchor), slug.split("-")) or slug
         yield session.seen(project=str(project), parent_id=parent)
-    session.author = "parent agent" if parent else ""
+    session.author = PARENT_AGENT if parent else ""
     events = _turns(session, chain(opening, turns))
     yield from _with_corrected_times(original, events) if started and is_known and original.rereads else events

@@ -217,12 +217,13 @@ def read(original: Original, source: str) -> Iterator[Event]:
     # An export has no id, and is always offered the same name.
     first = at(turns[0], "requestId") if turns and not path.parent.name.lower().endswith("chatsessions") else None
     session = Conversation(original, source, chat.get("sessionId") or first or path.stem, chat.get("creationDate"))
-    if not (turns or left_over):
-        yield from session.if_renamed("requests", chat)
+    renamed = [] if turns else list(session.if_renamed("requests", chat))
+    if not (turns or left_over or renamed):
         return  # every window opens an empty chat
     workspace = json_stream.read_beside(path.parent.parent / "workspace.json")
     project = folders.from_uri(at(workspace, "folder") or at(workspace, "workspace"))
     yield session.seen(chat.get("customTitle"), project and re.sub(r"/[^/]*\.code-workspace$", "", project))
+    yield from renamed
     for number, fields in enumerate(turns):
         request = decoded(original, fields, _Request)
         yield from _request(session, request, number) if request else session.keep(fields)
