@@ -1,5 +1,6 @@
 """Codex CLI: rollout files under `~/.codex/sessions`, compressed once they are a week old."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -11,6 +12,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents import codex_markup
 from lorelog.adapters.agents.session import Session, plain, storable
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places, records, times
@@ -27,6 +29,9 @@ _BOOKKEEPING = frozenset(
 # Sessions in which Codex judges an action, or sums other sessions up.
 _MACHINES = ("guardian", "memory_consolidation", "compact")
 _WITHOUT_WORDS = ("input_image", "input_audio", "encrypted_content")
+# A command's output follows a header or, in early versions, stands in JSON beside its exit code.
+_EXIT_CODE = re.compile(r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:|Process exited with code) (-?\d+)\n")
+_FAILURES = ("apply_patch verification failed", "failed to parse function arguments", "execution error: ")
 # Progress of work whose content is in a response item.
 _EVENT_ENDINGS = ("_begin", "_end", "_delta", "_started", "_complete", "_completed", "_request", "_response", "_mode")
 _QUIET_EVENTS = frozenset(
@@ -108,13 +113,20 @@ def _thread_name(path: Path, session_id: object) -> object:
     return None
 
 
+def _has_failed(output: str) -> bool | None:
+    if found := _EXIT_CODE.match(output):
+        return found[1] != "0"
+    code = at(records.loosely(output), "metadata", "exit_code") if output.startswith('{"output"') else None
+    return code != 0 if isinstance(code, int) else output.startswith(_FAILURES) or None
+
+
 class _Rollout:
     def __init__(self, original: Original) -> None:
         self.original = original
         self.memory = original.remembered(_Memory)
         self.session = Session(original, SOURCE, self.memory.session or original.path.name.partition(".jsonl")[0])
         self.session.split_user, self.session.split_assistant = codex_markup.split_user, codex_markup.split_assistant
-        self.session.author = "parent agent" if self.memory.is_subagent else ""
+        self.session.author = PARENT_AGENT if self.memory.is_subagent else ""
         self.session.is_injected = self.memory.is_guardian
         self.title: object = None
 
@@ -127,7 +139,7 @@ class _Rollout:
             names = helper, at(helper, "other"), at(header.source, "internal"), header.thread_source
             self.memory.is_guardian = any(isinstance(name, str) and name.startswith(_MACHINES) for name in names)
             self.memory.is_subagent, self.memory.is_fork = bool(helper), bool(header.forked_from_id)
-            self.session.author, self.session.is_injected = "parent agent" if helper else "", self.memory.is_guardian
+            self.session.author, self.session.is_injected = PARENT_AGENT if helper else "", self.memory.is_guardian
             parent = header.forked_from_id or header.parent_thread_id or at(helper, "thread_spawn", "parent_thread_id")
             yield self.session.seen(project=header.cwd, parent_id=parent)
         elif self.memory.chain is None:  # a fork replays the headers of its ancestors
@@ -236,7 +248,7 @@ class _Rollout:
                 self.memory.questions = [*self.memory.questions[-5:], refs.key(str(payload.call_id))]
         elif kind.endswith("_output"):
             self._turn(when, kind, payload.call_id)
-            yield from session.result(payload.output, payload.call_id)
+            yield from session.result(payload.output, payload.call_id, failed=_has_failed(plain(payload.output)))
             if refs.key(str(payload.call_id)) in self.memory.questions:
                 answers = dialogue.answers(at(records.loosely(plain(payload.output)), "answers"))
                 yield from session.add("user", [answer.removeprefix("user_note: ") for answer in answers])

@@ -9,7 +9,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample, stdio_entry, usual_entry
 from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64
@@ -191,7 +192,8 @@ def _has_events(sample: Sample) -> bool:
 
 
 def read(original: Original) -> Iterator[Event]:
-    is_chat = original.path.name != _EVENTS and vscode_chats.is_chat(signs.sample_of(original.path))
+    path = original.path
+    is_chat = path.suffix == ".json" or (path.name != _EVENTS and vscode_chats.is_chat(signs.sample_of(path)))
     return vscode_chats.read(original, SOURCE) if is_chat else _read_events(original)
 
 

@@ -11,6 +11,7 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place
 from lorelog.adapters.agents import saved_output, wrappers
 from lorelog.adapters.agents.session import Session, attachment, plain, storable
+from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
@@ -25,6 +26,8 @@ _NOTICES = ("info", "error", "warning")
 _TOKENS = ("input", "cached", "output", "thoughts")
 # Calls and their results are read from `toolCalls`.
 _PARTS = frozenset({"text", "inlineData", "functionCall", "functionResponse", "thought", "thoughtSignature"})
+# A command that fails is a call that succeeded.
+_EXIT_CODE = re.compile(r"\nExit Code: (-?\d+)\n(?:(?:Signal|Background PIDs|Process Group PGID): .*\n?)+(?:</\w+>)?\Z")
 _PLAN_FILE = re.compile(r"/\.gemini/.*/plans/[^/]+\.md$")
 
 
@@ -84,7 +87,7 @@ def _split(text: str) -> wrappers.Split:
 def _session(original: Original, session_id: object, started: object = None) -> Session:
     session, folder = Session(original, SOURCE, session_id, started), _project_folder(original.path)
     session.split_user = _split
-    session.author = "parent agent" if _parent(original.path) else ""
+    session.author = PARENT_AGENT if _parent(original.path) else ""
     if folder:
         session.saved_output = partial(saved_output.whole, original, root=folder, steps=r"tool-outputs(?:/[\w-]+)?")
     return session
@@ -96,7 +99,8 @@ def _call(session: Session, call: Fields) -> Iterator[Event]:
     if name == "write_file" and _PLAN_FILE.search(plain(at(call, "args", "file_path")).replace("\\", "/")):
         yield from session.add("assistant", [plain(at(call, "args", "content"))])
     outputs = [_output(part) or None for part in each(session.original, call.get("result"), Fields)]
-    failed = call.get("status") in ("error", "cancelled") or None
+    ended = _EXIT_CODE.search(plain(outputs)[-1000:]) if name == "run_shell_command" else None
+    failed = call.get("status") in ("error", "cancelled") or (ended and ended[1] != "0")
     yield from session.result(outputs or call.get("resultDisplay"), call_id, failed=failed)
     if name == "ask_user" and (written := re.search(r"(?s)\{.*\}", plain(outputs))):
         yield from session.add("user", dialogue.answers(at(loosely(written[0]), "answers")))

@@ -11,7 +11,8 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain
 from lorelog.adapters.agents.shapes import signs, stores
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, uncached
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
+from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64
@@ -162,9 +163,10 @@ def _read_file(original: Original) -> Iterator[Event]:
     original.start_over()
     records = json_lines.records(original)
     first = next(records, {})
-    about = decoded(original, {} if "role" in first else first, _About) or _About()
+    is_turn = bool(first) and first.keys().isdisjoint(("working_dir", "description"))
+    about = decoded(original, {} if is_turn else first, _About) or _About()
     session = Conversation(original, SOURCE, about.id or original.path.stem, first.get("created_at"))
-    rest = (fields for some in ([first] if "role" in first else [], records) for fields in some)
+    rest = (fields for some in ([first] if is_turn else [], records) for fields in some)
     yield from _session(session, about, None, rest)
 
 

@@ -11,8 +11,9 @@ import msgspec
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, folders, openai_messages, signs, stores
-from lorelog.adapters.agents.shapes.conversation import Conversation, subagent, total
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.shapes.openai_messages import Message
+from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, json_stream, places, times
 from lorelog.adapters.reading.records import Fields, at, decoded, loosely
@@ -105,8 +106,10 @@ def _messages(session: Conversation, records: Iterable[Fields]) -> Iterator[Even
     for fields in records:
         if not (message := decoded(session.original, fields, Message)):
             yield from session.keep(fields)
-        elif message.role != "session_meta":
+        elif message.role in openai_messages.ROLES:
             yield from _message(session, message)
+        elif message.role != "session_meta":
+            yield from session.unknown(message.role, fields, message.timestamp)
 
 
 def _rows(db: apsw.Connection, session_id: object) -> list[Fields]:
@@ -149,7 +152,7 @@ def _read_file(original: Original) -> Iterator[Event]:
     name = about.get("session_id") or path.stem.removeprefix("session_")
     session = Conversation(original, SOURCE, name, about.get("session_start"), unwrap=_own_words)
     yield session.seen()
-    yield from _messages(session, records)
+    yield from _messages(session, records) if records else session.if_renamed("messages", about)
 
 
 def _instead(path: Path) -> Path:

@@ -7,8 +7,9 @@ import msgspec
 
 from lorelog.adapters.agents import wrappers
 from lorelog.adapters.agents.session import Session, plain
-from lorelog.adapters.agents.shapes import answers, envelopes
+from lorelog.adapters.agents.shapes import answers, envelopes, signs
 from lorelog.adapters.original import Original
+from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
@@ -22,15 +23,6 @@ class _Memory(msgspec.Struct):
 def subagent(*names: object) -> str:
     """A subagent's chat id. By its start, erasures and limits on a chat cover its subagents too."""
     return "agent-" + "-".join(str(name).removeprefix("agent-") for name in names)
-
-
-def total(*counts: object) -> int:
-    return sum(count for count in counts if isinstance(count, int))
-
-
-def uncached(sent: object, cached: object) -> int:
-    """For tools that count the cached tokens among those that were sent."""
-    return max(total(sent) - total(cached), 0)
 
 
 def _split(unwrap: envelopes.Unwrap, text: str) -> wrappers.Split:
@@ -63,6 +55,11 @@ class Conversation(Session):
             yield ChatSeen(ref=self.chat, project=project if isinstance(project, str) else "")
         yield from turns
         self.chat = own
+
+    def if_renamed(self, member: str, document: Fields) -> Iterator[MessageSeen]:
+        """For a document that gave no turns. It is empty if it has the member, and else has them under another name."""
+        if not signs.sample_of(self.original.path).has_keys(member):
+            yield from self.unknown_lists(document)
 
     def context(self, content: object) -> Iterator[MessageSeen]:
         return self.part("system", "context", plain(content))
