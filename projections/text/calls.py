@@ -21,8 +21,9 @@ _NAMES = {
     "openfile notebookread",
     Action.edit: "edit editor editfile multiedit patch applypatch applydiff applieddiff replace strreplace insert "
     "strreplacefile searchreplace searchandreplace replaceinfile editedexistingfile editexistingfile insertcontent "
-    "replacestringinfile multireplacestringinfile inserteditintofile replacefilecontent multireplacefilecontent "
-    "notebookedit editnotebook singlefindandreplace strreplaceeditor strreplacebasededittool texteditor",
+    "replacestring replacestringinfile multireplacestringinfile inserteditintofile replacefilecontent "
+    "multireplacefilecontent notebookedit editnotebook singlefindandreplace strreplaceeditor "
+    "strreplacebasededittool texteditor",
     Action.write: "write writefile writetofile create createfile createnewfile newfilecreated",
     Action.delete: "delete deletefile deletepath filedeleted removefiles",
     Action.command: "bash shell powershell terminal exec execute command execcommand executecommand shellcommand "

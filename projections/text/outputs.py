@@ -20,6 +20,8 @@ _CODE_AT_END = re.compile(
     r"(?:\n(?:(?:Signal|Background PIDs|Process Group PGID): .*|</\w+>))*\s*\Z",
     re.MULTILINE,
 )
+# Some state it only when it is not 0.
+_ENDED_WELL = re.compile(r"\nProcess Group PGID: \d+(?:\n</\w+>)?\s*\Z")
 _NOT_RUN = re.compile(
     r"<tool_use_error>|Claude requested permissions to|This command requires approval|Permission to use \w+ "
     r"|\[Request interrupted by user|apply_patch verification failed|Warmup$"
@@ -69,7 +71,9 @@ def read(result: str) -> Output:
         return Output("\n".join(texts), max(codes, key=abs))
     text = "\n".join(texts) or result
     stated = _CODE_AT_START.match(text[:_EDGE]) or _CODE_AT_END.search(text[-_EDGE:])
-    return Output(text, int(stated[stated.lastindex or 1]) if stated else None)
+    if stated:
+        return Output(text, int(stated[stated.lastindex or 1]))
+    return Output(text, 0 if _ENDED_WELL.search(text[-_EDGE:]) else None)
 
 
 class Made(msgspec.Struct):

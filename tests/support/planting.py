@@ -1,5 +1,6 @@
 """Events of every type with a marker and a secret in every text field, found by looking at the types themselves."""
 
+import json
 import random
 from datetime import UTC, datetime, timedelta
 from typing import get_args
@@ -71,9 +72,21 @@ class Plot:
         for number, kind in enumerate(["text", "text", *get_args(events.MessageKind)]):
             role, said = "user" if number < 2 else "assistant", refs.message(ref, max(number, 1))
             self.plant(events.MessageSeen, ref=said, kind=kind, role=role, sender=sender, reply_to="", edited=None)
+        self._work(ref)
         self.plant(events.TagSet, ref=ref, present=True)
         self.plant(events.ChatHidden, ref=ref)
         return refs.message(ref, 1)
+
+    def _work(self, chat):
+        command = f"cp {self.marker()} pelican && git commit -m '{self.text()}'"
+        calls = [
+            ("tool_call", f"Bash {json.dumps({'command': command})}"),
+            ("tool_result", f"Exit code 1\n[main 3fa85f6] {self.text()}"),
+            ("tool_call", f"ExitPlanMode {json.dumps({'plan': self.text()})}"),
+        ]
+        for number, (kind, text) in enumerate(calls, 7):
+            said = {"ref": refs.message(chat, number), "ts": START + timedelta(minutes=len(self.events))}
+            self.events.append(events.MessageSeen(role="assistant", kind=kind, text=text, **said))
 
     def note(self, ref, folder, more="", shape=events.NoteEdited):
         text = f"{self.text()} #{self.marker()} #{self.secret()} [[{self.marker()}]] [[{self.secret()}]] {more}"

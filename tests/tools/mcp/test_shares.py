@@ -114,6 +114,8 @@ def calls(seed, plots):
             yield tool, {name: value(name, every[name]) for name in (*needed, *names)}
         for name in {"ref", "conversation_id"} & every.keys():
             yield from ((tool, {name: ref}) for ref in named if not re.search(r"^msg:.*[2-9]$", ref))
+        for what in every.get("what", {}).get("enum", ()):
+            yield from ((tool, {"what": what, "query": query}) for query in ("pelican", "3fa85f6", "git"))
         if "query" in every:
             for plot in plots.values():
                 yield from (

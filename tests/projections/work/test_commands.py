@@ -1,0 +1,109 @@
+"""How a thing was run, what was done after an error, and what the user decided."""
+
+import msgspec
+import pytest
+from originals import codex_said, rollout
+from work import Work
+
+from lorelog import Archive
+from lorelog.eventlog import reader
+from lorelog.eventlog.events import MessageSeen
+
+ERROR = "Exit code 1\n  File \"/code/shop/a.py\", line 7\nKeyError: 'tax' in /tmp/x1/rates.json at 12"
+
+
+def write_work(user):
+    work = Work(user).ask("Test it").run("pytest -x", ERROR, failed=True).say("The rate is missing")
+    work.run("grep -r KeyError .").edit("rates.json").run("pytest -x", "3 passed").run("ls", "pytest.ini")
+    work.commit("3fa85f6", "Make pytest pass").reject("Bash", {"command": "pytest --slow"}, "Слишком долго")
+    work.reject("ExitPlanMode", {"plan": "Rewrite it all"}, "Only the cart")
+    work.call("ExitPlanMode", {"plan": "Rewrite the cart"}, "User has approved your plan.")
+    answered = 'User has answered your questions: "Which store?"="SQLite". You can now continue with them.'
+    work.call("AskUserQuestion", {"questions": [{"question": "Which store?"}]}, answered)
+    work.reject("Edit", {"file_path": "/code/shop/a.py"}).ask("Leave that file alone")
+    work.call("ExitPlanMode", {"plan": "Then the till"}, None).save()
+
+
+@pytest.fixture(params=["today", "from the calls alone"])
+def work(request, archive, user, home, tmp_path):
+    """The first release stored neither a result's call and status, nor the words inside calls."""
+    write_work(user)
+    archive.ingest()
+    if request.param == "today":
+        yield archive.work
+        return
+    stored = [one for one in reader.newest_first(home / "log") if not getattr(one, "text", "").startswith("Rewrite")]
+    with Archive(tmp_path / "old") as old:
+        for event in reversed(stored):
+            if not isinstance(event, MessageSeen):
+                old.store.append([event])
+            elif not (event.kind == "text" and event.reply_to):
+                old.store.append([msgspec.structs.replace(event, reply_to="", failed=None)])
+        yield old.work
+
+
+def test_a_program_s_runs_are_not_its_mentions(work):
+    runs = work.commands("pytest").commands
+    assert [(run.command, bool(run.failed)) for run in runs] == [("pytest -x", False), ("pytest -x", True)]
+    assert [run.ref for run in work.commands(failed=True).commands] == [runs[1].ref]
+    assert (work.commands("pytest", limit=1).next_offset, work.commands("cargo").commands) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "pasted", ["KeyError", "Traceback\n  File b.py\nKeyError: 'tax' in /tmp/y/rates.json at 99", "tax keyerror"]
+)
+def test_an_error_leads_to_what_was_done_next(work, pasted):
+    (run,) = work.commands(pasted).commands
+    assert (run.command, run.output) == ("pytest -x", ERROR.splitlines()[-1])
+    sequel = [("said", "The rate is missing"), ("command", "grep -r KeyError ."), ("edit", "/code/shop/rates.json")]
+    assert [(step.action, step.text) for step in run.next] == [*sequel, ("command", "pytest -x")]
+
+
+def test_plans_answers_and_rejections(work):
+    found = work.decisions().decisions[::-1]
+    assert [(one.kind, one.text, one.outcome, one.about) for one in found] == [
+        ("rejection", "Слишком долго", "rejected", "pytest --slow"),
+        ("plan", "Rewrite it all", "rejected", None),
+        ("rejection", "Only the cart", "rejected", "Rewrite it all"),
+        ("plan", "Rewrite the cart", "accepted", None),
+        ("answer", "SQLite", None, "Which store?"),
+        ("rejection", "", "rejected", "Edit a.py"),
+        ("plan", "Then the till", None, None),
+    ]
+    assert (found[1].reason, found[5].next.text) == ("Only the cart", "Leave that file alone")
+    assert [one.text for one in work.decisions("which stores").decisions] == ["SQLite"]
+
+
+def test_a_plan_of_codex_and_a_command_of_the_user(archive, user):
+    plan = codex_said("assistant", "Here.\n<proposed_plan>\nSplit the cart\n</proposed_plan>")
+    rollout(user, codex_said("user", "Plan it"), plan, codex_said("user", "Implement the plan."))
+    typed = Work(user).ask("<bash-input>make</bash-input>")
+    typed.ask("<bash-stdout></bash-stdout><bash-stderr>sh: make: not found</bash-stderr>").save()
+    archive.ingest()
+    assert [(one.text, one.outcome) for one in archive.work.decisions().decisions] == [("Split the cart", "accepted")]
+    assert [(run.command, run.by, run.failed) for run in archive.work.commands("not found").commands] == [
+        ("make", "user", True)
+    ]
+
+
+def test_results_that_come_out_of_order_keep_their_calls(archive, user):
+    work = Work(user).ask("Both").run("slow", None).run("quick", "fine")
+    late = {"type": "tool_result", "tool_use_id": f"{work.id}/1", "content": "broke", "is_error": True}
+    work.add("user", [late]).save()
+    archive.ingest()
+    assert archive.audit.sql("SELECT command, failed FROM commands ORDER BY ts").rows == [
+        ["slow", True],
+        ["quick", False],
+    ]
+
+
+def test_erased_work_is_gone_and_secrets_in_it_are_masked(archive, user, home):
+    key = "ghp_" + "k" * 18 + "Zq7" * 6
+    made = Work(user).ask("Deploy").run(f"deploy --token {key}").edit("heron.py", new=key).save()
+    archive.ingest()
+    with Archive(home, client="agent") as agent:
+        assert key[4:14] not in repr([agent.work.commands("deploy"), agent.work.blame("heron.py"), agent.brief()])
+        assert agent.work.commands(key[:14]).commands == [] != archive.work.commands(key[:14]).commands
+    archive.forgetting.erase(made.ref, confirmed=True)
+    assert (archive.work.blame("heron.py").sessions, archive.work.commands().commands) == ([], [])
+    assert archive.audit.check().ok
