@@ -1,5 +1,6 @@
 """Documents that are zips of XML: DOCX, PPTX, XLSX and EPUB. Nothing of them is written to disk."""
 
+from typing import IO
 import io
 import posixpath
 import zipfile
@@ -12,14 +13,17 @@ from lorelog.adapters.reading import zips
 from lorelog.eventlog.errors import Unreadable
 
 MAX_BYTES = 100 << 20
+_COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 
 
 class Package:
     """All that is read of it counts towards one limit, since a small file can name one large part many times."""
 
     def __init__(self, kind: str, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
+        self._archive = archive
         self.names = set(archive.namelist())
+        # Office takes a part's name in any case, and some programs write it with backslashes.
+        self._spellings = {name.replace("\\", "/").lower(): name for name in sorted(self.names)}
         self._kind = kind
         self._left = MAX_BYTES
 
@@ -28,36 +32,59 @@ class Package:
         if self._left < 0:
             raise Unreadable(f"the {self._kind} file has more than the limit of {MAX_BYTES >> 20} MB of text")
 
+    def has(self, name: str) -> bool:
+        return name.lower() in self._spellings
+
+    def _open(self, name: str) -> IO[bytes]:
+        member = self._archive.getinfo(name if name in self.names else self._spellings.get(name.lower(), name))
+        self.spend(member.file_size)  # zipfile never yields more than that
+        return self._archive.open(member)
+
     def read(self, name: str) -> bytes:
-        self.spend(self.archive.getinfo(name).file_size)  # zipfile never yields more than that
-        with self.archive.open(name) as part:
+        with self._open(name) as part:
             return part.read(MAX_BYTES)
 
     def xml(self, name: str) -> ElementTree.Element:
         return ElementTree.fromstring(self.read(name))
 
+    def each(self, name: str, tag: str) -> Iterator[ElementTree.Element]:
+        """The elements of a long part, one at a time."""
+        with self._open(name) as part:
+            for _, element in ElementTree.iterparse(part):
+                if element.tag.rpartition("}")[2] == tag:
+                    yield element
+                    element.clear()
+
     def named_from(self, name: str, target: str) -> str:
         """The part that a link within the part `name` leads to."""
         path = posixpath.normpath(posixpath.join(posixpath.dirname(name), target)).lstrip("/")
-        return path if path in self.names else unquote(path)
+        return path if self.has(path) else unquote(path)
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
         """The kind and the part of each of its relationships, by their ids."""
         folder, name = posixpath.split(part)
         found = {}
-        for link in self.xml(listed) if (listed := f"{folder}/_rels/{name}.rels") in self.names else ():
+        for link in self.xml(listed) if self.has(listed := posixpath.join(folder, "_rels", f"{name}.rels")) else ():
             target = self.named_from(part, link.get("Target", ""))
             found[link.get("Id", "")] = posixpath.basename(link.get("Type", "")), target
         return found
 
-    def listed(self, part: str, path: str) -> list[str]:
-        """The parts that the elements at this path stand for, such as the slides of a show."""
-        links, elements = self.links(part), self.xml(part).iterfind(path)
-        return [links[value][1] for one in elements for key, value in one.items() if key.endswith("}id") and value]
+    def linked(self, part: str, *kinds: str) -> list[str]:
+        return [name for kind, name in self.links(part).values() if kind in kinds and self.has(name)]
+
+    def main(self, usual: str) -> str:
+        return next(iter(self.linked("", "officeDocument")), usual)
+
+
+def link_of(element: ElementTree.Element) -> str | None:
+    """The id of the relationship by which a slide or a sheet names its part."""
+    return next((value for key, value in element.items() if key.endswith("}id")), None)
 
 
 @contextmanager
 def opened(kind: str, data: bytes) -> Iterator[Package]:
+    if data.startswith(_COMPOUND_FILE):
+        raise Unreadable(f"the {kind} file has a password, or is in the format of Office 2003. Save a plain copy")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             yield Package(kind, archive)
