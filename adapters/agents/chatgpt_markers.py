@@ -10,7 +10,8 @@ from lorelog.adapters.reading.records import at
 # A kind and its arguments between private-use characters. An answer that was stopped can end within one.
 _MARKER = r"\ue200(\w+)(?:\ue202([^\ue200\ue201]*+))?(?:\ue201|\Z)"
 _OLDER = (
-    r"【\d+(?::\d+)?†[^【】\n]*】|:contentReference\[oaicite:\d+\]\{index=\d+\}|:chatgpt-content-reference\{[^{}\n]*\}"
+    r"(?:&#8203;)?(?::contentReference\[oaicite:\d+\]\{index=\d+\}|``【oaicite:\d+】``|【oaicite:\d+】)(?:&#8203;)?"
+    r"|【\d+(?::\d+)?†[^【】\n]*】|:chatgpt-content-reference\{[^{}\n]*\}"
 )
 _RUN = re.compile(rf"(?<![ \t])([ \t]*+)((?:{_MARKER}|{_OLDER})+)")
 # Around the passage that a citation supports.

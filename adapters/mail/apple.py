@@ -1,7 +1,6 @@
 """Apple Mail: an `.emlx` file is a length, a mail and a property list. A partial one has its attachments apart."""
 
 import os
-import plistlib
 import re
 from base64 import encodebytes
 from collections.abc import Iterator, Sequence
@@ -10,13 +9,12 @@ from datetime import datetime
 from email.message import Message
 from functools import partial
 from pathlib import Path
-from xml.parsers.expat import ExpatError
 
 from lorelog.adapters.adapter import Adapter, Sample
 from lorelog.adapters.mail import message
 from lorelog.adapters.mail.mailbox import SOURCE, Mailbox
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import records, text, times
+from lorelog.adapters.reading import apple_lists, records, text, times
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Event, MessageSeen
 
@@ -103,9 +101,7 @@ def mail(mailbox: Mailbox, data: bytes, modified: datetime) -> MessageSeen | Non
         end = last
     elif end > len(data):
         original.problem("the mail is cut off; its start was read")
-    received = None
-    with suppress(ValueError, ExpatError, LookupError, AttributeError):  # what plistlib raises for a damaged list
-        received = times.from_unix(records.at(plistlib.loads(data[end:]), "date-received"))
+    received = times.from_unix(records.at(apple_lists.loaded(data[end:]), "date-received"))
     return mailbox.read(data[stated.end() : end], received or modified, partial(_complete, original))
 
 

@@ -234,14 +234,7 @@ def only_in_html(mail: Message, body: str, assumed: str | None) -> str:
         headers, data = _Headers(part, decoding), part.get_payload(decode=True)
         if isinstance(data, bytes) and not headers.file_name():
             pages.append(documents.from_html(decoding.body(data, headers.charset, is_html=True)))
-    if not (shown := "\n".join(pages)):
-        return ""
-    # The two parts of an ordinary mail differ in a few words too.
-    if (lacking := len(overlap.Wording(body).lacks(shown))) < 2 or lacking * 5 < min(len(overlap.words(shown)), 200):
-        return ""
-    said = " ".join(body.split())
-    lines = {" ".join(line.split()) for line in body.splitlines()} | {said}
-    return "\n".join(line for line in shown.splitlines() if " ".join(line.split()) not in lines)
+    return overlap.beyond(body, "\n".join(pages)) if pages else ""
 
 
 class _Part(Message):

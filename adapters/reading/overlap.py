@@ -26,3 +26,24 @@ class Wording:
 
     def lacks(self, other: str) -> set[str]:
         return {word for word in sorted(words(other)) if not self._has(word)}
+
+
+def beyond(plain: str, shown: str) -> str:
+    """The lines of a mail's HTML that its plain text lacks, if that is a stub or a teaser."""
+    lacking, total = len(Wording(plain).lacks(shown)), len(words(shown))
+    # The two parts of an ordinary mail differ in a few words too.
+    if lacking < min(total, 2) or lacking * 5 < min(total, 200):
+        return ""
+    said, lines = _in_a_row(plain), shown.splitlines()
+    whole_lines = set(map(_in_a_row, plain.splitlines()))
+    # A paragraph is wrapped in the plain text. A single cell or word only counts where it stands alone there too.
+    repeated = {
+        line
+        for number, line in enumerate(lines)
+        if (row := _in_a_row(line)) in whole_lines or (number < _MOST_LOOKS and row.count(" ") > 4 and row in said)
+    }
+    return "\n".join(line for line in lines if line not in repeated).strip()
+
+
+def _in_a_row(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.casefold()))} "

@@ -1,11 +1,11 @@
 """Documents that are zips of XML: DOCX, PPTX, XLSX and EPUB. Nothing of them is written to disk."""
 
-from typing import IO
 import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 from urllib.parse import unquote
 from xml.etree import ElementTree
 

@@ -89,7 +89,8 @@ class _Workbook:
         return _BOOLEANS.get(value, value) if kind == "b" else _unescaped(value)
 
     def _row(self, row: Element) -> str:
-        line, column, last = [], 0, 1
+        line: list[str] = []
+        column, last = 0, 1
         for cell in row.iterfind("{*}c"):
             letters = cell.get("r", "").rstrip("0123456789")
             column = self._cell.column_index_from_string(letters) if letters else column + 1

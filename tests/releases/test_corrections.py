@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from formats import memex
-from originals import SESSION, found, lines, said, write
+from formats import memex, slack
+from originals import MARCH, SESSION, found, lines, said, write
 
 from lorelog import Archive
 from lorelog.eventlog import reader
@@ -46,3 +46,12 @@ def test_that_releases_copy_of_a_session_from_memex_is_hidden_once_the_session_i
     with Archive(home) as old:
         old.ingest(write(tmp_path / "a.jsonl", lines(*session)), memex(tmp_path / "memex.db", *rows))
         assert (found(old, "queens"), said(old, "openclaw-tg-7")) == (["Any queens?"], turns)
+
+
+def test_a_record_of_an_edit_that_was_stored_as_a_message_is_no_longer_found_beside_it(archive, tmp_path):
+    first, change = {"user": "U1", "text": "at six"}, {"user": "U1", "text": "at six", "subtype": "message_changed"}
+    archive.ingest(slack(tmp_path / "slack", first, change))  # without the original, it is read as that release did
+    export = slack(tmp_path / "slack", first, change | {"original": {"ts": f"{MARCH}.0001", "text": "at five"}})
+    archive.ingest(export)
+    assert (found(archive, "six"), archive.ingest(export, reread=True).news) == (["at six"], 0)
+    assert archive.show(f"msg:slack/T1/C1/{MARCH + 1}.0001")

@@ -63,6 +63,7 @@ class Naming(msgspec.Struct, frozen=True):
 
 AS_IT_IS = Naming(is_lasting=True)
 _NOTHING = "nothing here is in a format that lorelog reads"
+_PART = "this part of an export has only attachments. Import a folder with all its parts, or the zip around them"
 
 
 class Found(msgspec.Struct, frozen=True):
@@ -189,6 +190,8 @@ class Finder:
         if adapter.private_place and adapter.kind == "chat" and naming.is_lasting:
             followed.remember_database(self.home, adapter.source, path)
         stamp = refs.short_id(*map(_stamp, [path, *adapter.companions(path)]), adapter.source, self.options.date_order)
+        if adapter.parts:  # its attachments may come later, in a part of their own
+            stamp += f":{len(os.listdir(path.parent))}"
         read, stamp = partial(_read_some, adapter.read), stamp + naming.stamp
         yield Found(naming.shown(path), path, adapter.source, read, naming, stamp, found_by)
 
@@ -261,7 +264,8 @@ class Finder:
             cause = "the format is not one that lorelog reads" if path.stat().st_size else "the file is empty"
             yield Problem(shown(path), None, cause)
         if not (has_exports or contents.problems or opened):
-            yield Problem(shown(root), None, _NOTHING, fatal=True)
+            cause = _PART if recognising.export_of(f"{root.name}.zip") else _NOTHING
+            yield Problem(shown(root), None, cause, fatal=True)
 
     def _notes_folder(self, folder_id: str, path: Path, claimed: Sequence[Path] = ()) -> Folder:
         ignore = self.config.folders[folder_id].ignore if folder_id in self.config.folders else ()

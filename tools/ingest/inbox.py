@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import tempfile
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -12,13 +14,29 @@ from lorelog.eventlog.errors import Unreadable, cause_of
 from lorelog.tools.ingest import arrivals
 from lorelog.tools.ingest.finding import Finder, Findings, Naming
 from lorelog.tools.ingest.reading import Importer
-from lorelog.tools.ingest.recognising import is_zip
+from lorelog.tools.ingest.recognising import by_export, export_of, is_zip
 
 
 def _free(folder: Path, name: str) -> Path:
     path = Path(name)
     choices = (folder / (name if n == 1 else f"{path.stem} ({n}){path.suffix}") for n in count(1))
     return next(choice for choice in choices if not os.path.lexists(choice))
+
+
+def _join_parts(finder: Finder, folder: Path, allowance: zips.Allowance | None = None) -> Findings:
+    """The zips of one export give way to one folder, where an erasure finds a message's files beside it."""
+    parts = sorted(file for file in folder.rglob("*.zip") if export_of(file.name) and not file.is_symlink())
+    for export in (export for export in by_export(parts) if len(export) > 1):
+        scratch = files.make_folder(finder.home.scratch)
+        # A part that cannot be unpacked stays, and the import names it.
+        with suppress(Unreadable, OSError), tempfile.TemporaryDirectory(dir=scratch) as top:
+            for number, part in enumerate(export):
+                for cause in zips.unpack(part, Path(top, str(number)), lambda member: True, allowance):
+                    yield Problem(str(part), None, cause)
+                zips.merge(Path(top, str(number)), Path(top, "whole"))
+            Path(top, "whole").rename(_free(export[0].parent, export[0].stem))
+            for part in export:
+                part.unlink()
 
 
 def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findings:
@@ -34,6 +52,7 @@ def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findi
             allowance = zips.Allowance(path)
             for cause in zips.unpack(path, unpacked / path.stem, lambda member: True, allowance):
                 yield Problem(str(path), None, cause)
+            yield from _join_parts(finder, unpacked / path.stem, allowance)
             yield from finder.at(unpacked / path.stem, Naming(depth=1, allowance=allowance))
         elif path.is_file() and not path.stat().st_size:
             raise Unreadable("the file is empty")
@@ -46,6 +65,8 @@ def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findi
 def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = True) -> Path | None:
     """Import one entry, and return where it went. Without `may_fail`, an unreadable one stays: it may be incomplete."""
     home, report = finder.home, importer.report
+    if path.is_dir() and not path.is_symlink():
+        importer.take(_join_parts(finder, path))
     target, before, known_problems = _free(home.imported, path.name), arrivals.stamp(path), len(report.problems)
     unpacked, read_before = target.with_name(f"{target.name}.files"), report.read
     if path not in importer.intake.on_disk.values():  # an attachment of an entry before it

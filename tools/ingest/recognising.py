@@ -95,13 +95,17 @@ def recognise(path: Path, source: str | None = None) -> Adapter | None:
     return None
 
 
+def export_of(name: str) -> str | None:
+    """The source whose exports come in several zips with such names."""
+    return next((one.source for one in registry.adapters() if one.parts and re.fullmatch(one.parts, name)), None)
+
+
 def by_export(zipped: list[Path]) -> list[list[Path]]:
     """Each zip alone, or with the other parts of its export."""
-    patterns = [adapter.parts for adapter in registry.adapters() if adapter.parts]
     exports: dict[object, list[Path]] = {}
     for path in zipped:
-        pattern = next((one for one in patterns if re.fullmatch(one, path.name)), None)
-        exports.setdefault((path.parent, pattern) if pattern else path, []).append(path)
+        source = export_of(path.name)
+        exports.setdefault((path.parent, source) if source else path, []).append(path)
     return list(exports.values())
 
 

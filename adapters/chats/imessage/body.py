@@ -1,10 +1,8 @@
 """The words of a message, which newer systems keep only in `attributedBody`, an archived NSAttributedString."""
 
-import plistlib
 import re
-from contextlib import suppress
-from xml.parsers.expat import ExpatError
 
+from lorelog.adapters.reading import apple_lists
 from lorelog.adapters.reading.records import at
 
 # In a typedstream, `+` is the type of a string's bytes. The first one is the whole text.
@@ -16,6 +14,10 @@ _WIDTHS = {0x81: 2, 0x82: 4}
 _PLACEHOLDERS = re.compile("[\ufffc\ufffd]")
 
 
+def decoded(written: bytes) -> str:
+    return written.decode("utf-8", "surrogateescape")
+
+
 def _string_after(sign: re.Pattern[bytes], data: bytes) -> str | None:
     if not (found := sign.search(data)) or (start := found.end() + 1) > len(data):
         return None
@@ -23,7 +25,7 @@ def _string_after(sign: re.Pattern[bytes], data: bytes) -> str | None:
     length = int.from_bytes(data[start : start + width], "little") if width else data[start - 1]
     # Where the length is too great, the end of the object still tells: no UTF-8 has these two bytes after ASCII.
     string = re.split(rb"(?<=[\0-\x7f])\x86\x84", data[start + width : start + width + length])[0]
-    return string.decode("utf-8", "surrogateescape")
+    return decoded(string)
 
 
 def text(archived: bytes) -> str | None:
@@ -41,12 +43,12 @@ def without_placeholders(said: str) -> str:
     return "\n".join(filter(None, (piece.strip() for piece in _PLACEHOLDERS.split(said))))
 
 
-def wordings(summary: bytes) -> list[tuple[object, str]]:
-    """The time and text of each wording of an edited message, oldest first. One of several parts has none."""
-    edits: object = None
-    with suppress(ValueError, ExpatError, LookupError, AttributeError):  # what plistlib raises for a damaged list
-        about = plistlib.loads(summary)
-        parts = at(about, "otr")
-        edits = at(about, "ec", "0") if not isinstance(parts, dict) or len(parts) < 2 else None
+def wordings(summary: bytes, now: str) -> list[tuple[object, str]]:
+    """The time and text of each wording of an edited message, oldest first. `now` has the last one."""
+    parts = at(apple_lists.loaded(summary), "ec")
+    # Pictures split a message into parts, which are edited one by one.
+    edits = next(iter(parts.values())) if isinstance(parts, dict) and len(parts) == 1 else None
     pairs = [(at(edit, "d"), at(edit, "t")) for edit in edits] if isinstance(edits, list) else []
-    return [(when, said) for when, data in pairs if isinstance(data, bytes) and (said := text(data))]
+    found = [(when, said) for when, data in pairs if isinstance(data, bytes) and (said := text(data))]
+    before, last, after = now.rpartition(without_placeholders(found[-1][1]).strip() or "\0") if found else ("", "", "")
+    return [(when, before + without_placeholders(said) + (after if last else "")) for when, said in found]

@@ -33,10 +33,13 @@ _HAPPENINGS = {
     (3, 0): "left",
     (3, 1): "changed the group's picture",
     (3, 2): "removed the group's picture",
+    (4, 0): "started or stopped sharing a location",
+    (5, 0): "kept a voice message",
+    (6, 0): "FaceTime",
 }
 _OPTIONAL = """
-    attributedBody subject item_type group_action_type group_title associated_message_type thread_originator_guid
-    date_edited message_summary_info balloon_bundle_id cache_roomnames""".split()
+    attributedBody item_type group_action_type associated_message_type thread_originator_guid date_edited
+    message_summary_info balloon_bundle_id cache_roomnames""".split()
 
 
 class _Progress(msgspec.Struct):
@@ -49,16 +52,16 @@ class _Message(msgspec.Struct, rename={"archived": "attributedBody"}):
     row: int
     guid: str
     date: object = None
-    text: str | None = None
+    text: bytes = b""
     archived: bytes | None = None
     is_from_me: object = None
     handle: str | None = None
     other: str | None = None
     chat: int | None = None
-    subject: str | None = None
+    subject: bytes = b""
     item_type: int | None = None
     group_action_type: int | None = None
-    group_title: str | None = None
+    group_title: bytes = b""
     associated_message_type: int | None = None
     thread_originator_guid: str | None = None
     date_edited: int | float | None = None
@@ -70,7 +73,7 @@ class _Message(msgspec.Struct, rename={"archived": "attributedBody"}):
 class _Chat(msgspec.Struct):
     row: int
     name: str
-    display_name: str | None = None
+    display_name: bytes = b""
     members: str | None = None
 
 
@@ -88,13 +91,19 @@ def _when(value: object) -> datetime | None:
     return times.from_unix(_EPOCH + (value / 1e9 if abs(value) > 1e11 else value))
 
 
+def _as_bytes(db: apsw.Connection, table: str, *columns: str) -> str:
+    """For what people wrote. As text, one row with invalid UTF-8 would stop the query."""
+    return ", ".join(f"CAST(coalesce({database.pick(db, table, one, None)}, '') AS BLOB) AS {one}" for one in columns)
+
+
 def _messages_query(db: apsw.Connection) -> str:
     # A deleted message is in the second table for 30 days.
     joins = [one for one in ("chat_message_join", "chat_recoverable_message_join") if one in database.tables(db)]
     chat = ", ".join(f"(SELECT min(chat_id) FROM {table} WHERE message_id = message.ROWID)" for table in joins)
     other, edited = (database.pick(db, "message", column, None) for column in ("other_handle", "date_edited"))
     return f"""
-        SELECT message.ROWID AS row, guid, date, text, is_from_me, coalesce({chat}, NULL) AS chat,
+        SELECT message.ROWID AS row, guid, date, is_from_me, coalesce({chat}, NULL) AS chat,
+            {_as_bytes(db, "message", "text", "subject", "group_title")},
             (SELECT id FROM handle WHERE ROWID = message.handle_id) AS handle,
             (SELECT id FROM handle WHERE ROWID = {other}) AS other, {database.optional(db, "message", *_OPTIONAL)}
         FROM message WHERE message.ROWID > ?1 AND (message.ROWID > ?2 OR {edited} > ?3) ORDER BY 1 LIMIT {_PAGE}"""
@@ -108,7 +117,7 @@ def _chats(original: Original, db: apsw.Connection) -> dict[int | None, _Chat]:
             JOIN handle ON handle.ROWID = handle_id WHERE chat_id = chat.ROWID)"""
     query = f"""
         SELECT ROWID AS row, coalesce(nullif({database.pick(db, "chat", "chat_identifier", None)}, ''), guid) AS name,
-            {database.optional(db, "chat", "display_name")}, {members} AS members FROM chat"""
+            {_as_bytes(db, "chat", "display_name")}, {members} AS members FROM chat"""
     return {chat.row: chat for chat in database.rows(original, db, _Chat, query)}
 
 
@@ -131,7 +140,7 @@ def _files(original: Original, db: apsw.Connection, rows: list[int]) -> dict[int
 
 
 def _said(original: Original, one: _Message) -> str:
-    said = one.text or (body.text(one.archived) if one.archived else "")
+    said = body.decoded(one.text) or (body.text(one.archived) if one.archived else "")
     if said is None:
         original.problem(f"the text of message {one.guid} is in a form that lorelog does not know")
         return "[unreadable message]"
@@ -139,7 +148,7 @@ def _said(original: Original, one: _Message) -> str:
         return said
     if one.item_type:
         happened = _HAPPENINGS.get((one.item_type, one.group_action_type or 0), f"event {one.item_type}")
-        return f"[{happened}] {one.group_title or one.other or ''}".strip()
+        return f"[{happened}] {body.decoded(one.group_title) or one.other or ''}".strip()
     return f"[{one.balloon_bundle_id.rpartition('.')[2]}]" if one.balloon_bundle_id else ""
 
 
@@ -156,13 +165,13 @@ def _versions(original: Original, one: _Message, chat: str, files: list[Attachme
         sender=sender,
         seq=one.row,
         edited=_when(one.date_edited),
-        subject=one.subject or "",
+        subject=body.decoded(one.subject),
         reply_to=refs.message(chat, one.thread_originator_guid) if one.thread_originator_guid else "",
         attachments=tuple(files),
     )
-    wordings = body.wordings(one.message_summary_info) if event.edited and one.message_summary_info else []
+    wordings = body.wordings(one.message_summary_info or b"", event.text) if event.edited else []
     for number, (when, said) in enumerate(wordings[:-1] if event.text else wordings):
-        yield replace(event, text=body.without_placeholders(said), edited=_when(when) if number else None)
+        yield replace(event, text=said, edited=_when(when) if number else None)
     if event.text or event.subject or files:  # a message that was taken back must not blank what the archive holds
         yield event
 
@@ -178,7 +187,7 @@ def _events(
     versions = list(_versions(original, one, ref, files))
     if versions and ref not in described:
         described.add(ref)
-        yield ChatSeen(ref=ref, title=chat.display_name or chat.members or chat.name)
+        yield ChatSeen(ref=ref, title=body.decoded(chat.display_name) or chat.members or chat.name)
     if versions and one.handle and one.handle not in described:
         described.add(one.handle)
         yield ContactSeen(ref=refs.contact(SOURCE, refs.LOCAL, one.handle), addresses=(one.handle.lower(),))

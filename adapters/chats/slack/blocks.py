@@ -61,7 +61,7 @@ def _inline(original: Original, value: object) -> str:
         case "emoji":
             return f":{one.name}:"
         case "date":
-            return escaped(one.fallback or one.timestamp)
+            return f"<!date^{escaped(one.timestamp)}|{escaped(one.fallback or '')}>"
         case "color":
             return escaped(one.value)
     if one.url:
@@ -77,10 +77,15 @@ def _list(original: Original, block: records.Fields) -> Iterator[str]:
         yield f"{'    ' * min(depth, 8)}{mark} {_words(original, item)}"
 
 
-def _words(original: Original, value: object, between: str = "\n") -> str:
+def _row(original: Original, cells: list[object]) -> str:
+    """An empty cell keeps its place, so that the others stay under their headings."""
+    return " | ".join(_words(original, cell) for cell in cells)
+
+
+def _words(original: Original, value: object) -> str:
     if isinstance(value, list):
-        # A list within a list is a row of a table.
-        return between.join(filter(None, (_words(original, one, " | ") for one in value)))
+        lines = (_row(original, one) if isinstance(one, list) else _words(original, one) for one in value)
+        return "\n".join(filter(None, lines))
     if not isinstance(value, dict):
         return "" if value is None or isinstance(value, bool) else escaped(value)
     kind, text = str(value.get("type", "")), value.get("text")

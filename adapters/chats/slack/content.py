@@ -8,8 +8,13 @@ import msgspec
 
 from lorelog.adapters.chats.slack import blocks
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import overlap, records
+from lorelog.adapters.reading import overlap, records, times
 from lorelog.eventlog.events import Attachment
+
+# Slack's own text for a message that was sent with blocks alone.
+_STAND_IN = re.compile(r"This content can.t be displayed\.?")
+# The marks of a list, emoji and dates, which a message's text and its blocks each write in a way of their own.
+_SPELT_TWO_WAYS = re.compile(r"(?m)^ *(?:\d{1,3}|[a-z]|[ivx]{1,5})\. |(?<!\w):[a-z+-][\w+-]*:(?!\w)|<!date\^[^<>|]*")
 
 
 class _Field(msgspec.Struct):
@@ -67,6 +72,8 @@ def as_shown(text: str, names: dict[str, str]) -> str:
 
     def shown(found: re.Match[str]) -> str:
         target, _, label = found[1].partition("|")
+        if target.startswith("!date^"):
+            return label or str(times.parse(target.split("^")[1]) or target)
         if target[0] in "@#!":
             name = label if target[0] == "#" and label else names.get(target[1:])
             return target[0].replace("!", "@") + (name or label.lstrip("@") or target[1:])
@@ -76,13 +83,13 @@ def as_shown(text: str, names: dict[str, str]) -> str:
 
 
 def _lacks(text: str, other: str) -> bool:
-    return bool(overlap.Wording(html.unescape(text)).lacks(html.unescape(other)))
+    return bool(overlap.Wording(html.unescape(text)).lacks(_SPELT_TWO_WAYS.sub(" ", html.unescape(other))))
 
 
 def combined(text: str, others: Iterable[str]) -> str:
     """`text` repeats a person's blocks, while a bot's may be a summary of them, a stand-in or something else."""
     others = list(filter(None, others))
-    if not others or not text.strip():
+    if not others or not text.strip() or _STAND_IN.fullmatch(text):
         return "\n".join(others) or text
     if not (more := [other for other in others if _lacks(text, other)]):
         return text

@@ -160,12 +160,21 @@ class _Workspace:
             states.append({"user": before.get("user"), "edited": {"ts": change.ts}, **after, "ts": ts})
         return states
 
+    def _set_aside(
+        self, chat: str, change: _Message, record: object, states: list[records.Fields]
+    ) -> Iterator[MessageSeen]:
+        """Release 0.1.0's copy of a change keeps its ref, but is not found beside the message that it changed."""
+        ts = self._known.message_time(refs.message(chat, change.ts))
+        if ts and states[0]["ts"] != change.ts:
+            yield replace(self._event(chat, change, record, ts), kind="context")
+
     def events(self, chat: str, record: records.Fields, *, is_state: bool = False) -> Iterator[MessageSeen]:
         if (message := records.decoded(self._original, record, _Message)) is None:
             return
         is_change = message.subtype in ("message_changed", "message_deleted") and not is_state
         if is_change and (states := self._states(chat, message, record)):
             yield from (event for state in states for event in self.events(chat, state, is_state=True))
+            yield from self._set_aside(chat, message, record, states)
         elif ts := times.parse(message.ts):
             yield self._event(chat, message, record, ts)
         else:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from formats import chatgpt, claude_ai, marker, memex, node, tool
@@ -18,6 +19,7 @@ from lorelog.adapters.agents.chatgpt_markers import without_markers
         (marker("products", '{"selections":[["p0","Smoker"],["p1","Veil"]]}'), "Smoker, Veil"),
         (marker("image_group", '{"query":["hive"]}') + "Hives", "Hives"),
         ("\ue203Wax melts.\ue204\ue206 Then【4†L3-L9】 pour", "Wax melts. Then pour"),
+        ("Old&#8203;``【oaicite:1】``&#8203;&#8203;:contentReference[oaicite:0]{index=0}.", "Old."),
         ("Stopped \ue200cite\ue202turn0", "Stopped"),
         (':::writing{variant="email" subject="Honey"}\nDear Lee\n:::\nDone', "Honey\n\nDear Lee\nDone"),
         ("【見出し】 and  two spaces ", "【見出し】 and  two spaces "),
@@ -78,9 +80,24 @@ def test_dat_files_are_found_named_and_kept_also_from_another_part_of_the_export
     assert (report.kept_files, found(archive, "jars"), found(archive, "requeen")) == (2, ["Read these"], [made.text])
 
 
-def test_erasing_a_message_takes_its_dat_file_out_of_the_imported_export(archive, home):
+def test_parts_that_are_imported_apart_say_what_to_do_and_then_join(archive, tmp_path):
+    export = chatgpt(node("user", "Look", attachments=[{"id": "file_a1", "name": "a.txt"}]))
+    talk = zipped(tmp_path / "parts/Conversations__1.zip", {"conversations.json": export})
+    (problem,) = archive.ingest(talk, zipped(talk.with_name("Files__1.zip"), {"file_a1.dat": "propolis"})).problems
+    assert "a folder with all its parts" in problem.cause
+    assert (archive.ingest(talk.parent).problems, found(archive, "propolis")) == ([], ["Look"])
+
+
+@pytest.mark.parametrize("packing", ["one zip", "a zip of parts", "a folder of parts"])
+def test_erasing_a_message_takes_its_dat_file_out_of_the_imported_export(archive, home, tmp_path, packing):
     export = chatgpt(node("user", "Look", attachments=[{"id": "file_a1", "name": "a.txt"}]), node("assistant", "Seen"))
-    zipped(home / "inbox/export.zip", {"conversations.json": export, "file_a1.dat": "propolis"})
+    talk, files = {"conversations.json": export}, {"file_a1.dat": "propolis"}
+    parts = {"Conversations__1.zip": talk, "Files__1.zip": files}
+    inner = {name: zipped(tmp_path / "parts" / name, members).read_bytes() for name, members in parts.items()}
+    if packing == "a folder of parts":
+        shutil.copytree(tmp_path / "parts", home / "inbox/parts")
+    else:
+        zipped(home / "inbox/export.zip", talk | files if packing == "one zip" else inner)
     archive.ingest()
     archive.forgetting.erase(archive.search("propolis").results[0].ref, confirmed=True)
     assert (traces("propolis", home), said(archive)) == ([], [("assistant", "Seen")])

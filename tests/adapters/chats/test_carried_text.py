@@ -55,6 +55,8 @@ def mrkdwn(text, kind="section"):
 
 KAI, HIVES = {"type": "user", "user_id": "U1"}, {"type": "channel", "channel_id": "C1"}
 STEPS = {"type": "rich_text_list", "style": "ordered", "elements": [section("a < b"), section(KAI, " in ", HIVES)]}
+LETTERED = {"type": "rich_text_list", "style": "ordered", "indent": 1, "elements": [section("wax"), section("wire")]}
+DAY = {"type": "date", "timestamp": MARCH, "format": "{date}"}
 TABLE = {"type": "table", "rows": [[{"type": "raw_text", "text": "Hive"}, rich(section("Kilos"))]]}
 CARD = {"fallback": "Scale", "title": "Scale", "text": "Heavy", "fields": [{"title": "Kilos", "value": 41}]}
 
@@ -63,6 +65,12 @@ CARD = {"fallback": "Scale", "title": "Scale", "text": "Heavy", "fields": [{"tit
     ("record", "text"),
     [
         ({"text": "*Un*true <@U1>", "blocks": [rich(section("Untrue ", KAI))]}, "*Un*true @Kai"),
+        ({"text": "a. wax\nb. wire", "blocks": [rich(LETTERED)]}, "a. wax\nb. wire"),
+        ({"text": ":thumbsup: ok", "blocks": [rich(section({"type": "emoji", "name": "+1"}, " ok"))]}, ":thumbsup: ok"),
+        ({"text": f"<!date^{MARCH}^{{date}}|14 March>", "blocks": [rich(section(DAY))]}, "14 March"),
+        ({"blocks": [rich(section(DAY))]}, "2026-03-14 09:00:00+00:00"),
+        ({"text": "This content can't be displayed.", "blocks": [mrkdwn("Lid open")]}, "Lid open"),
+        ({"blocks": [{"type": "table", "rows": [[mrkdwn("a"), mrkdwn(""), mrkdwn("c")]]}]}, "a |  | c"),
         ({"text": "", "blocks": [rich(STEPS)]}, "1. a < b\n2. @Kai in #hives"),
         ({"text": "Alert", "blocks": [mrkdwn("Alert", "header"), mrkdwn("Lid open")]}, "Alert\nLid open"),
         ({"text": "New data", "blocks": [{"type": "divider"}, TABLE]}, "New data\nHive | Kilos"),
@@ -124,8 +132,10 @@ def test_wirecats_newer_schema_has_mails_and_meetings_too(archive, tmp_path):
         CREATE TABLE attachments(id, attachable_type, attachable_id, name, text, updated_at);
         CREATE TABLE email_threads(id, external_id, subject);
         CREATE TABLE emails(id, account_id, email_thread_id, external_id, subject, from_name, from_address, sent_at,
-            received_at, created_at, updated_at, body_text, body_html);
-        CREATE TABLE meetings(id, account_id, external_id, title, started_at, created_at);
+            received_at, created_at, updated_at, body_text, body_html, deleted_at);
+        CREATE TABLE meetings(id, account_id, external_id, title, started_at, created_at, ended_at);
+        CREATE TABLE meeting_summaries(id, meeting_id, source, title, overview, sections, next_steps, content,
+            external_created_at, created_at, updated_at);
         CREATE TABLE meeting_transcripts(id, meeting_id, source, superseded_at);
         CREATE TABLE meeting_transcript_rows(id, meeting_transcript_id, position, start_ms, speaker_name, text,
             created_at)"""
@@ -136,13 +146,22 @@ def test_wirecats_newer_schema_has_mails_and_meetings_too(archive, tmp_path):
         chats=[(1, 1, "7")],
         messages=[(1, 1, "5", None, MARCH, "listen")],
         message_transcripts=[(1, "5", "buzzing", MARCH)],
-        attachments=[(1, "email", 1, "a.pdf", "invoice", MARCH)],
+        attachments=[(1, "email", 1, "a.pdf", None, MARCH)],
         email_threads=[(1, "t", "Jars")],
-        emails=[(1, 2, 1, "e", "Jars", "Lee", "lee@example.org", MARCH, None, MARCH, MARCH, None, "<p>Enclosed</p>")],
-        meetings=[(1, 3, "z", "Harvest", MARCH * 1000, 0)],
+        emails=[(1, 2, 1, "e", "Jars", "Lee", "l@example.org", MARCH, None, 0, 0, "See HTML", "<p>Enclosed</p>", None)],
+        meetings=[(1, 3, "z", "Harvest", MARCH * 1000, 0, None)],
+        meeting_summaries=[(1, 1, "zoom", None, "A good year", None, '["Order lids"]', None, None, MARCH, MARCH)],
         meeting_transcripts=[(1, 1, "vtt", None)],
         meeting_transcript_rows=[(1, 1, 0, 500, "Kai", "We spin on Sunday", MARCH)],
     )
-    assert archive.ingest(store).sources == {"max": 1, "email": 1, "zoom": 1}
-    asked = [found(archive, word) for word in ("buzzing", "invoice", "spin")]
-    assert asked == [["listen"], ["Enclosed"], ["We spin on Sunday"]]
+    assert archive.ingest(store).sources == {"max": 1, "email": 1, "zoom": 2}
+    database(store, f"UPDATE attachments SET text = 'invoice, overdue', updated_at = {MARCH + 1}")
+    archive.ingest(store)
+    database(store, f"UPDATE emails SET body_text = NULL, body_html = NULL, deleted_at = 1, updated_at = {MARCH + 2}")
+    archive.ingest(store)
+    assert [found(archive, word) for word in ("buzzing", "overdue", "spin", "lids")] == [
+        ["listen"],
+        ["See HTML\n\nEnclosed"],
+        ["We spin on Sunday"],
+        ['A good year\n\n["Order lids"]'],
+    ]

@@ -87,3 +87,22 @@ def test_a_refusal_names_full_disk_access(archive, store, monkeypatch):
     monkeypatch.setattr(Path, "open", refusing)
     for report in (archive.ingest(), archive.ingest(store)):
         assert report.failed and "Full Disk Access" in report.problems[0].cause
+
+
+def test_a_row_with_invalid_utf8_costs_only_its_bad_bytes(archive, store):
+    texted(texted(store, 1, "?"), 2, "after")
+    database(
+        store, "UPDATE message SET text = CAST(x'6869ff' AS TEXT), group_title = CAST(x'ff' AS TEXT) WHERE ROWID = 1"
+    )
+    report = archive.ingest(store)
+    assert (report.failed, said(archive)) == (False, [("user", "hi\ufffd"), ("user", "after")])
+
+
+def test_a_message_with_a_picture_in_it_keeps_the_wording_before_its_edit(archive, store):
+    edits = [{"d": APPLE_MARCH + n, "t": archived(text)} for n, text in ((1, "at six"), (9, "at ten"))]
+    summary = plistlib.dumps({"otr": {"0": {}, "1": {}, "2": {}}, "ec": {"2": edits}}).hex()
+    texted(store, 1, "The hall\ufffcat ten")
+    database(store, f"UPDATE message SET date_edited = {APPLE_MARCH + 9}, message_summary_info = x'{summary}'")
+    archive.ingest(store)
+    texts = [archive.show("msg:imessage/local/+15550100/G1", version=number).text for number in (1, 2)]
+    assert texts == ["The hall\nat six", "The hall\nat ten"]

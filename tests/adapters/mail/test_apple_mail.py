@@ -63,6 +63,13 @@ def test_erasing_a_mail_from_the_inbox_takes_its_detached_files_too(archive, hom
 @pytest.mark.parametrize(
     ("plain", "html", "text"),
     [
+        ("See the HTML.", "<p>4417</p>", "See the HTML.\n\n4417"),
+        ("请查看", "<p>屋顶漏水了</p>", "请查看\n\n屋顶漏水了"),
+        (
+            "The roof of the hall\nleaks again.",
+            "<h1>The roof of the hall leaks again.</h1><p>Bring a bucket",
+            "The roof of the hall\nleaks again.\n\nBring a bucket",
+        ),
         ("See the HTML.", "<p>Your code is 4417</p>", "See the HTML.\n\nYour code is 4417"),
         (
             "Hall news\nUnsubscribe",

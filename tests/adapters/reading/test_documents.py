@@ -29,7 +29,9 @@ def deck(path, word="Budget"):
         "ppt/_rels/presentation.xml.rels": links(a="slides/slide1.xml", b="/ppt/slides/slide2.xml"),
         "ppt/slides/slide1.xml": f"<p:sld {SPACES}>{table}</p:sld>",
         "ppt/slides/slide2.xml": f"<p:sld {SPACES}>{paragraph(word)}</p:sld>",
-        "ppt/slides/_rels/slide2.xml.rels": links(notesSlide="../notes/n.xml"),
+        "ppt/slides/_rels/slide2.xml.rels": links(notesSlide="../notes/n.xml", comments="c.xml", chart="h.xml"),
+        "ppt/slides/c.xml": "<cmLst><cm><text>Cut this</text></cm></cmLst>",
+        "ppt/slides/h.xml": "<chart>" + "<strCache><pt><v>May</v></pt><pt><v>June</v></pt></strCache>" * 2 + "</chart>",
         "ppt/notes/n.xml": f"<p:notes {SPACES}>{paragraph('Speak slowly')}{number}</p:notes>",
     }
     return zipped(path, members)
@@ -59,7 +61,7 @@ def book(path, word="Budget", **more):
 
 FORMATS = {".pptx": deck, ".xlsx": workbook, ".epub": book}
 TEXTS = {
-    ".pptx": "# Slide 1\nBudget\nNotes: Speak slowly\n\n# Slide 2\nPaint\t40",
+    ".pptx": "# Slide 1\nBudget\nMay\tJune\nNotes: Speak slowly\nComments: Cut this\n\n# Slide 2\nPaint\t40",
     ".xlsx": "# Sheet\nBudget\t\t12.5%\t3.50\t00501\t2026-03-14\tTRUE\t0.3\n\n# Смета\nкраска",
     ".epub": "# Budget\n\nThe end",
 }
@@ -84,6 +86,45 @@ def test_a_damaged_or_swollen_document_is_refused(tmp_path, monkeypatch, suffix)
     monkeypatch.setattr(packages, "MAX_BYTES", 20_000)
     with pytest.raises(Unreadable, match="limit"):
         documents.extract(suffix, data)
+
+
+@pytest.mark.parametrize("suffix", [".docx", ".pptx", ".xlsx"])
+def test_a_document_with_a_password_says_so(suffix):
+    with pytest.raises(Unreadable, match="has a password"):
+        documents.extract(suffix, bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504))
+
+
+def test_a_workbook_is_read_however_its_program_names_and_spells_its_parts(tmp_path):
+    strict = 'xmlns="http://purl.oclc.org/ooxml/spreadsheetml/main" xmlns:r="r"'
+    cells = '<c s="" t="s"><v>0</v></c><c t="inlineStr"><is><t>a_x000D_\nb</t></is></c><c r="XFD1"><f>1+1</f></c>'
+    cells += '</row><row r="1048576"><c s="1"><v>1.5</v></c><c s="2"><v>1</v></c><c><v>4000123412341234</v></c>'
+    formats = '<cellXfs><xf/><xf numFmtId="46"/><xf numFmtId="14"/></cellXfs>'
+    members = {
+        "_rels\\.rels": links(officeDocument="book.xml"),
+        "book.xml": f'<workbook {strict}><workbookPr date1904="1"/><sheets><sheet name="Paint" r:id="s"/></sheets>'
+        "</workbook>",
+        "_rels\\book.xml.rels": links(s="s.xml", sharedStrings="strings.xml", styles="styles.xml"),
+        "Strings.xml": "<sst><si><r><t>東</t></r><r><t>京</t></r><rPh><t>トウキョウ</t></rPh></si></sst>",
+        "styles.xml": f"<styleSheet>{formats}</styleSheet>",
+        "s.xml": f"<worksheet {strict}><sheetData><row>{cells}</row></sheetData></worksheet>",
+    }
+    text = documents.extract(".xlsx", zipped(tmp_path / "a", members).read_bytes())
+    assert text == "# Paint\n東京\ta\nb" + "\t" * 50 + "=1+1\n36:00:00\t1904-01-02\t4000123412341234"
+
+
+def test_the_comments_and_text_boxes_of_a_sheet_are_read_once(tmp_path):
+    plain = (f'<comment ref="{ref}"><text><t>{text}</t></text></comment>' for ref, text in (("A1", "x"), ("B1", "Why")))
+    members = {
+        "xl/workbook.xml": f'<workbook {SPACES}><sheets><sheet name="Paint" r:id="s"/></sheets></workbook>',
+        "xl/_rels/workbook.xml.rels": links(s="s.xml"),
+        "xl/s.xml": "<worksheet/>",
+        "xl/_rels/s.xml.rels": links(comments="c.xml", threadedComment="t.xml", drawing="d.xml"),
+        "xl/c.xml": f"<comments>{''.join(plain)}</comments>",
+        "xl/t.xml": '<all><threadedComment ref="A1"><text>Too dear</text></threadedComment></all>',
+        "xl/d.xml": f"<drawing {SPACES}>{paragraph('Draft')}</drawing>",
+    }
+    text = documents.extract(".xlsx", zipped(tmp_path / "a", members).read_bytes())
+    assert text == "# Paint\nDraft\nComment on A1: Too dear\nComment on B1: Why"
 
 
 def test_an_encrypted_book_is_refused(tmp_path):
