@@ -57,7 +57,6 @@ class _Message(msgspec.Struct, rename={"archived": "attributedBody"}):
     is_from_me: object = None
     handle: str | None = None
     other: str | None = None
-    chat: int | None = None
     subject: bytes = b""
     item_type: int | None = None
     group_action_type: int | None = None
@@ -97,20 +96,17 @@ def _as_bytes(db: apsw.Connection, table: str, *columns: str) -> str:
 
 
 def _messages_query(db: apsw.Connection) -> str:
-    # A deleted message is in the second table for 30 days.
-    joins = [one for one in ("chat_message_join", "chat_recoverable_message_join") if one in database.tables(db)]
-    chat = ", ".join(f"(SELECT min(chat_id) FROM {table} WHERE message_id = message.ROWID)" for table in joins)
     other, edited = (database.pick(db, "message", column, None) for column in ("other_handle", "date_edited"))
     return f"""
-        SELECT message.ROWID AS row, guid, date, is_from_me, coalesce({chat}, NULL) AS chat,
+        SELECT message.ROWID AS row, guid, date, is_from_me,
             {_as_bytes(db, "message", "text", "subject", "group_title")},
             (SELECT id FROM handle WHERE ROWID = message.handle_id) AS handle,
             (SELECT id FROM handle WHERE ROWID = {other}) AS other, {database.optional(db, "message", *_OPTIONAL)}
         FROM message WHERE message.ROWID > ?1 AND (message.ROWID > ?2 OR {edited} > ?3) ORDER BY 1 LIMIT {_PAGE}"""
 
 
-def _chats(original: Original, db: apsw.Connection) -> dict[int | None, _Chat]:
-    """Their names leave the service out, so a person's SMS and iMessages are one chat, as in Messages."""
+def _chats(original: Original, db: apsw.Connection, rows: list[int]) -> dict[int, _Chat]:
+    """By message. Their names leave the service out, so a person's SMS and iMessages are one chat, as in Messages."""
     members = "NULL"
     if "chat_handle_join" in database.tables(db):
         members = """(SELECT group_concat(id, ', ' ORDER BY id) FROM chat_handle_join
@@ -118,7 +114,13 @@ def _chats(original: Original, db: apsw.Connection) -> dict[int | None, _Chat]:
     query = f"""
         SELECT ROWID AS row, coalesce(nullif({database.pick(db, "chat", "chat_identifier", None)}, ''), guid) AS name,
             {_as_bytes(db, "chat", "display_name")}, {members} AS members FROM chat"""
-    return {chat.row: chat for chat in database.rows(original, db, _Chat, query)}
+    chats, found = {chat.row: chat for chat in database.rows(original, db, _Chat, query)}, dict[int, _Chat]()
+    # A deleted message is in the first table for 30 days.
+    for table in (one for one in ("chat_recoverable_message_join", "chat_message_join") if one in database.tables(db)):
+        query = f"""SELECT message_id, min(chat_id) FROM {table}
+            WHERE message_id IN (SELECT value FROM json_each(?)) GROUP BY 1"""
+        found |= {row: chats[chat] for row, chat in database.fetch(db, query, str(rows)) if chat in chats}
+    return found
 
 
 def _files(original: Original, db: apsw.Connection, rows: list[int]) -> dict[int, list[Attachment]]:
@@ -207,11 +209,12 @@ def _read(original: Original, db: apsw.Connection) -> Iterator[Event]:
     after: object = -1
     while rows := database.named(db, query, after, *since):
         after, messages = rows[-1]["row"], list(records.each(original, rows, _Message))
-        chats, files = _chats(original, db), _files(original, db, [one.row for one in messages])
+        numbers = [one.row for one in messages]
+        chats, files = _chats(original, db, numbers), _files(original, db, numbers)
         for one in messages:
             progress.row, progress.change = max(progress.row, one.row), max(progress.change, one.date_edited or 0)
             if (one.associated_message_type or 0) not in _REACTIONS:
-                yield from _events(original, one, chats.get(one.chat), files.get(one.row, []), described)
+                yield from _events(original, one, chats.get(one.row), files.get(one.row, []), described)
     progress.landmark = _landmark(db, progress.row)
 
 
