@@ -38,6 +38,7 @@ class _Record(msgspec.Struct, rename="camel"):
     uuid: object = None
     timestamp: object = None
     session_id: object = None
+    request_session_id: object = None
     cwd: object = None
     message: object = None
     attachment: records.Fields = {}
@@ -175,7 +176,9 @@ def read_transcript(original: Original, source: str, title: object = None, proje
                 yield msgspec.structs.replace(session.seen(title, project or record.cwd, above), branch="", tokens=())
             if not is_copied:
                 session.branch = record.git_branch or session.branch
-                _count_tokens(session, record.message)
+                # A fork's copies name the session that paid for them.
+                if record.is_sidechain or record.request_session_id in (None, named):
+                    _count_tokens(session, record.message)
             yield from _turn(session, record, memory)
         elif record.type not in _BOOKKEEPING or (record.type == "attachment" and not record.attachment):
             yield from _described(session, project or record.cwd, memory)

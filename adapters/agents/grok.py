@@ -27,7 +27,18 @@ _VOICES = {"user_message_chunk": "user", "agent_message_chunk": "assistant", "ag
 _BOOKKEEPING = (
     *("available_commands", "current_mode", "config_option", "usage_update", "diff_review", "retry_state", "auto_"),
     *("memory_", "feedback_request", "relay_", "hook", "plugin", "session_", "last_turn", "compaction_", "rewind_"),
-    *("task_", "subagent_", "scheduled_task", "monitor_", "model_", "tool_call_delta", "image_", "workflow_", "goal_"),
+    *(
+        "task_",
+        "background_tasks",
+        "subagent_",
+        "scheduled_task",
+        "monitor_",
+        "model_",
+        "tool_call_delta",
+        "image_",
+        "workflow_",
+        "goal_",
+    ),
     *("pending_interaction", "interaction_resolved", "response_", "reasoning_completed", "plan"),
 )
 _BEFORE_QUERY = re.compile(r"(?:The user [^\n]*:\s*|<.*>\s*)?<user_query>", re.DOTALL)
@@ -127,7 +138,9 @@ def _updates(chunks: Chunks) -> Iterator[Event]:
             yield from chunks.close()
             unsent.clear()
             by_model = at(update.usage, "modelUsage") or {"": update.usage}
-            for model, usage in by_model.items() if isinstance(by_model, dict) else ():
+            for model, usage in (
+                by_model.items() if isinstance(by_model, dict) and not session.is_inherited(when) else ()
+            ):
                 cached = at(usage, "cachedReadTokens")
                 sent = uncached(at(usage, "inputTokens"), cached)
                 session.used(f"{update.prompt_id}/{model}", model, sent, at(usage, "outputTokens"), cached)
@@ -165,6 +178,7 @@ def read(original: Original) -> Iterator[Event]:
     name = name or (folder.name if original.path.name in (_UPDATES, _HISTORY) else original.path.stem)
     session = Conversation(original, SOURCE, _chat_id(name, summary), at(summary, "created_at"), unwrap=_own_words)
     session.branch, (parent, its_summary) = at(summary, "head_branch"), _parent(folder, summary)
+    session.forked_at = at(summary, "forked_at")
     project = at(summary, "info", "cwd") or (unquote(folder.parent.name) if "%" in folder.parent.name else None)
     title = at(summary, "generated_title") or at(summary, "session_summary")
     yield session.seen(title, project, parent and _chat_id(parent, its_summary))

@@ -103,7 +103,8 @@ def _record(chunks: Chunks, record: _Record, fields: Fields) -> Iterator[Event]:
         yield from session.context(at(record.summary, "content") or record.summary or record.context_summary)
     elif record.type == "usage.record":
         sent = total(at(usage, "inputOther"), at(usage, "inputCacheCreation"))
-        session.used(None, record.model, sent, at(usage, "output"), at(usage, "inputCacheRead"))
+        if not session.is_inherited(record.time):
+            session.used(None, record.model, sent, at(usage, "output"), at(usage, "inputCacheRead"))
     elif record.type == "config.update" and record.cwd:
         yield session.seen(project=record.cwd)
     elif record.type.partition(".")[0] not in _BOOKKEEPING and record.type not in _QUIET:
@@ -125,6 +126,7 @@ def _read_wire(original: Original) -> Iterator[Event]:
     name = folder.name if folder else agent if path.name == WIRE else path.stem
     is_main = not folder or agent == "main"
     session = Conversation(original, SOURCE, name if is_main else subagent(name, agent), at(state, "createdAt"))
+    session.forked_at = at(state, "forkedFrom") and at(state, "createdAt")
     above = at(state, "agents", agent, "parentAgentId")
     earlier = _taken_over(original, state)
     parent = (

@@ -196,12 +196,13 @@ def kimi_message(number, words, **more):
 
 
 def kimi(user):
+    usage = {"inputOther": 70, "output": 5, "inputCacheRead": 30}
     records = [
         {"type": "metadata", "protocol_version": "1.4", "created_at": MS},
         kimi_message(1, PROMPT),
         kimi_step(2, "tool.call", toolCallId="c1", name="bash", args=ARGUMENTS),
         kimi_step(3, "tool.result", toolCallId="c1", result={"output": OUTPUT, "isError": True}),
-        {"type": "usage.record", "model": "m1", "usage": {"inputOther": 70, "output": 5, "inputCacheRead": 30}},
+        {"type": "usage.record", "model": "m1", "usage": usage, "time": MS + 3},
         kimi_step(4, "content.part", part=text(ANSWER[:9])),
         kimi_step(5, "content.part", part=text(ANSWER[9:])),
         kimi_step(6, "step.end"),

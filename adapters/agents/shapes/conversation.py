@@ -9,6 +9,7 @@ from lorelog.adapters.agents import dialogue, wrappers
 from lorelog.adapters.agents.session import Session, plain
 from lorelog.adapters.agents.shapes import answers, envelopes, signs
 from lorelog.adapters.original import Original
+from lorelog.adapters.reading import times
 from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
@@ -42,10 +43,16 @@ class Conversation(Session):
     ) -> None:
         super().__init__(original, source, session_id, *started)
         self.split_user = partial(_split, unwrap)
+        self.forked_at: object = None
         self._described: set[str] = set()
         self._asked = original.remembered(_Memory)
         if refs.is_subagent(self.chat):
             self.author = PARENT_AGENT
+
+    def is_inherited(self, when: object) -> bool:
+        """What is older than a fork was paid for in the session that it came from."""
+        moment, fork = times.parse(when), times.parse(self.forked_at)
+        return bool(moment and fork and moment < fork)
 
     def copied(self, parent_id: object, project: object, turns: Iterable[Event]) -> Iterator[Event]:
         """Turns that a fork took from its parent go to the parent's chat, whichever of the two is read first."""

@@ -10,7 +10,7 @@ import apsw
 import msgspec
 import pytest
 from agent_homes import ANSWER, OUTPUT, PROJECT, PROMPT, SOURCE_OF
-from originals import append, found, lines, only_chat, said, traces, write
+from originals import MARCH, append, found, iso, lines, only_chat, said, traces, write
 
 from lorelog import Archive
 from lorelog.adapters import registry
@@ -67,6 +67,19 @@ def test_a_result_follows_its_call(layout, user):
 def test_tokens_are_counted_with_the_cached_ones_apart(layout, user):
     (tokens,) = [one for one in events(layout, user) if isinstance(one, ChatSeen)][-1].tokens
     assert (tokens.input, tokens.output, tokens.cached) == (70, 5, 30)
+
+
+@pytest.mark.parametrize(("forked", "counted"), [(-60, 1), (60, 0)])
+def test_a_fork_does_not_count_the_tokens_of_its_parent(forked, counted, user):
+    when = iso(MARCH + forked)
+    grok, kimi = homes.grok(user), homes.kimi(user)
+    append(grok, lines(homes.grok_update(6, "background_tasks", tasks=[])))
+    write(grok.with_name("summary.json"), {"parent_session_id": "s0", "forked_at": when})
+    write(kimi.parents[2] / "state.json", {"forkedFrom": "s0", "createdAt": when})
+    for path in (grok, kimi):
+        original = Original(path, lambda: None)
+        *_, chat = recognising.recognise(path).read(original)
+        assert (len(chat.tokens), original.unknown) == (counted, {})
 
 
 @over(layout for layout in SOURCE_OF if layout not in WITHOUT_PROJECT)

@@ -1,4 +1,4 @@
-"""Which calls failed, and what is no failure but the user's own words."""
+"""Failed calls, tokens and branches; and what looks like a failure, but is the user's own words."""
 
 import json
 
@@ -141,6 +141,13 @@ def test_openclaw_records_an_exit_code_and_its_questions_to_lorelog_are_no_echo(
     ]
     path = write(user / ".openclaw/agents/main/sessions/s1.jsonl", lines(*entries))
     assert [(one.text, one.failed) for one in events(path, MessageSeen)] == [("no rule", True)]
+
+
+def test_a_fork_of_claude_code_does_not_count_the_tokens_of_its_parent(user):
+    answers = [turn(1, "assistant", "Copied", requestSessionId="parent"), turn(2, "assistant", "New")]
+    for number, answer in enumerate(answers, 1):
+        answer["message"] |= {"id": f"m{number}", "usage": {"input_tokens": number}}
+    assert [one.input for one in events(claude_session(user, *answers), ChatSeen)[-1].tokens] == [2]
 
 
 def test_zed_records_its_branch_and_tokens(user):
