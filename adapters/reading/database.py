@@ -110,3 +110,7 @@ def document(original: Original, blob: object) -> Fields | None:
         original.refuse(f"invalid JSON: {error}")
         return None
     return records.decoded(original, value or {}, Fields)
+
+
+def rows_in(db: apsw.Connection, table: str) -> int:
+    return int(fetch(db, f'SELECT count(*) FROM "{table}"')[0][0])

@@ -32,7 +32,7 @@ from lorelog.tools.erasure import progress as scrubbing
 from lorelog.tools.erasure import scrub
 from lorelog.tools.home.layout import PathLike, absolute
 from lorelog.tools.home.store import AsOf, Progress, no_progress
-from lorelog.tools.ingest import inbox, run
+from lorelog.tools.ingest import inbox, recognising, run
 from lorelog.tools.ingest.finding import Options
 from lorelog.tools.ingest.report import Report
 from lorelog.tools.work.asking import Work
@@ -74,8 +74,8 @@ class Archive(Reader):
         source = registry.named(source) if source else None
         options = Options(source=source, allow_deletions=allow_deletions, date_order=date_order, reread=reread)
         with run.importing(self.store, options) as (finder, importer):
-            for path in paths:
-                importer.take(finder.at(absolute(path)))
+            for path, *rest in recognising.by_export(list(dict.fromkeys(map(absolute, paths)))):
+                importer.take(finder.at(path, rest=rest))
             if not paths:
                 importer.take(finder.configured())
             if not paths and not source:

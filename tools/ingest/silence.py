@@ -41,7 +41,7 @@ def _rows(original: Original) -> int:
     with suppress(OSError, Unreadable):
         if tables := list(filter(_TABLE_OF_TURNS.fullmatch, database.tables_in(original.path))):
             with database.open_database(original.path) as db:
-                return sum(database.fetch(db, f'SELECT count(*) FROM "{table}"')[0][0] for table in tables)
+                return sum(database.rows_in(db, table) for table in tables)
     return 0
 
 

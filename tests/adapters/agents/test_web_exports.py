@@ -83,9 +83,10 @@ def test_dat_files_are_found_named_and_kept_also_from_another_part_of_the_export
 def test_parts_that_are_imported_apart_say_what_to_do_and_then_join(archive, tmp_path):
     export = chatgpt(node("user", "Look", attachments=[{"id": "file_a1", "name": "a.txt"}]))
     talk = zipped(tmp_path / "parts/Conversations__1.zip", {"conversations.json": export})
-    (problem,) = archive.ingest(talk, zipped(talk.with_name("Files__1.zip"), {"file_a1.dat": "propolis"})).problems
+    files = zipped(talk.with_name("Files__1.zip"), {"file_a1.dat": "propolis"})
+    (problem,) = archive.ingest(talk).problems + archive.ingest(files).problems
     assert "a folder with all its parts" in problem.cause
-    assert (archive.ingest(talk.parent).problems, found(archive, "propolis")) == ([], ["Look"])
+    assert (archive.ingest(talk, files).problems, found(archive, "propolis")) == ([], ["Look"])
 
 
 @pytest.mark.parametrize("packing", ["one zip", "a zip of parts", "a folder of parts"])
