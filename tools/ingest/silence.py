@@ -2,21 +2,16 @@
 
 import re
 import time
-from contextlib import suppress
 
 import msgspec
 
+from lorelog.adapters.agents.shapes import stores
 from lorelog.adapters.original import Original
-from lorelog.adapters.reading import database
 from lorelog.eventlog import files
-from lorelog.eventlog.errors import Unreadable
 from lorelog.tools.home.layout import Home
 
 ADVICE = "its format may have changed. Upgrade lorelog, and keep the originals until then"
 _REMEMBERED_SECONDS = 30 * 86_400
-_TABLE_OF_TURNS = re.compile(
-    r"(?i)(?!.*(?:fts|search))\w*(?:message|turn|bubble|part|entrie|transcript(?:_event)?)s?(?:_v?\d+)?"
-)
 _WORDS = re.compile(r'"(?:text|content|message|prompt|body)": [\[{"]')
 
 
@@ -37,17 +32,9 @@ def may_be_a_turn(text: str) -> bool:
     return text.startswith(("{", "[")) and bool(_WORDS.search(text))
 
 
-def _rows(original: Original) -> int:
-    with suppress(OSError, Unreadable):
-        if tables := list(filter(_TABLE_OF_TURNS.fullmatch, database.tables_in(original.path))):
-            with database.open_database(original.path) as db:
-                return sum(database.fetch(db, f'SELECT count(*) FROM "{table}"')[0][0] for table in tables)
-    return 0
-
-
 def is_silent(original: Original, hearing: Hearing, *, spoke: bool, kept_turns: bool) -> bool:
     """After a reading. A file with nothing but known bookkeeping, such as a session just opened, is not silent."""
-    rows_before, hearing.rows = hearing.rows, _rows(original)
+    rows_before, hearing.rows = hearing.rows, stores.rows_of_turns(original.path)
     hearing.has_spoken |= spoke
     if spoke:
         return False

@@ -1,5 +1,6 @@
 """Stores that hold many sessions in one file."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -12,6 +13,10 @@ from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import Unreadable
+
+_TABLE_OF_TURNS = re.compile(
+    r"(?i)(?!.*(?:fts|search))\w*(?:message|turn|bubble|part|entrie|transcript(?:_event)?)s?(?:_v?\d+)?"
+)
 
 
 class _Memory(msgspec.Struct):
@@ -32,6 +37,15 @@ def sizes(db: apsw.Connection, table: str, column: str, latest: str = "rowid") -
     """For each session, figures that change with its rows. They are found without reading the texts."""
     query = f"SELECT session_id, count(*), total({latest}), total(octet_length({column})) FROM {table} GROUP BY 1"
     return {str(session_id): figures for session_id, *figures in database.fetch(db, query)}
+
+
+def rows_of_turns(path: Path) -> int:
+    """In all tables that are named as if they held turns, known ones or not."""
+    with suppress(OSError, Unreadable):
+        if tables := list(filter(_TABLE_OF_TURNS.fullmatch, database.tables_in(path))):
+            with database.open_database(path) as db:
+                return sum(database.fetch(db, f'SELECT count(*) FROM "{table}"')[0][0] for table in tables)
+    return 0
 
 
 def as_bytes(db: apsw.Connection, table: str, *columns: str) -> str:
