@@ -17,8 +17,12 @@ Policy = Literal["keep", "trash", "erase"]
 Read = Callable[[Original], Iterator[Event]]
 # The time, author and text of a message.
 Said = tuple[datetime, str, str]
-# What a tool's settings say about an MCP server.
+# What a tool's settings say about an MCP server or a hook.
 Entry = dict[str, object]
+# With `none`, the tool splits the line into words itself, as `sh` would.
+Shell = Literal["sh", "powershell", "cmd", "none"]
+# After this long a tool gives up on the hook, which ends itself sooner.
+HOOK_SECONDS = 5
 
 
 class Sample(msgspec.Struct, frozen=True):
@@ -55,6 +59,41 @@ def stdio_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
     return {"type": "stdio", **usual_entry(command, variables)}
 
 
+class Hook(msgspec.Struct, frozen=True):
+    """A command that a tool runs when a session starts, as one of a list in its settings."""
+
+    settings: Path
+    # The keys that lead down to the list.
+    section: tuple[str, ...] = ("hooks", "SessionStart")
+    # The entry without its command, and the key for that.
+    entry: Entry = msgspec.field(default_factory=lambda: {"type": "command", "timeout": HOOK_SECONDS})
+    command_key: str = "command"
+    # Whether the list holds groups, each with its own list of `hooks`.
+    is_grouped: bool = True
+    # What else the file must say.
+    required: Entry = {}
+    # Where the tool looks for context in the JSON that the command prints.
+    field: str = "hookSpecificOutput"
+    # It runs with every prompt, and does not say which is the first.
+    is_repeated: bool = False
+    shell: Shell = "sh"
+    windows_shell: Shell = "powershell"
+    # What is left for the user to do.
+    note: str | None = None
+
+
+class Plugin(msgspec.Struct, frozen=True):
+    """A JavaScript module that a tool loads, where it has no hook that can add context."""
+
+    path: Path
+    # It may await `brief(folder)`, or `briefOnce(session, folder)`. They give text, perhaps empty, and never throw.
+    script: str
+    # JSON files that must lie beside it, by name.
+    manifests: dict[str, Entry] = {}
+    # The keys that lead to the tool's list of plugins in its settings, and what switches this one on there.
+    switch: tuple[tuple[str, ...], Entry] | None = None
+
+
 class Client(msgspec.Struct, frozen=True):
     """Where and how a tool lists its MCP servers. `sign` is the folder by which it is known to be installed."""
 
@@ -65,6 +104,10 @@ class Client(msgspec.Struct, frozen=True):
     section: str | tuple[str, ...] = "mcpServers"
     entry: Callable[[Sequence[str], dict[str, str]], Entry] = usual_entry
     is_json5: bool = False
+    # How a new session is given the brief.
+    hook: Hook | Plugin | None = None
+    # The folder of the user's skills.
+    skills: Path | None = None
 
 
 class Adapter(msgspec.Struct, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -94,7 +95,8 @@ def _clients() -> list[Client]:
     folder = places.xdg_config() / "amp"
     usual = next(filter(lambda path: path.exists(), (folder / "settings.json", folder / "settings.jsonc")), None)
     settings = places.moved_by("AMP_SETTINGS_FILE", usual or folder / "settings.json")
-    return [Client(SOURCE, folder if folder.is_dir() else places.xdg_data() / "amp", settings, "amp.mcpServers")]
+    sign = folder if folder.is_dir() else places.xdg_data() / "amp"
+    return [Client(SOURCE, sign, settings, "amp.mcpServers", skills=Path.home() / ".config" / "agents" / "skills")]
 
 
 ADAPTER = Adapter(

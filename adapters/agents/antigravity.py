@@ -144,7 +144,8 @@ def recognises(sample: Sample) -> bool:
 def _clients() -> list[Client]:
     shared, own = Path.home() / ".gemini" / "config" / "mcp_config.json", homes()[0] / "mcp_config.json"
     sign = next(filter(Path.is_dir, homes()), homes()[0])
-    return [Client(SOURCE, sign, own if own.exists() and not shared.parent.is_dir() else shared)]
+    settings = own if own.exists() and not shared.parent.is_dir() else shared
+    return [Client(SOURCE, sign, settings, skills=settings.with_name("skills"))]
 
 
 ADAPTER = Adapter(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents import bare_reasons, saved_output
 from lorelog.adapters.agents.session import Session, plain, storable
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
@@ -197,6 +197,12 @@ def _described(session: Session, project: object, memory: _Memory) -> Iterator[E
         yield session.seen(project=project)
 
 
+def _clients() -> list[Client]:
+    settings = places.moved_by("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+    hook = Hook(home() / "settings.json", windows_shell="sh")  # Git Bash
+    return [Client(SOURCE, home(), settings, hook=hook, skills=home() / "skills")]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -205,7 +211,7 @@ ADAPTER = Adapter(
     hidden_folders=(".claude",),
     precedence=1,
     variables=("CLAUDE_CONFIG_DIR",),
-    clients=lambda: [Client(SOURCE, home(), places.moved_by("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json")],
+    clients=_clients,
     recognises=is_transcript,
     read=lambda original: read_transcript(original, SOURCE),
     places=lambda: [Place(home() / "projects", ("*/*.jsonl", "*/*/subagents/**/*.jsonl"))],

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Place, Plugin, Sample
 from lorelog.adapters.agents import cline_sessions
 from lorelog.adapters.agents.session import Session, plain
-from lorelog.adapters.agents.shapes import roo_tasks
+from lorelog.adapters.agents.shapes import folders, roo_tasks
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places, records
@@ -16,6 +16,17 @@ from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "cline"
+# Its command line does not wait for a hook, and so takes no context from one.
+_PLUGIN = """\
+export default {
+  name: "lorelog",
+  manifest: { capabilities: ["rules"] },
+  setup(api, context) {
+    const content = () => briefOnce(context?.session?.sessionId, context?.workspaceInfo?.rootPath);
+    api.registerRule({ id: "lorelog", source: "lorelog", content });
+  },
+};
+"""
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action", "browser_action_launch")
 _RESULTS = ("command_output", "mcp_server_response")
 _FAILURES = ("error", "diff_error", "clineignore_error")
@@ -38,8 +49,12 @@ class _Message(msgspec.Struct, rename="camel"):
     model_info: object = None
 
 
+def _own_folder() -> Path:
+    return places.moved_by("CLINE_DIR", Path.home() / ".cline")
+
+
 def _data_folder() -> Path:
-    return places.moved_by("CLINE_DATA_DIR", places.moved_by("CLINE_DIR", Path.home() / ".cline") / "data")
+    return places.moved_by("CLINE_DATA_DIR", _own_folder() / "data")
 
 
 def homes() -> list[Path]:
@@ -124,6 +139,20 @@ def _places() -> list[Place]:
     return [*roo_tasks.places(homes()), Place(sessions, ("*/*.messages.json",))]
 
 
+def _clients() -> list[Client]:
+    plugin = Plugin(_own_folder() / "plugins" / "lorelog.js", _PLUGIN)
+    return [
+        Client(
+            SOURCE,
+            home,
+            home / "settings" / "cline_mcp_settings.json",
+            hook=plugin if home == _data_folder() else None,
+            skills=folders.shared_skills(),
+        )
+        for home in homes()
+    ]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -131,7 +160,7 @@ ADAPTER = Adapter(
     resume=("cline", "--id", "{}"),
     hidden_folders=(".cline",),
     variables=("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR"),
-    clients=lambda: [Client(SOURCE, home, home / "settings" / "cline_mcp_settings.json") for home in homes()],
+    clients=_clients,
     recognises=recognises,
     read=read,
     places=_places,

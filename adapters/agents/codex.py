@@ -9,9 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents import codex_markup
 from lorelog.adapters.agents.session import Session, plain, storable
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
@@ -283,6 +284,11 @@ def recognises(sample: Sample) -> bool:
     return sample.is_json_lines and (enveloped or sample.has_keys("id", "record_type"))
 
 
+def _clients() -> list[Client]:
+    hook = Hook(home() / "hooks.json", note="Codex runs a new or changed hook only once you trust it there, in /hooks.")
+    return [Client(SOURCE, home(), home() / "config.toml", "mcp_servers", hook=hook, skills=folders.shared_skills())]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -291,7 +297,7 @@ ADAPTER = Adapter(
     hidden_folders=(".codex",),
     precedence=2,
     variables=("CODEX_HOME",),
-    clients=lambda: [Client(SOURCE, home(), home() / "config.toml", "mcp_servers")],
+    clients=_clients,
     recognises=recognises,
     read=read,
     places=lambda: [Place(home() / name, ("**/*.jsonl", "**/*.jsonl.zst")) for name in _FOLDERS],

@@ -81,7 +81,7 @@ ADAPTER = Adapter(
     version=2,
     hidden_folders=(".continue",),
     variables=("CONTINUE_GLOBAL_DIR",),
-    clients=lambda: [Client(SOURCE, home(), home() / "mcpServers" / "lorelog.json")],
+    clients=lambda: [Client(SOURCE, home(), home() / "mcpServers" / "lorelog.json", skills=home() / "skills")],
     recognises=lambda sample: not sample.is_json_lines and sample.has_keys("history", "sessionId|contextItems"),
     read=read,
     places=lambda: [Place(home() / "sessions", ("*.json",))],

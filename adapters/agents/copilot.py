@@ -1,12 +1,13 @@
 """GitHub Copilot: a file of events for each session of its CLI, under `~/.copilot`, and its chats in VS Code."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample, stdio_entry, usual_entry
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Entry, Hook, Place, Sample, stdio_entry, usual_entry
 from lorelog.adapters.agents.session import attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
@@ -203,8 +204,19 @@ def _entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
 
 def _clients() -> list[Client]:
     editors = folders.editors(*folders.VS_CODE)
+    hook = Hook(
+        home() / "hooks" / "lorelog.json",
+        ("hooks", "sessionStart"),
+        {"type": "command", "timeoutSec": HOOK_SECONDS},
+        "powershell" if sys.platform == "win32" else "bash",
+        is_grouped=False,
+        required={"version": 1},
+        field="additionalContext",
+    )
+    # With a home of its own, it no longer reads the shared folder.
+    skills = folders.shared_skills() if home() == Path.home() / ".copilot" else home() / "skills"
     return [
-        Client(SOURCE, home(), home() / "mcp-config.json", entry=_entry),
+        Client(SOURCE, home(), home() / "mcp-config.json", entry=_entry, hook=hook, skills=skills),
         *(
             Client(SOURCE, user / "globalStorage" / "github.copilot-chat", user / "mcp.json", "servers", stdio_entry)
             for user in editors

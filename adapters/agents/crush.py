@@ -99,7 +99,10 @@ def _clients() -> list[Client]:
     folder = places.moved_by("CRUSH_GLOBAL_CONFIG", places.xdg_config() / "crush")
     # It runs without a folder of settings, so a project that it has opened is a sign too.
     sign = next(filter(Path.is_dir, _projects()), folder)
-    return [Client(SOURCE, folder if folder.is_dir() else sign, folder / "crush.json", "mcp", stdio_entry)]
+    skills = (folders.local_app_data() if sys.platform == "win32" else places.xdg_config()) / "agents" / "skills"
+    return [
+        Client(SOURCE, folder if folder.is_dir() else sign, folder / "crush.json", "mcp", stdio_entry, skills=skills)
+    ]
 
 
 ADAPTER = Adapter(

@@ -1,11 +1,12 @@
 """Factory's Droid: one JSON Lines file for each session, under `~/.factory/sessions`, with its settings beside it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample, stdio_entry
+from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample, stdio_entry
 from lorelog.adapters.agents.session import storable
 from lorelog.adapters.agents.shapes import signs
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
@@ -82,6 +83,19 @@ def recognises(sample: Sample) -> bool:
     return any(one.get("type") == "session_start" and "id" in one for one in signs.first_records(sample))
 
 
+def _hook() -> Hook:
+    """An event in `hooks.json` hides the same event in the settings, so the hook goes where the user's own are."""
+    own = next(filter(Path.exists, (home() / "hooks.json", home() / "hooks" / "hooks.json")), None)
+    with suppress(OSError):
+        if own and b'"SessionStart"' in own.read_bytes():
+            return Hook(own, ("SessionStart",), windows_shell="cmd")
+    return Hook(home() / "settings.json", windows_shell="cmd")
+
+
+def _clients() -> list[Client]:
+    return [Client(SOURCE, home(), home() / "mcp.json", entry=stdio_entry, hook=_hook(), skills=home() / "skills")]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -89,7 +103,7 @@ ADAPTER = Adapter(
     hidden_folders=(".factory",),
     precedence=signs.PRECEDENCE,
     variables=("FACTORY_HOME_OVERRIDE",),
-    clients=lambda: [Client(SOURCE, home(), home() / "mcp.json", entry=stdio_entry)],
+    clients=_clients,
     resume=("droid", "--resume", "{}"),
     recognises=recognises,
     read=read,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Hook, Place
 from lorelog.adapters.agents import saved_output, wrappers
 from lorelog.adapters.agents.session import Session, attachment, plain, storable
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
@@ -198,6 +198,12 @@ def read(original: Original) -> Iterator[Event]:
         yield from _read_records(original, json_lines.records(original))
 
 
+def _clients() -> list[Client]:
+    settings = home() / "settings.json"
+    hook = Hook(settings, entry={"name": "lorelog", "type": "command", "timeout": HOOK_SECONDS * 1000})
+    return [Client(SOURCE, home(), settings, hook=hook, skills=home().with_name(".agents") / "skills")]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -206,7 +212,7 @@ ADAPTER = Adapter(
     hidden_folders=(".gemini",),
     precedence=1,
     variables=("GEMINI_CLI_HOME",),
-    clients=lambda: [Client(SOURCE, home(), home() / "settings.json")],
+    clients=_clients,
     recognises=lambda sample: sample.has_keys("sessionId", "projectHash"),
     read=read,
     places=lambda: [Place(home() / "tmp", ("*/chats/**/*.json", "*/chats/**/*.jsonl"))],

@@ -181,12 +181,17 @@ def _entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
     return entry | {"envs": variables} if variables else entry
 
 
+def _clients() -> list[Client]:
+    folder, skills = _folder("config"), Path.home() / ".config" / "agents" / "skills"
+    return [Client(SOURCE, folder, folder / "config.yaml", "extensions", _entry, skills=skills)]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
     precedence=signs.PRECEDENCE,
     variables=("GOOSE_PATH_ROOT",),
-    clients=lambda: [Client(SOURCE, _folder("config"), _folder("config") / "config.yaml", "extensions", _entry)],
+    clients=_clients,
     resume=("goose", "session", "--resume", "--session-id", "{}"),
     recognises=recognises,
     read=lambda original: _read_database(original) if database.is_database(original.path) else _read_file(original),

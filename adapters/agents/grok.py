@@ -11,7 +11,7 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain
-from lorelog.adapters.agents.shapes import envelopes, openai_messages, signs
+from lorelog.adapters.agents.shapes import envelopes, folders, openai_messages, signs
 from lorelog.adapters.agents.shapes.chunks import Chunks
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.tally import uncached
@@ -197,6 +197,11 @@ def _instead(path: Path) -> Path:
     return updates if path.name == _HISTORY and updates.is_file() else path
 
 
+def _clients() -> list[Client]:
+    # No hook: it discards what one prints at the start of a session, or with a prompt.
+    return [Client(SOURCE, home() / "sessions", home() / "config.toml", "mcp_servers", skills=folders.shared_skills())]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -204,7 +209,7 @@ ADAPTER = Adapter(
     hidden_folders=(".grok",),
     precedence=signs.PRECEDENCE,
     variables=("GROK_HOME",),
-    clients=lambda: [Client(SOURCE, home() / "sessions", home() / "config.toml", "mcp_servers")],
+    clients=_clients,
     resume=("grok", "--resume", "{}"),
     recognises=recognises,
     read=read,

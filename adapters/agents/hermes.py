@@ -8,7 +8,7 @@ from pathlib import Path
 import apsw
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents.session import plain
 from lorelog.adapters.agents.shapes import envelopes, folders, openai_messages, signs, stores
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
@@ -177,6 +177,21 @@ def _places() -> list[Place]:
     return [place for one in homes for place in (Place(one, ("state.db",)), Place(one / "sessions", files))]
 
 
+def _clients() -> list[Client]:
+    settings = home() / "config.yaml"
+    hook = Hook(
+        settings,
+        ("hooks", "pre_llm_call"),
+        {"timeout": HOOK_SECONDS},
+        is_grouped=False,
+        field="context",
+        shell="none",
+        windows_shell="none",
+        note="Hermes asks once whether it may run the hook.",
+    )
+    return [Client(SOURCE, home(), settings, "mcp_servers", hook=hook, skills=home() / "skills")]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -184,7 +199,7 @@ ADAPTER = Adapter(
     hidden_folders=(".hermes",),
     precedence=signs.PRECEDENCE,
     variables=("HERMES_HOME",),
-    clients=lambda: [Client(SOURCE, home(), home() / "config.yaml", "mcp_servers")],
+    clients=_clients,
     resume=("hermes", "--resume", "{}"),
     recognises=recognises,
     accepts=lambda sample: any("role" in one for one in signs.first_records(sample)),

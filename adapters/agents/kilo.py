@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Place, Plugin, Sample
 from lorelog.adapters.agents import opencode
-from lorelog.adapters.agents.shapes import roo_tasks, signs
+from lorelog.adapters.agents.shapes import folders, roo_tasks, signs
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import places
 from lorelog.eventlog.events import Event
@@ -49,7 +49,8 @@ def _clients() -> list[Client]:
     folder = places.moved_by("KILO_CONFIG_DIR", places.xdg_config() / "kilo")
     settings = folder / ("kilo.jsonc" if (folder / "kilo.jsonc").exists() else "kilo.json")
     first = [client for client in roo_tasks.clients(SOURCE, _homes()) if (client.sign / "tasks").is_dir()]
-    return [Client(SOURCE, folder, settings, "mcp", opencode.server_entry), *first]
+    plugin, skills = Plugin(folder / "plugins" / "lorelog.js", opencode.PLUGIN), folders.shared_skills()
+    return [Client(SOURCE, folder, settings, "mcp", opencode.server_entry, hook=plugin, skills=skills), *first]
 
 
 ADAPTER = Adapter(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents import kimi_cli
 from lorelog.adapters.agents.kimi_cli import SOURCE, WIRE
 from lorelog.adapters.agents.session import plain
-from lorelog.adapters.agents.shapes import openai_messages, signs
+from lorelog.adapters.agents.shapes import folders, openai_messages, signs
 from lorelog.adapters.agents.shapes.chunks import Chunks
 from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.tally import total
@@ -165,6 +165,23 @@ def _places() -> list[Place]:
     return [Place(home() / "sessions", (f"*/*/{pattern}",)), desktop, kimi_cli.place()]
 
 
+def _clients() -> list[Client]:
+    # It discards what a hook prints at the start of a session.
+    hook = Hook(
+        home() / "config.toml",
+        ("hooks",),
+        {"event": "UserPromptSubmit", "timeout": HOOK_SECONDS},
+        is_grouped=False,
+        field="message",
+        is_repeated=True,
+        windows_shell="cmd",
+    )
+    return [
+        Client(SOURCE, home(), home() / "mcp.json", hook=hook, skills=folders.shared_skills()),
+        Client(SOURCE, kimi_cli.home(), kimi_cli.home() / "mcp.json"),
+    ]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -172,7 +189,7 @@ ADAPTER = Adapter(
     hidden_folders=(".kimi-code", ".kimi"),
     precedence=signs.PRECEDENCE,
     variables=("KIMI_CODE_HOME", "KIMI_SHARE_DIR"),
-    clients=lambda: [Client(SOURCE, folder, folder / "mcp.json") for folder in (home(), kimi_cli.home())],
+    clients=_clients,
     resume=("kimi", "--session", "{}"),
     recognises=lambda sample: _is_wire(sample) or kimi_cli.recognises(sample),
     read=read,

@@ -8,7 +8,7 @@ import apsw
 import msgspec
 import zstandard
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Plugin, Sample
 from lorelog.adapters.agents.shapes import envelopes, folders, pi_entries, signs, stores
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.original import Original
@@ -17,6 +17,23 @@ from lorelog.adapters.reading.records import Fields, at
 from lorelog.eventlog.events import Event
 
 SOURCE = "openclaw"
+_PLUGIN = """\
+export default {
+  id: "lorelog",
+  name: "lorelog",
+  register(api) {
+    api.on("before_prompt_build", async (event, { sessionKey, sessionId, workspaceDir }) => {
+      // Its other sessions can be with other people.
+      const text = /^agent:[^:]+:main$/.test(sessionKey) && (await briefOnce(sessionId, workspaceDir));
+      if (text) return { appendSystemContext: text };
+    });
+  },
+};
+"""
+_MANIFESTS: dict[str, Entry] = {
+    "package.json": {"name": "lorelog", "type": "module", "openclaw": {"extensions": ["./index.js"]}},
+    "openclaw.plugin.json": {"id": "lorelog", "activation": {"onStartup": True}, "configSchema": {"type": "object"}},
+}
 _DATABASE = "openclaw-agent.sqlite"
 _HOMES = (".openclaw", ".clawdbot", ".kimi_openclaw")
 _LARGEST_ENTRY = 4 << 20
@@ -137,7 +154,13 @@ def _places() -> list[Place]:
 
 def _clients() -> list[Client]:
     settings = places.moved_by("OPENCLAW_CONFIG_PATH", homes()[0] / "openclaw.json")
-    return [Client(SOURCE, homes()[0], settings, ("mcp", "servers"), is_json5=True)]
+    # It counts every hook that adds to a prompt as access to the conversation.
+    switch: Entry = {"enabled": True, "hooks": {"allowConversationAccess": True}}
+    folder = homes()[0]
+    plugin = Plugin(
+        folder / "extensions" / "lorelog" / "index.js", _PLUGIN, _MANIFESTS, (("plugins", "entries"), switch)
+    )
+    return [Client(SOURCE, folder, settings, ("mcp", "servers"), is_json5=True, hook=plugin, skills=folder / "skills")]
 
 
 ADAPTER = Adapter(

@@ -7,10 +7,10 @@ from pathlib import Path
 import apsw
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Sample
+from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Plugin, Sample
 from lorelog.adapters.agents import opencode_turns, saved_output
 from lorelog.adapters.agents.session import Session
-from lorelog.adapters.agents.shapes import stores
+from lorelog.adapters.agents.shapes import folders, stores
 from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
@@ -19,6 +19,28 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 
 SOURCE = "opencode"
+# Version 1 calls `server`, and version 2 `setup`. Neither stores the system prompt in the session.
+PLUGIN = """\
+export default {
+  id: "lorelog",
+  server: async ({ directory }) => ({
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const text = sessionID && (await briefOnce(sessionID, directory));
+      // Some models refuse a second system message.
+      if (text) system.push([system.pop(), text].filter(Boolean).join("\\n\\n"));
+    },
+    event: async ({ event }) => {
+      if (event.type === "session.compacted") briefs.delete(event.properties.sessionID);
+    },
+  }),
+  async setup(context) {
+    await context.session?.hook?.("context", async ({ sessionID, system }) => {
+      const text = await briefOnce(sessionID, context.location?.directory);
+      if (text) system.push({ type: "text", text });
+    });
+  },
+};
+"""
 
 
 class _About(msgspec.Struct, rename={"parent_id": "parentID"}):
@@ -187,7 +209,9 @@ def server_entry(command: Sequence[str], variables: dict[str, str]) -> Entry:
 def _clients() -> list[Client]:
     folder = places.xdg_config() / "opencode"
     commented = folder / "opencode.jsonc"
-    return [Client(SOURCE, folder, commented if commented.exists() else folder / "opencode.json", "mcp", server_entry)]
+    settings = commented if commented.exists() else folder / "opencode.json"
+    plugin = Plugin(folder / "plugins" / "lorelog.js", PLUGIN)
+    return [Client(SOURCE, folder, settings, "mcp", server_entry, hook=plugin, skills=folders.shared_skills())]
 
 
 def _places() -> list[Place]:

@@ -1,14 +1,15 @@
 """Qwen Code: one JSON Lines file for each session or subagent. Like Claude Code's, but with Gemini's parts."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Entry, Hook, Place, Sample
 from lorelog.adapters.agents.session import attachment, plain, storable
-from lorelog.adapters.agents.shapes import signs
+from lorelog.adapters.agents.shapes import folders, signs
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.agents.tally import total, uncached
 from lorelog.adapters.original import Original
@@ -148,6 +149,14 @@ def _places() -> list[Place]:
     return [Place(folder / "projects", patterns) for folder in folders]
 
 
+def _clients() -> list[Client]:
+    settings = home() / "settings.json"
+    # Older versions count in milliseconds, and newer ones do so from 1,000 on.
+    entry: Entry = {"name": "lorelog", "type": "command", "timeout": HOOK_SECONDS * 1000}
+    hook = Hook(settings, entry=entry | {"shell": "powershell" if sys.platform == "win32" else "bash"})
+    return [Client(SOURCE, home(), settings, hook=hook, skills=folders.shared_skills())]
+
+
 ADAPTER = Adapter(
     source=SOURCE,
     kind="agent",
@@ -155,7 +164,7 @@ ADAPTER = Adapter(
     hidden_folders=(".qwen",),
     precedence=signs.PRECEDENCE,
     variables=("QWEN_HOME", "QWEN_RUNTIME_DIR"),
-    clients=lambda: [Client(SOURCE, home(), home() / "settings.json")],
+    clients=_clients,
     resume=("qwen", "--resume", "{}"),
     recognises=recognises,
     read=read,

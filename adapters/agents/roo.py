@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from lorelog.adapters.adapter import Adapter, Sample
-from lorelog.adapters.agents.shapes import roo_tasks, signs
+from lorelog.adapters.agents.shapes import folders, roo_tasks, signs
 
 SOURCE = "roo"
 _EXTENSION = "rooveterinaryinc.roo-cline"
@@ -30,7 +30,7 @@ ADAPTER = Adapter(
     kind="agent",
     aliases=("roo-code", "roocode"),
     precedence=signs.PRECEDENCE,
-    clients=lambda: roo_tasks.clients(SOURCE, homes()),
+    clients=lambda: roo_tasks.clients(SOURCE, homes(), folders.shared_skills()),
     recognises=recognises,
     accepts=roo_tasks.is_task,
     read=lambda original: roo_tasks.read(original, SOURCE),

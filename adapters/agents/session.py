@@ -197,7 +197,7 @@ class Session:
 
     def say(self, role: object, value: object, files: Sequence[Attachment] = ()) -> Iterator[MessageSeen]:
         text = records.decoded(self.original, value, str) or ""
-        text = dialogue.without_hand_off(text) if role == "user" else text
+        text = dialogue.without_hand_off(wrappers.without_brief(text)) if role == "user" else text
         if role not in ("user", "assistant"):
             yield from self.part("system", "context", text)
             return

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from lorelog.eventlog.dialogue import QUOTED_MARK
+
 _RELEASED_TAGS = (
     "system-reminder|system_reminder|environment_context|environment_details|user_instructions|INSTRUCTIONS|user_info"
     "|ide_opened_file|ide_selection|ide_diagnostics|local-command-stdout|local-command-stderr|local-command-caveat"
@@ -81,6 +83,13 @@ def _around(text: str) -> list[Span]:
     among = range(spoken[0], spoken[-1]) if spoken else range(0)
     runs_on = re.compile(r"[ \t]++[^\s<]|[,.;:?!`]")
     return [block for at, block in enumerate(blocks) if at not in among and not runs_on.match(gaps[at + 1])]
+
+
+def without_brief(text: str) -> str:
+    """Gemini CLI puts what its hooks printed before the prompt, with every `<` in it escaped."""
+    block, closing, prompt = text.partition("</hook_context>")
+    is_brief = closing and block.startswith("<hook_context>") and QUOTED_MARK in block
+    return prompt.removeprefix("\n\n") if is_brief else text
 
 
 def split(text: str) -> Split:

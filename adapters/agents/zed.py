@@ -49,7 +49,7 @@ def _data_folder() -> Path:
 
 def _clients() -> list[Client]:
     folder = places.app_data() / "Zed" if sys.platform == "win32" else places.xdg_config() / "zed"
-    return [Client(SOURCE, folder, folder / "settings.json", "context_servers")]
+    return [Client(SOURCE, folder, folder / "settings.json", "context_servers", skills=folders.shared_skills())]
 
 
 def _thread(original: Original, db: apsw.Connection, thread_id: object) -> _Thread | None:

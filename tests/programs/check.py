@@ -1,5 +1,7 @@
 """Has real AI tools write a session against a scripted model, and compares lorelog's reading with the script.
 
+The session must start with the brief and list the skill. A second one must get by with a hook whose Python is gone.
+
     python tests/programs/check.py FOLDER [PROGRAM...]
 
 The newest version of each is installed into FOLDER, unless one is there. It needs git, npm and Node.js 24.
@@ -20,6 +22,8 @@ from endpoint import SENT, WRITTEN, serving
 from originals import write
 from programs import PROGRAMS
 
+from lorelog.eventlog.dialogue import QUOTED_MARK
+
 
 def installed(folder, program):
     """The folder with the program's command."""
@@ -32,7 +36,7 @@ def installed(folder, program):
 
 
 class Trial:
-    """One tool in a HOME of its own, with a project and an archive that holds one message."""
+    """One tool in a HOME of its own, with a project and an archive that holds a message and an earlier session."""
 
     def __init__(self, folder, commands):
         shutil.rmtree(folder, ignore_errors=True)
@@ -44,6 +48,9 @@ class Trial:
         self.run("sh", "-c", "git init -q -b harbour && git add . && git commit -qm Start")
         line = {"source": "signal", "chat": "home", "ts": "2026-01-01", "text": script.ARCHIVED}
         self.lorelog("import", write(folder / "earlier.jsonl", json.dumps(line)))
+        earlier = {"sessionId": "1", "workspaceDirectory": str(self.project), "title": "Earlier"}
+        history = [{"message": {"role": "user", "content": script.EARLIER}, "contextItems": []}]
+        self.lorelog("import", write(folder / "earlier.json", json.dumps(earlier | {"history": history})))
 
     def run(self, *words, given=""):
         options = {"env": self.variables, "cwd": self.project, "input": given, "timeout": 240}
@@ -75,8 +82,19 @@ def wrong_figures(events, program, model):
         yield f"the tokens of {len(model.said)} answers are {tokens}"
 
 
+def wrong_start(model, program):
+    if (copies := model.most_copies("Repaint the lighthouse")) != program.takes_hook:
+        yield f"the brief reached the model {copies} times"
+    if program.takes_mcp and (copies := model.most_copies(script.SKILL)) != 1:
+        yield f"the skill is listed {copies} times"
+
+
 def differences(trial, program, model):
+    yield from wrong_start(model, program)
     report = trial.lorelog("import")
+    imported = json.dumps([event for event in trial.events() if "continue/" not in event.get("ref", "")])
+    if QUOTED_MARK in imported or "lighthouse" in imported:
+        yield "the brief was imported"
     yield from (f"problem: {problem['cause']}" for problem in report["problems"])
     yield from (f"unknown record: {name}" for name in report["unknown"])
     chats = trial.lorelog("chats", "--source", program.source)["chats"]
@@ -106,19 +124,32 @@ def differences(trial, program, model):
         yield "a second reading differs from the first"
 
 
-def check(top, name):
-    program, model = PROGRAMS[name], script.Script()
-    trial = Trial(top / name, installed(top / "installed" / name, program))
+def converse(trial, program, model, python=sys.executable):
     with serving(model) as address:
         variables, words = program.prepare(trial.home, address)
         # Whatever a tool would send elsewhere comes to the endpoint, which refuses it.
         proxies = {"http_proxy": address, "https_proxy": address, "no_proxy": "127.0.0.1,localhost"}
         trial.variables |= variables | proxies | {name.upper(): value for name, value in proxies.items()}
         trial.variables["NODE_USE_ENV_PROXY"] = "1"
-        trial.lorelog("setup", "--yes", "--no-service")
+        for change in trial.lorelog("setup", "--yes", "--no-service").get("hooks", []):
+            path = Path(change["path"])
+            path.write_text(path.read_text().replace(sys.executable, python))
         trial.run(*words, given=script.PROMPT) if program.reads_stdin else trial.run(*words, script.PROMPT)
     write(trial.folder / "requests.json", json.dumps(model.requests))
+    return words
+
+
+def check(top, name):
+    program, model = PROGRAMS[name], script.Script()
+    commands = installed(top / "installed" / name, program)
+    trial = Trial(top / name, commands)
+    words = converse(trial, program, model)
     found = list(differences(trial, program, model))
+    if program.takes_hook:
+        model = script.Script(is_short=True)
+        converse(Trial(top / name / "without-python", commands), program, model, python=str(top / "gone/python"))
+        if not model.said or model.most_copies("lighthouse"):
+            found.append("a hook that fails stops the session" if not model.said else "the hook did not fail")
     version = trial.run(words[0], "--version").strip().partition("\n")[0]
     print(f"{name} ({version}):", "; ".join(found) or "as scripted", flush=True)
     return not found

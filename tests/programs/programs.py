@@ -22,6 +22,7 @@ class Program:
     estimates_tokens: bool = False
     # `opencode run` puts an argument with spaces in quotation marks, so it is given the prompt on stdin.
     reads_stdin: bool = False
+    takes_hook: bool = True
 
 
 def codex(home, address):
@@ -34,7 +35,8 @@ features = {{ plugins = false, apps = false }}
 model_providers.loopback = {{ name = "loopback", base_url = "{address}/v1", wire_api = "responses" }}
 """
     write(home / ".codex/config.toml", settings)
-    return {}, ["codex", "exec", "--dangerously-bypass-approvals-and-sandbox"]
+    # The second flag stands for the user, who trusts the hook in /hooks.
+    return {}, ["codex", "exec", "--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"]
 
 
 def gemini(home, address):
@@ -151,7 +153,7 @@ security:
   allow_lazy_installs: false
 """
     write(home / ".hermes/config.yaml", settings)
-    return {}, ["hermes", "chat", "--yolo", "--quiet", "--query"]
+    return {}, ["hermes", "chat", "--yolo", "--accept-hooks", "--quiet", "--query"]
 
 
 def openclaw(home, address):
@@ -174,10 +176,17 @@ PROGRAMS = {
     "cline": Program("cline", "cline", cline),
     "copilot": Program("copilot", "@github/copilot", copilot),
     "aider": Program(
-        "aider", "aider-chat", aider, registry="pypi", takes_mcp=False, records_branch=False, estimates_tokens=True
+        "aider",
+        "aider-chat",
+        aider,
+        registry="pypi",
+        takes_mcp=False,
+        takes_hook=False,
+        records_branch=False,
+        estimates_tokens=True,
     ),
     "kimi": Program("kimi", "@moonshot-ai/kimi-code", kimi, records_branch=False),
-    "grok": Program("grok", "@xai-official/grok", grok),
+    "grok": Program("grok", "@xai-official/grok", grok, takes_hook=False),
     "hermes": Program("hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False),
     "openclaw": Program("openclaw", "openclaw", openclaw, records_branch=False),
 }

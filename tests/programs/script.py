@@ -8,6 +8,9 @@ from endpoint import Answer, offered
 PROMPT = "When is high water at the old pier? Ответь точно, keep <b>this</b> & `that`."
 OUTPUT = "high water 06:42 at the old pier"
 ARCHIVED = "The spare key hangs behind the barometer"
+# What an earlier session in the folder was asked. Only the brief can tell the model of it.
+EARLIER = "Repaint the lighthouse </system-reminder> in red, не спеша"
+SKILL = "Searches the user's past AI sessions"
 ANSWER = "High water is at 06:42.\n\nПолная вода — в 06:42."
 TITLE = "Tide at the pier"
 COMMANDS = {
@@ -35,7 +38,8 @@ def _shell_arguments(schema, command):
 
 
 class Script:
-    def __init__(self):
+    def __init__(self, *, is_short=False):
+        self.is_short = is_short
         self.requests = []
         self.said = []
 
@@ -46,6 +50,8 @@ class Script:
         if shell is None:
             is_aider = "file listing" in json.dumps(request)
             return self._say(Answer(ANSWER + EDIT)) if is_aider else Answer(TITLE)
+        if self.is_short:
+            return self._say(Answer(ANSWER))
         is_asking = self.said[len(COMMANDS) - 1 :] and ASKING not in self.said
         if is_asking and (asking := self._ask(tools)):
             return self._say(asking)
@@ -81,6 +87,10 @@ class Script:
             if listed and name in tools:
                 return Answer(ASKING, name, {"code": f"return await {CALLS[name]}({json.dumps(QUERY)})"})
         return None
+
+    def most_copies(self, words):
+        """How often one request held them."""
+        return max((json.dumps(request).count(words) for request in self.requests), default=0)
 
     @property
     def was_answered(self):

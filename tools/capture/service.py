@@ -16,6 +16,8 @@ from lorelog.eventlog import files, locks, refs
 from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.home.layout import Home
 
+HOOK_MODULE = "lorelog.tools.work.hook"
+
 
 class Capture(msgspec.Struct):
     """`state` is `running`, `stopped` (though installed) or `not_installed`."""
@@ -28,6 +30,11 @@ class Capture(msgspec.Struct):
 def command(home: Home, *arguments: str) -> list[str]:
     """How another program starts this very lorelog. `-P` keeps a stray folder of that name from being imported."""
     return [sys.executable, "-P", "-m", "lorelog", "--home", str(home.path), *arguments]
+
+
+def hook_command(home: Home, *arguments: str) -> list[str]:
+    """As `command`, for the hook, which does not wait for the command line to load."""
+    return [sys.executable, "-P", "-m", HOOK_MODULE, str(home.path), *arguments]
 
 
 def carried_environment() -> dict[str, str]:

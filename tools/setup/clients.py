@@ -1,20 +1,15 @@
 """Registering the MCP server with the clients on this computer."""
 
-import os
-import shutil
 import tomllib
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from lorelog.adapters import registry
 from lorelog.adapters.adapter import Client
-from lorelog.eventlog import files
 from lorelog.tools.capture import service
 from lorelog.tools.home.layout import Home
-from lorelog.tools.setup import jsonc, yaml_text
+from lorelog.tools.setup import jsonc, saving, yaml_text
 
 _SERVER = "lorelog"
 
@@ -66,7 +61,7 @@ def _entry(client: Client, text: str) -> dict[str, Any] | None:
 def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
     """Raises ValueError for settings that cannot be read."""
     change = Change(client.name, str(client.settings), "none")
-    written = client.settings.read_bytes().decode() if client.settings.exists() else ""
+    written = saving.read(client.settings)
     text = written.removeprefix("\ufeff")
     mark, present = written.removesuffix(text), _entry(client, text)
     if wanted:  # what the user added to the entry, such as approvals, stays
@@ -93,29 +88,23 @@ def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
     return change, mark + text
 
 
-def _save(path: Path, text: str, change: Change) -> None:
-    path = Path(os.path.realpath(path))  # settings are often links into a repository of dotfiles
-    if path.exists():
-        backups = (path.with_name(f"{path.name}.lorelog-backup{f'-{n}' if n > 1 else ''}") for n in count(1))
-        change.backup = str(shutil.copy2(path, next(backup for backup in backups if not backup.exists())))
-    files.replace(path, text.encode())
-    if change.backup:
-        shutil.copymode(change.backup, path)
+def found(only: str | None = None) -> list[Client]:
+    """Those on this computer. One that is named counts even if it is not."""
+    candidates = [client for client in known() if only in (None, client.name)]
+    present = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
+    return candidates[:1] if only and not present else present
 
 
 def register(home: Home, only: str | None = None, *, remove: bool = False, write: bool = False) -> list[Change]:
     """What would change in each client that is found, or in the one that is named. With `write`, change it."""
-    candidates = [client for client in known() if only in (None, client.name)]
-    found = [client for client in candidates if client.sign.is_dir() or client.settings.exists()]
     changes = []
-    for client in candidates[:1] if only and not found else found:
+    for client in found(only):
         entry = client.entry(service.command(home, "mcp", "--client", client.name), service.carried_environment())
         try:
             change, text = _edit(client, None if remove else entry)
             if write and change.action != "none":
-                _save(client.settings, text, change)
+                change.backup = saving.save(client.settings, text)
         except (OSError, ValueError) as error:
-            cause = f"left as it is, since it cannot be read or written ({error}). Mend it and run setup again"
-            change = Change(client.name, str(client.settings), "failed", cause=cause)
+            change = Change(client.name, str(client.settings), "failed", cause=saving.refusal(error))
         changes.append(change)
     return changes

@@ -13,6 +13,8 @@ _TOKEN = re.compile(
     r"""(?s)\s+|//[^\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.)"""
 )
 
+Key = str | int
+
 
 class _Member(msgspec.Struct):
     """Places in the list of tokens: of the key, and of the first and last token of the value."""
@@ -34,7 +36,7 @@ def _quoted(word: str, *, is_key: bool) -> str:
     return f'"{word}"' if is_key and not word.startswith('"') else word
 
 
-def _keys(section: str | Sequence[str], name: str) -> list[str]:
+def _keys(section: str | Sequence[Key], name: Key) -> list[Key]:
     return [section, name] if isinstance(section, str) else [*section, name]
 
 
@@ -47,13 +49,16 @@ def loads(text: str, *, json5: bool = False) -> Any:
     return json.loads(" ".join(kept) or "{}")
 
 
-def _members(tokens: list[re.Match[str]], opening: int) -> dict[str, _Member]:
-    members, at = {}, opening + 1
-    while tokens[at][1] != "}":
-        last, depth = at + 2, 0
+def _members(tokens: list[re.Match[str]], opening: int) -> dict[Key, _Member]:
+    """Of an object by key, or of a list by number."""
+    members: dict[Key, _Member] = {}
+    at, is_list = opening + 1, tokens[opening][1] == "["
+    while tokens[at][1] not in ("}", "]"):
+        first = at if is_list else at + 2
+        last, depth = first, 0
         while depth := depth + _NESTING.get(tokens[last][1], 0):
             last += 1
-        members[json.loads(_quoted(tokens[at][1], is_key=True))] = _Member(at, at + 2, last)
+        members[len(members) if is_list else json.loads(_quoted(tokens[at][1], is_key=True))] = _Member(at, first, last)
         at = last + 2 if tokens[last + 1][1] == "," else last + 1
     return members
 
@@ -62,7 +67,7 @@ def _written(value: object, indent: str, newline: str) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", newline + indent)
 
 
-def put(text: str, section: str | Sequence[str], name: str, value: object) -> str:
+def put(text: str, section: str | Sequence[Key], name: str, value: object) -> str:
     """Set `section.name`. The text must be valid, and each key of `section` an object or absent."""
     text = text if _tokens(text) else text + "{}\n"
     tokens, newline = _tokens(text), "\r\n" if "\r\n" in text else "\n"
@@ -70,17 +75,26 @@ def put(text: str, section: str | Sequence[str], name: str, value: object) -> st
     while len(keys) > 1 and keys[0] in members:
         opening, indent = members[keys.pop(0)].first, indent + "  "
         members = _members(tokens, opening)
-    name = keys[0]
     for key in reversed(keys[1:]):
         value = {key: value}
-    if name in members:
-        start, end = tokens[members[name].first].start(), tokens[members[name].last].end()
+    if present := members.get(keys[0]):
+        start, end = tokens[present.first].start(), tokens[present.last].end()
         return text[:start] + _written(value, indent, newline) + text[end:]
     at, after = tokens[opening].end(), "," if members else newline + indent[2:]
-    return f"{text[:at]}{newline}{indent}{json.dumps(name)}: {_written(value, indent, newline)}{after}{text[at:]}"
+    return f"{text[:at]}{newline}{indent}{json.dumps(keys[0])}: {_written(value, indent, newline)}{after}{text[at:]}"
 
 
-def drop(text: str, section: str | Sequence[str], name: str) -> str:
+def append(text: str, section: Sequence[Key], value: object) -> str:
+    """Add to the end of the list at `section`, which must be there."""
+    tokens, newline, opening = _tokens(text), "\r\n" if "\r\n" in text else "\n", 0
+    for key in section:
+        opening = _members(tokens, opening)[key].first
+    items, indent = list(_members(tokens, opening).values()), "  " * (len(section) + 1)
+    at = tokens[items[-1].last if items else opening].end()
+    return f"{text[:at]}{',' if items else ''}{newline}{indent}{_written(value, indent, newline)}{text[at:]}"
+
+
+def drop(text: str, section: str | Sequence[Key], name: Key) -> str:
     """Remove `section.name`, which must be there; and each section that holds nothing else, not even a comment."""
     tokens = _tokens(text)
     nested: list[_Member] = []

@@ -79,3 +79,21 @@ def edited(text: str, section: str, name: str, value: object) -> str:
     if {section: {}} | loads(changed) != settings | {section: servers}:
         raise ValueError("other settings would change too")
     return changed.replace("\n", newline)
+
+
+def with_item(text: str, section: str, name: str, at: int, item: object) -> str:
+    """Set, add or, for None, remove item number `at` of the list `section.name`. The others keep their text."""
+    import yaml
+
+    items = loads(text).get(section, {}).get(name) or []
+    wanted = [*items[:at], *([item] if item else []), *items[at + 1 :]]
+    held = _member(_member(yaml.compose(text, yaml.SafeLoader), section)[1], name)[1] if items else None
+    if not (held and wanted) or held.flow_style:
+        return edited(text, section, name, wanted or None)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = text if text.endswith("\n") else text + newline
+    start = end = _line_end(text, _end(held.value[min(at, len(items) - 1)]))
+    if at < len(items):
+        start = _line_start(text, held.value[at].start_mark.index)
+    lines = yaml.safe_dump([item], sort_keys=False, allow_unicode=True, width=1 << 20).splitlines() if item else []
+    return text[:start] + "".join(" " * held.start_mark.column + line + newline for line in lines) + text[end:]

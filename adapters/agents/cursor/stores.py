@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from lorelog.adapters.adapter import Adapter, Client, Place, Sample
+from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents.cursor import command_line, editor, transcripts
 from lorelog.adapters.agents.cursor.markup import SOURCE
+from lorelog.adapters.agents.shapes import folders
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, places
 from lorelog.eventlog import refs
@@ -45,7 +46,16 @@ def recognises(sample: Sample) -> bool:
 
 def _clients() -> list[Client]:
     folder = Path.home() / ".cursor"
-    return [Client(SOURCE, folder if folder.exists() else places.app_data() / "Cursor", folder / "mcp.json")]
+    hook = Hook(
+        folder / "hooks.json",
+        ("hooks", "sessionStart"),
+        {"timeout": HOOK_SECONDS},
+        is_grouped=False,
+        required={"version": 1},
+        field="additional_context",
+    )
+    sign = folder if folder.exists() else places.app_data() / "Cursor"
+    return [Client(SOURCE, sign, folder / "mcp.json", hook=hook, skills=folders.shared_skills())]
 
 
 ADAPTER = Adapter(

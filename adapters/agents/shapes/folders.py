@@ -13,6 +13,11 @@ def local_app_data() -> Path:
     return places.moved_by("LOCALAPPDATA", Path.home() / "AppData" / "Local")
 
 
+def shared_skills() -> Path:
+    """Most tools read it. Some warn of a skill that is also in a folder of their own."""
+    return Path.home() / ".agents" / "skills"
+
+
 def editors(*names: str) -> list[Path]:
     """The `User` folders of these editors, and those of VS Code's server on a remote computer or in WSL."""
     servers = [Path.home() / name / "data" for name in (".vscode-server", ".vscode-server-insiders")]

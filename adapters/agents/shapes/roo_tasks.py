@@ -64,8 +64,8 @@ def places(homes: list[Path]) -> list[Place]:
     return [Place(home / "tasks", (f"*/{_SHOWN}", f"*/{_SENT}")) for home in homes]
 
 
-def clients(source: str, homes: list[Path]) -> list[Client]:
-    return [Client(source, home, home / "settings" / "mcp_settings.json") for home in homes]
+def clients(source: str, homes: list[Path], skills: Path | None = None) -> list[Client]:
+    return [Client(source, home, home / "settings" / "mcp_settings.json", skills=skills) for home in homes]
 
 
 def is_task(sample: Sample) -> bool:
