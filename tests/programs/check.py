@@ -85,7 +85,8 @@ def wrong_figures(events, program, model):
 def wrong_start(model, program):
     if (copies := model.most_copies("Repaint the lighthouse")) != program.takes_hook:
         yield f"the brief reached the model {copies} times"
-    if program.takes_mcp and (copies := model.most_copies(script.SKILL)) != 1:
+    copies = model.most_copies(script.SKILL) or model.most_copies("lorelog/SKILL.md")  # Codex may give only the path
+    if program.takes_mcp and copies != 1:
         yield f"the skill is listed {copies} times"
 
 

@@ -51,16 +51,21 @@ def gemini(home, address):
     return variables, ["gemini", "--model", "gemini-2.5-pro", "--yolo", "--prompt"]
 
 
-def opencode(home, address):
+def opencode(home, address, name="opencode"):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{address}/v1", "apiKey": KEY},
         "models": {MODEL: {}},
     }
     settings = {"provider": {"loopback": provider}, "model": f"loopback/{MODEL}", "autoupdate": False}
-    write(home / ".config/opencode/opencode.json", json.dumps(settings | {"share": "disabled", "permission": "allow"}))
+    write(home / f".config/{name}/{name}.json", json.dumps(settings | {"share": "disabled", "permission": "allow"}))
     off = "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "AUTOUPDATE"
-    return {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}, ["opencode", "run"]
+    return {f"{name.upper()}_DISABLE_{one}": "1" for one in off} | {"npm_config_offline": "true"}, [name, "run"]
+
+
+def kilo(home, address):
+    variables, words = opencode(home, address, "kilo")
+    return variables | {"KILO_TELEMETRY_LEVEL": "off"}, words
 
 
 def opencode_2(home, address):
@@ -171,6 +176,7 @@ PROGRAMS = {
     "gemini-cli": Program("gemini-cli", "@google/gemini-cli", gemini, records_branch=False),
     "opencode": Program("opencode", "opencode-ai", opencode, reads_stdin=True, records_branch=False),
     "opencode-2": Program("opencode", "@opencode/cli", opencode_2, reads_stdin=True, records_branch=False),
+    "kilo": Program("kilo", "@kilocode/cli", kilo, reads_stdin=True, records_branch=False),
     "qwen-code": Program("qwen-code", "@qwen-code/qwen-code", qwen),
     "pi": Program("pi", "@earendil-works/pi-coding-agent", pi, records_branch=False),
     "cline": Program("cline", "cline", cline),
