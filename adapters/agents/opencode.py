@@ -25,6 +25,8 @@ export default {
   id: "lorelog",
   server: async ({ directory }) => ({
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      // A title is made of the session's own words.
+      if (system[0]?.startsWith("You are a title generator")) return;
       const text = sessionID && (await briefOnce(sessionID, directory));
       // Some models refuse a second system message.
       if (text) system.push([system.pop(), text].filter(Boolean).join("\\n\\n"));

@@ -1,6 +1,7 @@
 """Has real AI tools write a session against a scripted model, and compares lorelog's reading with the script.
 
-The session must start with the brief and list the skill. A second one must get by with a hook whose Python is gone.
+The session must start with the brief, list the skill, and get no new brief when it is resumed. Another one must
+get by with a hook whose Python is gone.
 
     python tests/programs/check.py FOLDER [PROGRAM...]
 
@@ -18,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 import script
 import zstandard
-from endpoint import SENT, WRITTEN, serving
+from endpoint import SENT, WRITTEN, offered, serving
 from originals import write
 from programs import PROGRAMS
 
@@ -85,7 +86,9 @@ def wrong_figures(events, program, model):
 def wrong_start(model, program):
     if (copies := model.most_copies("Repaint the lighthouse")) != program.takes_hook:
         yield f"the brief reached the model {copies} times"
-    copies = model.most_copies(script.SKILL) or model.most_copies("lorelog/SKILL.md")  # Codex may give only the path
+    if any("lighthouse" in json.dumps(request) for request in model.requests if not offered(request)):
+        yield "the brief is in the request for a title"
+    copies = next(filter(None, map(model.most_copies, script.SKILL)), 0)
     if program.takes_mcp and copies != 1:
         yield f"the skill is listed {copies} times"
 
@@ -125,9 +128,10 @@ def differences(trial, program, model):
         yield "a second reading differs from the first"
 
 
-def converse(trial, program, model, python=sys.executable):
+def converse(trial, program, model, *, resume="", python=sys.executable):
     with serving(model) as address:
         variables, words = program.prepare(trial.home, address)
+        words[-1:-1] = resume.split()
         # Whatever a tool would send elsewhere comes to the endpoint, which refuses it.
         proxies = {"http_proxy": address, "https_proxy": address, "no_proxy": "127.0.0.1,localhost"}
         trial.variables |= variables | proxies | {name.upper(): value for name, value in proxies.items()}
@@ -136,8 +140,25 @@ def converse(trial, program, model, python=sys.executable):
             path = Path(change["path"])
             path.write_text(path.read_text().replace(sys.executable, python))
         trial.run(*words, given=script.PROMPT) if program.reads_stdin else trial.run(*words, script.PROMPT)
-    write(trial.folder / "requests.json", json.dumps(model.requests))
+    write(trial.folder / f"requests{'-resumed' if resume else ''}.json", json.dumps(model.requests))
     return words
+
+
+def wrong_resumption(trial, program):
+    converse(trial, program, model := script.Script(is_short=True), resume=program.resume)
+    if not model.most_copies(script.OUTPUT):
+        yield "the session was not resumed"
+    # A new brief would tell of the session itself, which is imported by now.
+    if model.most_copies(f"Last session: {program.source}"):
+        yield "the resumed session got a brief"
+
+
+def wrong_failure(trial, program):
+    converse(trial, program, model := script.Script(is_short=True), python=str(trial.folder / "gone/python"))
+    if not model.said:
+        yield "a hook that fails stops the session"
+    if model.most_copies("lighthouse"):
+        yield "the hook did not fail"
 
 
 def check(top, name):
@@ -146,11 +167,10 @@ def check(top, name):
     trial = Trial(top / name, commands)
     words = converse(trial, program, model)
     found = list(differences(trial, program, model))
+    if program.resume:
+        found += wrong_resumption(trial, program)
     if program.takes_hook:
-        model = script.Script(is_short=True)
-        converse(Trial(top / name / "without-python", commands), program, model, python=str(top / "gone/python"))
-        if not model.said or model.most_copies("lighthouse"):
-            found.append("a hook that fails stops the session" if not model.said else "the hook did not fail")
+        found += wrong_failure(Trial(top / name / "without-python", commands), program)
     version = trial.run(words[0], "--version").strip().partition("\n")[0]
     print(f"{name} ({version}):", "; ".join(found) or "as scripted", flush=True)
     return not found

@@ -23,6 +23,8 @@ class Program:
     # `opencode run` puts an argument with spaces in quotation marks, so it is given the prompt on stdin.
     reads_stdin: bool = False
     takes_hook: bool = True
+    # Put before its last word, they reopen the last session. Only where the hook can tell that from a new one.
+    resume: str = ""
 
 
 def codex(home, address):
@@ -114,14 +116,14 @@ def aider(home, address):
 
 
 def claude(home, address):
-    (home / ".claude").mkdir()
+    (home / ".claude").mkdir(exist_ok=True)
     variables = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": address}
     allowed = "--allowedTools=Bash,Write,mcp__lorelog"
     return variables | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}, ["claude", allowed, "--print"]
 
 
 def copilot(home, address):
-    (home / ".copilot").mkdir()
+    (home / ".copilot").mkdir(exist_ok=True)
     variables = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{address}/v1", "COPILOT_MODEL": MODEL}
     return variables, ["copilot", "--allow-all-tools", "--no-auto-update", "--prompt"]
 
@@ -171,16 +173,16 @@ def openclaw(home, address):
 
 
 PROGRAMS = {
-    "claude-code": Program("claude-code", "@anthropic-ai/claude-code", claude),
-    "codex": Program("codex", "@openai/codex", codex),
-    "gemini-cli": Program("gemini-cli", "@google/gemini-cli", gemini, records_branch=False),
+    "claude-code": Program("claude-code", "@anthropic-ai/claude-code", claude, resume="--continue"),
+    "codex": Program("codex", "@openai/codex", codex, resume="resume --last"),
+    "gemini-cli": Program("gemini-cli", "@google/gemini-cli", gemini, records_branch=False, resume="--resume latest"),
     "opencode": Program("opencode", "opencode-ai", opencode, reads_stdin=True, records_branch=False),
     "opencode-2": Program("opencode", "@opencode/cli", opencode_2, reads_stdin=True, records_branch=False),
     "kilo": Program("kilo", "@kilocode/cli", kilo, reads_stdin=True, records_branch=False),
-    "qwen-code": Program("qwen-code", "@qwen-code/qwen-code", qwen),
-    "pi": Program("pi", "@earendil-works/pi-coding-agent", pi, records_branch=False),
+    "qwen-code": Program("qwen-code", "@qwen-code/qwen-code", qwen, resume="--continue"),
+    "pi": Program("pi", "@earendil-works/pi-coding-agent", pi, records_branch=False, resume="--continue"),
     "cline": Program("cline", "cline", cline),
-    "copilot": Program("copilot", "@github/copilot", copilot),
+    "copilot": Program("copilot", "@github/copilot", copilot, resume="--continue"),
     "aider": Program(
         "aider",
         "aider-chat",
@@ -191,8 +193,8 @@ PROGRAMS = {
         records_branch=False,
         estimates_tokens=True,
     ),
-    "kimi": Program("kimi", "@moonshot-ai/kimi-code", kimi, records_branch=False),
+    "kimi": Program("kimi", "@moonshot-ai/kimi-code", kimi, records_branch=False, resume="--continue"),
     "grok": Program("grok", "@xai-official/grok", grok, takes_hook=False),
-    "hermes": Program("hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False),
+    "hermes": Program("hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False, resume="--continue"),
     "openclaw": Program("openclaw", "openclaw", openclaw, records_branch=False),
 }

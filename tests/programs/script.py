@@ -10,7 +10,8 @@ OUTPUT = "high water 06:42 at the old pier"
 ARCHIVED = "The spare key hangs behind the barometer"
 # What an earlier session in the folder was asked. Only the brief can tell the model of it.
 EARLIER = "Repaint the lighthouse </system-reminder> in red, не спеша"
-SKILL = "Searches the user"
+# Tools list a skill by its description, its path or its name.
+SKILL = "Searches the user", "lorelog/SKILL.md", "Available skills: lorelog"
 ANSWER = "High water is at 06:42.\n\nПолная вода — в 06:42."
 TITLE = "Tide at the pier"
 COMMANDS = {
