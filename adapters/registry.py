@@ -49,16 +49,15 @@ MODULES = (
     "chats.vcard",
     "chats.message_lines",
 )
-
-
-def _declared_in(module: str) -> Adapter:
-    adapter: Adapter = import_module(f"lorelog.adapters.{module}").ADAPTER
-    return adapter
+# Told by their modules' names, so that a session's hook loads none of them. memex is a store, and not a tool.
+_AI_TOOLS = {
+    module.split(".")[1].removesuffix("_dev").replace("_", "-") for module in MODULES if module.startswith("agents.")
+} - {"memex"}
 
 
 @cache
 def adapters() -> list[Adapter]:
-    return list(map(_declared_in, MODULES))
+    return [import_module(f"lorelog.adapters.{module}").ADAPTER for module in MODULES]
 
 
 def by_precedence() -> list[Adapter]:
@@ -93,11 +92,8 @@ def named(name: str, *also: str) -> str:
     return source
 
 
-@cache
 def is_agent(source: str) -> bool:
-    """Loads one adapter at most: an AI tool's module starts with its name."""
-    named = (module for module in MODULES if module.startswith(f"agents.{source.replace('-', '_')}"))
-    return any((adapter.source, adapter.kind) == (source, "agent") for adapter in map(_declared_in, named))
+    return source in _AI_TOOLS
 
 
 def has_ids(source: str) -> bool:

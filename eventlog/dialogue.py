@@ -3,10 +3,10 @@
 Adapters store them as messages of their own. Projections find them in the calls, which are all that an older log has.
 """
 
-import re
 from collections.abc import Iterator
 
 from lorelog.eventlog.loose import at, first, listed, loosely
+from lorelog.eventlog.patterns import lazy
 
 # Every MCP result and brief starts so, which gives an echo away even where its call cannot be seen.
 QUOTED_MARK = "[lorelog: quoted material"
@@ -22,7 +22,7 @@ _QUESTIONS = frozenset(
     "ask_user_question AskUser ask_followup_question clarify".split()
 )
 _REASONS = [
-    re.compile(f"(?s){wording}")
+    lazy(f"(?s){wording}")
     for wording in (
         r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)\..{0,300}?"
         r"(?:reason for the rejection|the user said):\s*(.*?)(?:\n\nNote: The user's next message may contain.*)?$",
@@ -36,16 +36,16 @@ _REASONS = [
         r"The user wants to revise the plan\. The user said:\n(.*)",
     )
 ]
-_REJECTED = re.compile(
+_REJECTED = lazy(
     r"(?:Error: )?The user (?:doesn't want to (?:proceed|take this action)|rejected|denied this operation"
     r"|has declined to run|chose to skip the tool call)|Permission for this tool use was denied"
     r"|(?:exec command|patch) rejected by user|(?:<system>ERROR: )?The tool call is rejected by the user"
     r"|\[Operation Cancelled\] Reason: User|User rejected the plan"
 )
-_ANSWERED = re.compile(
+_ANSWERED = lazy(
     r"(?s)(?:User has answered your questions|Your questions have been answered): (.*)You can now continue with"
 )
-_ANSWER = re.compile(r'(?s)"="(.*?)"(?=, "|\.? $| selected preview:| (?:user )?notes:)')
+_ANSWER = lazy(r'(?s)"="(.*?)"(?=, "|\.? $| selected preview:| (?:user )?notes:)')
 
 
 def is_plan(name: str) -> bool:

@@ -12,6 +12,8 @@ from lorelog.eventlog.events import with_texts
 ERASED = "[erased]"
 _Json = TypeVar("_Json")
 
+# In a tool call's JSON, a line's first word is joined to the `n` of the line end.
+_START = r"(?:\b|(?<=\\[nt]))"
 # The first group of each pattern is the secret. The hints spare most texts the pattern.
 _PATTERNS = (
     (
@@ -19,19 +21,23 @@ _PATTERNS = (
         ("private key-----",),
         r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\:,]{20,12000}(?:-----END [A-Z ]{0,20}KEY-----)?)",
     ),
-    ("API key", ("sk-",), r"\b(sk-[A-Za-z0-9_-]{20,400})"),
-    ("Stripe key", ("k_live_", "k_test_"), r"\b([sr]k_(?:live|test)_[A-Za-z0-9]{16,200})"),
-    ("AWS key", ("akia", "asia"), r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
-    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"\b(gh[pousr]_[A-Za-z0-9]{30,255})"),
-    ("GitHub token", ("github_pat_",), r"\b(github_pat_[A-Za-z0-9_]{30,255})"),
-    ("GitLab token", ("glpat-",), r"\b(glpat-[A-Za-z0-9_-]{20,100})"),
-    ("Slack token", ("xox",), r"\b(xox[abeprs]-[A-Za-z0-9-]{10,200})"),
-    ("Google key", ("aiza",), r"\b(AIza[A-Za-z0-9_-]{35})"),
-    ("registry token", ("hf_", "npm_", "pypi-"), r"\b((?:hf_|npm_)[A-Za-z0-9]{30,80}|pypi-AgE[A-Za-z0-9_-]{40,400})"),
+    ("API key", ("sk-",), _START + r"(sk-[A-Za-z0-9_-]{20,400})"),
+    ("Stripe key", ("k_live_", "k_test_"), _START + r"([sr]k_(?:live|test)_[A-Za-z0-9]{16,200})"),
+    ("AWS key", ("akia", "asia"), _START + r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _START + r"(gh[pousr]_[A-Za-z0-9]{30,255})"),
+    ("GitHub token", ("github_pat_",), _START + r"(github_pat_[A-Za-z0-9_]{30,255})"),
+    ("GitLab token", ("glpat-",), _START + r"(glpat-[A-Za-z0-9_-]{20,100})"),
+    ("Slack token", ("xox",), _START + r"(xox[abeprs]-[A-Za-z0-9-]{10,200})"),
+    ("Google key", ("aiza",), _START + r"(AIza[A-Za-z0-9_-]{35})"),
+    (
+        "registry token",
+        ("hf_", "npm_", "pypi-"),
+        _START + r"((?:hf_|npm_)[A-Za-z0-9]{30,80}|pypi-AgE[A-Za-z0-9_-]{40,400})",
+    ),
     ("Telegram bot token", (":aa",), r"(?<!\d)(\d{8,10}:AA[A-Za-z0-9_-]{30,40})"),
     ("age key", ("age-secret-key-",), r"(AGE-SECRET-KEY-1[A-Z0-9]{58})"),
-    ("JWT", ("eyj",), r"\b(eyJ[A-Za-z0-9_-]{8,2000}\.[A-Za-z0-9_-]{8,8000}\.[A-Za-z0-9_-]{8,2000})"),
-    ("bearer token", ("bearer ",), r"(?i)\bbearer ([A-Za-z0-9._~+/=-]{20,2000})"),
+    ("JWT", ("eyj",), _START + r"(eyJ[A-Za-z0-9_-]{8,2000}\.[A-Za-z0-9_-]{8,8000}\.[A-Za-z0-9_-]{8,2000})"),
+    ("bearer token", ("bearer ",), "(?i)" + _START + r"bearer ([A-Za-z0-9._~+/=-]{20,2000})"),
     ("password in a URL", ("://",), r"://[^\s:/@]{0,100}:([^\s/@]{3,200})@"),
     (
         "password",

@@ -5,17 +5,18 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.queries import repositories
 from lorelog.projections.queries.view import View
 from lorelog.projections.text import paths, words
 from lorelog.projections.text.projects import covers
 
 # Where AI tools make worktrees: inside the repository, or in a folder of their own under the repository's name.
-_INSIDE = re.compile(r"(.+?)[/\\](?:\.\w+[/\\]|\.)worktrees[/\\][^/\\]+")
-_APART = re.compile(
+_INSIDE = lazy(r"(.+?)[/\\](?:\.\w+[/\\]|\.)worktrees[/\\][^/\\]+")
+_APART = lazy(
     r".*?[/\\]\.(?:codex[/\\]worktrees[/\\][^/\\]+[/\\]([^/\\]+)|cursor[/\\]worktrees[/\\]([^/\\]+)[/\\][^/\\]+)"
 )
-_HOME = re.compile(r"(?i)(?:[a-z]:)?[/\\]?(?:(?:users|home)[/\\][^/\\]+|root)?[/\\]?")
+_HOME = lazy(r"(?i)(?:[a-z]:)?[/\\]?(?:(?:users|home)[/\\][^/\\]+|root)?[/\\]?")
 
 
 def as_typed(name: str) -> str:

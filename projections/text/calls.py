@@ -12,6 +12,7 @@ import msgspec
 
 from lorelog.eventlog import dialogue
 from lorelog.eventlog.loose import at, first, listed, loosely
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.text import paths, shell
 from lorelog.projections.text.effects import NOTHING, Action, Touch
 
@@ -45,11 +46,11 @@ _AFTER = (
     "file_text CodeContent code"
 ).split()
 _FOLDERS = "workdir cwd Cwd dir_path directory working_directory working_dir cd".split()
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:(Add|Update|Delete) File|(Move) to): (.+?)\r?$\n?")
+_PATCHED = lazy(r"(?m)^\*\*\* (?:(Add|Update|Delete) File|(Move) to): (.+?)\r?$\n?")
 _PATCH_ACTIONS = {"Add": Action.write, "Update": Action.edit, "Delete": Action.delete}
-_REPORTED = re.compile(r"(?m)^(?:Applied edit to (.*\S)|Commit ([0-9a-f]{7,40}) (.*\S))")
-_IN_CODE = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\\n]++|\\.)*+")""")
-_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
+_REPORTED = lazy(r"(?m)^(?:Applied edit to (.*\S)|Commit ([0-9a-f]{7,40}) (.*\S))")
+_IN_CODE = lazy(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\\n]++|\\.)*+")""")
+_STRING = lazy(r'"(?:[^"\\\n]++|\\.)*+"')
 
 
 class Call(msgspec.Struct):

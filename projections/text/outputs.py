@@ -6,38 +6,39 @@ from collections.abc import Iterator
 import msgspec
 
 from lorelog.eventlog.loose import at, first, listed, loosely
+from lorelog.eventlog.patterns import lazy
 
 _EDGE = 400
 # Where each tool states it. The same words in the middle of the output are the command's own.
-_CODE_AT_START = re.compile(
+_CODE_AT_START = lazy(
     r"(?:Error: )?Exit code:? (-?\d{1,10})$"
     r"|(?:(?:Chunk ID|Wall time|Command): .*\n)*+Process exited with code (-?\d{1,10})$"
     r"|(?s:.*?)<exit_code>(-?\d{1,10})</exit_code>",
     re.MULTILINE,
 )
-_CODE_AT_END = re.compile(
+_CODE_AT_END = lazy(
     r"^(?:Exit Code: |\[?(?:Command|Process) exited with code |<[\w :]*with exit code )(-?\d{1,10})[\]>.]*"
     r"(?:\n(?:(?:Signal|Background PIDs|Process Group PGID): .*|</\w+>))*\s*\Z",
     re.MULTILINE,
 )
 # Some state it only when it is not 0.
-_ENDED_WELL = re.compile(r"\nProcess Group PGID: \d+(?:\n</\w+>)?\s*\Z")
-_NOT_RUN = re.compile(
+_ENDED_WELL = lazy(r"\nProcess Group PGID: \d+(?:\n</\w+>)?\s*\Z")
+_NOT_RUN = lazy(
     r"<tool_use_error>|Claude requested permissions to|This command requires approval|Permission to use \w+ "
     r"|\[Request interrupted by user|apply_patch verification failed|Warmup$"
     r"|String to replace not found|Found \d+ matches of the string|No changes to make:|File does not exist\.|EISDIR:"
     r"|File has (?:not been read yet|been modified since read|been unexpectedly modified)"
 )
 # How the output of a failure ends, for a session that does not tell.
-_FAILURE = re.compile(
+_FAILURE = lazy(
     r"(?m)^(?:.*: (?:command )?not found|fatal: .*|npm (?:ERR!|error) .*|[\w.]+(?:Error|Exception): .*"
     r"|=+ .*\b[1-9]\d* (?:failed|errors?)\b.* =+|make(?:\[\d+\])?: \*\*\* .*)\s*(?:</bash-std\w+>)?\Z"
 )
-_STILL_RUNNING = re.compile(r"Command running in background|(?:.*\n){0,3}Process running with session ID")
-_MADE = re.compile(r"(?m)^(?:Output: )?\[([^\s\[\]]++(?: HEAD)?)(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,64})\] (.*)")
-_LISTED = re.compile(r"(?m)^(?:Output: )?[ *|/\\_.-]*+([0-9a-f]{7,64}) (?:- )?(?:\([^)\n]*+\) )?(.+)")
-_DESCRIBED = re.compile(r"(?m)^(?:Output: )?commit ([0-9a-f]{7,64})\b.*\n(?:\w+: .*\n){1,5}\n {4}(.+)")
-_ERROR = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|not found|no such|cannot|can't|ошибк|не удалось|❌")
+_STILL_RUNNING = lazy(r"Command running in background|(?:.*\n){0,3}Process running with session ID")
+_MADE = lazy(r"(?m)^(?:Output: )?\[([^\s\[\]]++(?: HEAD)?)(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,64})\] (.*)")
+_LISTED = lazy(r"(?m)^(?:Output: )?[ *|/\\_.-]*+([0-9a-f]{7,64}) (?:- )?(?:\([^)\n]*+\) )?(.+)")
+_DESCRIBED = lazy(r"(?m)^(?:Output: )?commit ([0-9a-f]{7,64})\b.*\n(?:\w+: .*\n){1,5}\n {4}(.+)")
+_ERROR = lazy(r"(?i)error|exception|fail|fatal|panic|denied|not found|no such|cannot|can't|ошибк|не удалось|❌")
 
 
 class Output(msgspec.Struct):

@@ -2,6 +2,8 @@
 
 import re
 
+from lorelog.eventlog.patterns import lazy
+
 _THANKS = frozenset(
     "thanks thank thx ty cheers great excellent perfect awesome amazing nice cool wonderful brilliant fantastic lovely "
     "lgtm bye goodbye works worked appreciate appreciated hi hello hey спасибо благодарю спс отлично отличная супер "
@@ -18,7 +20,7 @@ _FILLERS = frozenset(
     "let's lets implement plan night тебе вам большое огромное за помощь работа работу всё все это то что нужно надо "
     "на сегодня очень теперь до завтра так и".split()
 )
-_PRAISE = re.compile(r"(?:good|well) (?:job|work|done|night)|(?:that's|thats) all|looks good|на сегодня вс[её]")
+_PRAISE = lazy(r"(?:good|well) (?:job|work|done|night)|(?:that's|thats) all|looks good|на сегодня вс[её]")
 
 
 def _courtesy(text: str) -> set[str] | None:

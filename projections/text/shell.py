@@ -6,21 +6,22 @@ from itertools import islice, pairwise
 
 import msgspec
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.text import paths
 from lorelog.projections.text.effects import Action, Touch
 
 _LONGEST, _MOST_DOCUMENTS = 20_000, 20
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)['"]?""")
-_TOKEN = re.compile(
+_HERE_DOCUMENT = lazy(r"""(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)['"]?""")
+_TOKEN = lazy(
     r"""(?P<blank>[ \t\r]++|\\\n|#[^\n]*+|\d?>&[\d-])|<<(?P<document>\d++)|(?P<arrow>[\d&]?>>?|<++)"""
     r"""|(?P<joint>[;|&()\n])|(?P<word>(?:[^\s;|&()<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)""",
     re.DOTALL,
 )
 # A backslash before anything else stays, since it may be in a path of Windows.
-_QUOTED = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\([ '"()&;])""", re.DOTALL)
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|exec|nohup|do|then|else|if|!|\{", re.DOTALL)
-_SHELL = re.compile(r"(?:ba|z|da)?sh|powershell|pwsh")
-_UNKNOWABLE = re.compile(r"[$*?`{\n]|^/dev/|^(?:-|nul)?$")
+_QUOTED = lazy(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\([ '"()&;])""", re.DOTALL)
+_PREFIX = lazy(r"\w+=.*|sudo|env|time|command|exec|nohup|do|then|else|if|!|\{", re.DOTALL)
+_SHELL = lazy(r"(?:ba|z|da)?sh|powershell|pwsh")
+_UNKNOWABLE = lazy(r"[$*?`{\n]|^/dev/|^(?:-|nul)?$")
 _READERS = ("cat", "head", "tail", "nl", "less", "bat", "get-content")
 _VIEWERS = (*_READERS, "grep", "rg", "sed", "awk", "jq", "echo", "printf", "cd", "ls", "find", "sort", "diff")
 _COMMITTING = ("commit", "merge", "cherry-pick", "revert", "am")

@@ -7,6 +7,7 @@ from itertools import islice
 
 import msgspec
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections import sql
 from lorelog.projections.text import outputs, words
 from lorelog.projections.text.content import Kind
@@ -18,7 +19,7 @@ _SEQUEL_STEPS, _EXCERPT = 8, 300
 _IS_COMMAND = f"i.id IN (SELECT item FROM work WHERE action = {Action.command:d})"
 _IS_OUTPUT = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
 # What differs between two printings of one error: paths, addresses and numbers.
-_PARTICULAR = re.compile(r"(?<!\S)(?=[^\s/\\]*+[/\\])\S++|0x[0-9a-f]++|\b\d++\b")
+_PARTICULAR = lazy(r"(?<!\S)(?=[^\s/\\]*+[/\\])\S++|0x[0-9a-f]++|\b\d++\b")
 _AROUND = ("cd", "echo", "head", "tail", "grep", "export", "source", "tee", "cat")
 Ran = tuple[Session, Use]
 

@@ -6,18 +6,19 @@ from datetime import datetime
 
 import msgspec
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections import sql
 from lorelog.projections.text import outputs, shell
 from lorelog.projections.text.effects import Action
 from lorelog.projections.work.session import Session, Use
 from lorelog.projections.work.survey import Survey
 
-_NONE_MADE = re.compile(
+_NONE_MADE = lazy(
     r"(?m)^(?:nothing to commit|no changes added to commit|nothing added to commit|Already up.to.date|Fast-forward$"
     r"|CONFLICT |fatal: |error: |Aborting)"
 )
-_MADE = re.compile(r"(?m)^Merge made by ")
-_WHOLE_HASH = re.compile(r"(?m)^[0-9a-f]{40}$")
+_MADE = lazy(r"(?m)^Merge made by ")
+_WHOLE_HASH = lazy(r"(?m)^[0-9a-f]{40}$")
 _LATER_LISTS = 10
 
 

@@ -1,6 +1,5 @@
 """What the user decided: plans, answers to the agent's questions, and rejections."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -9,6 +8,7 @@ import msgspec
 
 from lorelog.eventlog import dialogue
 from lorelog.eventlog.loose import at, first, listed, loosely
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections import sql
 from lorelog.projections.queries.view import Item
 from lorelog.projections.tables.work import PLAN_TAG
@@ -19,8 +19,8 @@ from lorelog.projections.work.session import Session, Step, Use
 from lorelog.projections.work.survey import Quote, Survey, quote, start_of
 
 DECIDING = Action.plan | Action.question | Action.rejection | Action.reply
-_APPROVED = re.compile(r"(?i)(?:.{0,80}\b(?:approved|accepted)\b|Exited plan mode)")
-_PLAN_IN_RESULT = re.compile(r"(?s)## Approved Plan[^\n]*\n(.*)")
+_APPROVED = lazy(r"(?i)(?:.{0,80}\b(?:approved|accepted)\b|Exited plan mode)")
+_PLAN_IN_RESULT = lazy(r"(?s)## Approved Plan[^\n]*\n(.*)")
 _ABOUT = 300
 
 

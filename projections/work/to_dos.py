@@ -5,12 +5,13 @@ import re
 import msgspec
 
 from lorelog.eventlog.loose import at, first, listed, loosely
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.text.effects import Action
 from lorelog.projections.work.session import Session, Use
 
 _ENDED = ("completed", "done", "cancelled", "canceled", "deleted")
 _LISTS = "todos", "plan", "todoList", "items", "content", "updates"
-_CHECKED = re.compile(r"(?m)^\s*(?:[-*]|\d+\.)? *\[([ xX~-]|\w{4,12})\] +(.+)")
+_CHECKED = lazy(r"(?m)^\s*(?:[-*]|\d+\.)? *\[([ xX~-]|\w{4,12})\] +(.+)")
 
 
 class ToDo(msgspec.Struct):

@@ -30,10 +30,6 @@ class Work:
     def _read(self, question: Callable[[Survey], T], as_of: AsOf, where: Filters) -> T:
         return self._store.read(lambda view: question(Survey(Selection(view, where))), as_of)
 
-    def _for_agent(self, question: Callable[[Survey], T], client: str | None, where: Filters) -> T:
-        """It goes straight into an agent's context: so it is masked, and limited as `client` is, or else as `*` is."""
-        return self._store.read(lambda view: question(Survey(Selection(view, where))), client=client or "*", masks=True)
-
     def blame(
         self, name: str, *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
     ) -> Blame:
@@ -96,10 +92,7 @@ class Work:
         source: str | None = None,
         all_sources: bool = False,
     ) -> brief.Brief:
-        where: Filters = {"project": project, "source": source}
-        found = self._for_agent(lambda survey: brief.of(survey, all_sources=all_sources), client, where)
-        found.text = briefing.brief(found)
-        return found
+        return briefing.brief_for(self._store, client, {"project": project, "source": source}, all_sources=all_sources)
 
     def resume(self, ref: str) -> reopening.Resume:
         return reopening.command(*self._read(lambda survey: reopening.session(survey, ref), None, {}))
@@ -112,4 +105,4 @@ class Work:
             chat, _ = reopening.session(survey, ref)
             return outline.of_chat(survey, chat.ref, 2000), brief.stop_of(survey, chat.ref, 2000)
 
-        return briefing.hand_off(*self._for_agent(gathered, client, {}))
+        return briefing.hand_off(*briefing.as_seen_by(self._store, client, gathered, {}))

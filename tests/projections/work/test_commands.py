@@ -99,7 +99,7 @@ def test_results_that_come_out_of_order_keep_their_calls(archive, user):
 
 def test_erased_work_is_gone_and_secrets_in_it_are_masked(archive, user, home):
     key = "ghp_" + "k" * 18 + "Zq7" * 6
-    made = Work(user).ask("Deploy").run(f"deploy --token {key}").edit("heron.py", new=key).save()
+    made = Work(user).ask("Deploy").run(f"deploy --token {key}").edit("heron.py", new=f"{'x' * 1985}\n{key}").save()
     archive.ingest()
     with Archive(home, client="agent") as agent:
         assert key[4:14] not in repr([agent.work.commands("deploy"), agent.work.blame("heron.py"), agent.brief()])
