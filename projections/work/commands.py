@@ -13,7 +13,7 @@ from lorelog.projections.text import outputs, words
 from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import CHANGES, Action
 from lorelog.projections.work.session import Session, Use
-from lorelog.projections.work.survey import Survey, quote, start_of, with_words
+from lorelog.projections.work.survey import Survey, quote, start_of, with_any, with_words
 
 _SEQUEL_STEPS, _EXCERPT = 8, 300
 _IS_COMMAND = f"i.id IN (SELECT item FROM work WHERE action = {Action.command:d})"
@@ -21,7 +21,13 @@ _IS_OUTPUT = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
 # What differs between two printings of one error: paths, addresses and numbers.
 _PARTICULAR = lazy(r"(?<!\S)(?=[^\s/\\]*+[/\\])\S++|0x[0-9a-f]++|\b\d++\b")
 _AROUND = ("cd", "echo", "head", "tail", "grep", "export", "source", "tee", "cat")
-Ran = tuple[Session, Use]
+_BYSTANDERS = (*_AROUND, "git", "ls", "find", "rg", "wc", "mkdir", "rm", "cp", "mv", "sed", "which")
+# People ask for what a program is for.
+_PURPOSES = {
+    "test тест": "test pytest unittest vitest jest mocha rspec phpunit ctest nextest tox",
+    "lint linter линтер": "lint ruff eslint flake8 pylint clippy rubocop biome",
+    "build сборка": "build make cmake tsc",
+}
 
 
 class Sequel(msgspec.Struct):
@@ -70,17 +76,25 @@ def _general(text: str) -> str:
     return _PARTICULAR.sub("#", _flat(text))
 
 
-def _runs_it(use: Use, query: str) -> bool:
-    """As against naming it in a message or a here-document."""
-    wanted = words.tokens(query).split()
-    plain = " ".join(word for step in use.call.steps for word in step.words if " " not in word and "\n" not in word)
-    said = words.tokens(plain).split()
-    return all(any(one == word or (word is wanted[-1] and one.startswith(word)) for one in said) for word in wanted)
+def _meanings(query: str) -> list[set[str]]:
+    """For each word, the stems that stand for it."""
+    runners = {word: programs for names, programs in _PURPOSES.items() for word in words.tokens(names).split()}
+    return [{stem, *words.tokens(runners.get(stem, "")).split()} for stem in words.tokens(query).split()]
+
+
+def _runs_it(use: Use, wanted: list[set[str]], *, with_paths: bool) -> bool:
+    """As against naming it in a message, or to a program that only looks at files."""
+    said = set()
+    for step in use.call.steps:
+        if step.program not in _BYSTANDERS or any(words.stem(step.program) in stems for stems in wanted):
+            plain = (word for word in step.words[1:] if not re.search(r"\s" if with_paths else r"[\s/\\.]", word))
+            said.update(words.tokens(" ".join([step.program, *plain])).split())
+    return all(stems & said for stems in wanted)
 
 
 def _telling_lines(query: str) -> list[str]:
     """Of a pasted error, the lines that name it, the last first."""
-    lines = [line for line in query.splitlines() if len(re.findall(r"[^\W\d]", _general(line))) > 3]
+    lines = [line for line in query.splitlines() if len(re.findall(r"\w", _general(line))) > 2]
     return ([line for line in lines if outputs.is_error(line)] or lines)[::-1][:5]
 
 
@@ -110,28 +124,17 @@ def _searches(survey: Survey, query: str) -> Iterator[Iterator[tuple[Session, Us
         yield ((*ran, -1) for ran in survey.doing(Action.command) if has_run(ran[1]))
         return
 
-    def naming() -> Iterator[Ran]:
-        found = (
-            survey.saying(expression, _IS_COMMAND)
-            if (expression := with_words(query))
-            else survey.doing(Action.command)
-        )
-        return (ran for ran in found if has_run(ran[1]))
+    def running(*, with_paths: bool) -> Iterator[tuple[Session, Use, int]]:
+        for session, use in survey.saying(with_any(wanted), _IS_COMMAND):
+            if has_run(use) and _runs_it(use, wanted, with_paths=with_paths):
+                yield session, use, -1
 
-    yield (
-        (*ran, -1)
-        for ran in naming()
-        if words.tokens(query) and _runs_it(ran[1], query) and not _looks_for(ran[1], query)
-    )
-    yield from (_printing(survey, line, loosely=False) for line in _telling_lines(query))
-    yield ((*ran, -1) for ran in naming() if _flat(query) in _flat(ran[1].call.command))
-    yield from (_printing(survey, line, loosely=True) for line in _telling_lines(query)[:1])
-
-
-def _looks_for(use: Use, query: str) -> bool:
-    """A search for an error's name is no run of it."""
-    searches = (step for step in use.call.steps if step.program in ("grep", "rg", "echo"))
-    return outputs.is_error(query) and any(_flat(query) in _flat(" ".join(step.words[1:])) for step in searches)
+    wanted, lines = _meanings(query), _telling_lines(query)
+    yield from (running(with_paths=False), running(with_paths=True))
+    yield from (_printing(survey, line, loosely=False) for line in lines)
+    naming = survey.saying(with_words(query), _IS_COMMAND) if wanted else survey.doing(Action.command)
+    yield ((*ran, -1) for ran in naming if has_run(ran[1]) and _flat(query) in _flat(ran[1].call.command))
+    yield from (_printing(survey, line, loosely=True) for line in lines[:1])
 
 
 def _gist(use: Use) -> set[str]:

@@ -1,7 +1,7 @@
 """The sessions that pass a selection, and the steps in them that do something."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -37,6 +37,12 @@ def start_of(text: str, length: int) -> str:
 def quote(item: Item, length: int = QUOTE_LENGTH) -> Quote:
     text = item.text.strip() or ", ".join(file.name for file in item.details.attachments)
     return Quote(item.ref, sql.moment(item.ts), start_of(text, length), len(text) > length)
+
+
+def with_any(choices: Sequence[set[str]]) -> str:
+    """For the word index: what has one stem of each set."""
+    groups = (" OR ".join(f'"{sign}{stem}"' for stem in sorted(stems) for sign in ("", FAINT)) for stems in choices[:8])
+    return " AND ".join(f"({group})" for group in groups)
 
 
 def with_words(text: str) -> str:

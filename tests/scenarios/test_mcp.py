@@ -79,7 +79,7 @@ def test_the_tool_list_is_small_and_no_tool_or_argument_decides(lorelog, filled)
     async def story(agent):
         tools = (await agent.client.list_tools()).tools
         assert (
-            len(tools) == 17
+            len(tools) == 19
             and len(json.dumps([tool.model_dump(exclude_none=True, by_alias=True) for tool in tools])) < 14_000
         )
         assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == [

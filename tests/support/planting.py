@@ -72,12 +72,12 @@ class Plot:
         for number, kind in enumerate(["text", "text", *get_args(events.MessageKind)]):
             role, said = "user" if number < 2 else "assistant", refs.message(ref, max(number, 1))
             self.plant(events.MessageSeen, ref=said, kind=kind, role=role, sender=sender, reply_to="", edited=None)
-        self._work(ref)
+        self._work(ref, sender)
         self.plant(events.TagSet, ref=ref, present=True)
         self.plant(events.ChatHidden, ref=ref)
         return refs.message(ref, 1)
 
-    def _work(self, chat):
+    def _work(self, chat, sender):
         command = f"cp {self.marker()} pelican && git commit -m '{self.text()}'"
         calls = [
             ("tool_call", f"Bash {json.dumps({'command': command})}"),
@@ -85,8 +85,8 @@ class Plot:
             ("tool_call", f"ExitPlanMode {json.dumps({'plan': self.text()})}"),
         ]
         for number, (kind, text) in enumerate(calls, 7):
-            said = {"ref": refs.message(chat, number), "ts": START + timedelta(minutes=len(self.events))}
-            self.events.append(events.MessageSeen(role="assistant", kind=kind, text=text, **said))
+            said = {"ref": refs.message(chat, number), "sender": sender, "reply_to": "", "edited": None}
+            self.plant(events.MessageSeen, role="assistant", kind=kind, text=text, **said)
 
     def note(self, ref, folder, more="", shape=events.NoteEdited):
         text = f"{self.text()} #{self.marker()} #{self.secret()} [[{self.marker()}]] [[{self.secret()}]] {more}"

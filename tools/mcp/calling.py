@@ -30,8 +30,8 @@ _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()}
     "outline": "Of an AI session: only each request with its outcome",
     "all_sources": "Also mail and chats",
 }
-# Tools whose `query` is no search.
-_PLAIN_QUERIES = ("memex_work",)
+# The list of tools goes into every session, so these are explained once.
+_EXPLAINED_IN_SEARCH = ("query", "source", "person", "until", "include_archived", "offset")
 
 
 class Tool:
@@ -62,10 +62,10 @@ class Tool:
             properties[field.name] = described = described.get("anyOf", [described])[0]
             if "enum" in described:
                 described["type"] = "string"
-            if not field.required and field.default not in (None, (), "") and field.name != "page":
+            if not field.required and field.default not in (None, ()) and field.name != "page":
                 described["default"] = field.default
-            is_plain = field.name == "query" and self.name in _PLAIN_QUERIES
-            if (hint := _HINTS.get(field.name)) and not is_plain:
+            is_explained = field.name not in _EXPLAINED_IN_SEARCH or self.name == "memex_search"
+            if is_explained and (hint := _HINTS.get(field.name)):
                 described["description"] = hint
         required = [field.name for field in msgspec.structs.fields(self._arguments) if field.required]
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}

@@ -9,12 +9,14 @@ from lorelog import Archive
 from lorelog.eventlog import reader
 from lorelog.eventlog.events import MessageSeen
 
-ERROR = "Exit code 1\n  File \"/code/shop/a.py\", line 7\nKeyError: 'tax' in /tmp/x1/rates.json at 12"
+ERROR = "Exit code 1\n  File \"/code/shop/a.py\", line 7\nKeyError: E42 'tax' in /tmp/x1/rates.json at 12"
 
 
 def write_work(user):
     work = Work(user).ask("Test it").run("pytest -x", ERROR, failed=True).say("The rate is missing")
-    work.run("grep -r KeyError .").edit("rates.json").run("pytest -x", "3 passed").run("ls", "pytest.ini")
+    work.run("grep -r KeyError .").edit("rates.json").run("pytest -x", "3 passed").run("ls", "pytest.ini").run(
+        "git add tests/pytest.py"
+    )
     work.commit("3fa85f6", "Make pytest pass").reject("Bash", {"command": "pytest --slow"}, "Слишком долго")
     work.reject("ExitPlanMode", {"plan": "Rewrite it all"}, "Only the cart")
     work.call("ExitPlanMode", {"plan": "Rewrite the cart"}, "User has approved your plan.")
@@ -45,12 +47,14 @@ def work(request, archive, user, home, tmp_path):
 def test_a_program_s_runs_are_not_its_mentions(work):
     runs = work.commands("pytest").commands
     assert [(run.command, bool(run.failed)) for run in runs] == [("pytest -x", False), ("pytest -x", True)]
+    assert work.commands("tests").commands == work.commands("тесты").commands == runs
     assert [run.ref for run in work.commands(failed=True).commands] == [runs[1].ref]
     assert (work.commands("pytest", limit=1).next_offset, work.commands("cargo").commands) == (1, [])
 
 
 @pytest.mark.parametrize(
-    "pasted", ["KeyError", "Traceback\n  File b.py\nKeyError: 'tax' in /tmp/y/rates.json at 99", "tax keyerror"]
+    "pasted",
+    ["KeyError", "Traceback\n  File b.py\nKeyError: E42 'tax' in /tmp/y/rates.json at 99", "tax keyerror", "E42"],
 )
 def test_an_error_leads_to_what_was_done_next(work, pasted):
     (run,) = work.commands(pasted).commands
