@@ -135,7 +135,7 @@ def converse(trial, program, model, *, resume="", python=sys.executable):
         # Whatever a tool would send elsewhere comes to the endpoint, which refuses it.
         proxies = {"http_proxy": address, "https_proxy": address, "no_proxy": "127.0.0.1,localhost"}
         trial.variables |= variables | proxies | {name.upper(): value for name, value in proxies.items()}
-        trial.variables["NODE_USE_ENV_PROXY"] = "1"
+        trial.variables |= {"NODE_USE_ENV_PROXY": "1", "LORELOG_HOOK_SECONDS": "5"}
         for change in trial.lorelog("setup", "--yes", "--no-service").get("hooks", []):
             path = Path(change["path"])
             path.write_text(path.read_text().replace(sys.executable, python))

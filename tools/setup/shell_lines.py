@@ -1,4 +1,4 @@
-"""A command as one line for a shell. Its words stay text, and the line succeeds quietly even if the program is gone."""
+"""A command as one line for a shell. Its words stay text, and the line succeeds even if the program is gone."""
 
 import re
 import shlex

@@ -80,9 +80,9 @@ def _answer(path: str, client: str, field: str, *flags: str) -> dict[str, object
 
 
 def main() -> None:
-    # Ending at any moment is safe: the log is only read, and the index is written in transactions.
-    threading.Timer(_SECONDS, os._exit, [0]).start()
     try:
+        # Ending at any moment is safe: the log is only read, and the index is written in transactions.
+        threading.Timer(float(os.environ.get("LORELOG_HOOK_SECONDS") or _SECONDS), os._exit, [0]).start()
         if answer := _answer(*sys.argv[1:]):
             print(json.dumps(answer), flush=True)  # in ASCII, which no console's code page garbles
     finally:

@@ -83,11 +83,12 @@ def test_broken_settings_and_odd_input_give_nothing(worked, home):
     assert brief(home) == ""
 
 
-def test_it_gives_up_on_an_index_that_is_being_rebuilt(worked, lorelog, home):
+def test_it_gives_up_on_an_index_that_is_being_rebuilt(worked, lorelog, home, monkeypatch):
     worked.close()
     for path in (home / "index").glob("lorelog.db*"):
         path.unlink()
-    with locks.hold(Home(home).lock("index")):
+    with locks.hold(Home(home).lock("index")), monkeypatch.context() as usual:
+        usual.delenv("LORELOG_HOOK_SECONDS")
         assert brief(home) == ""
     assert lorelog.json("rebuild", "--check")["ok"] and ASKED in brief(home)
 
