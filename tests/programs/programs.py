@@ -195,6 +195,8 @@ PROGRAMS = {
     ),
     "kimi": Program("kimi", "@moonshot-ai/kimi-code", kimi, records_branch=False, resume="--continue"),
     "grok": Program("grok", "@xai-official/grok", grok, takes_hook=False),
-    "hermes": Program("hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False, resume="--continue"),
+    "hermes": Program(
+        "hermes", "hermes-agent[mcp]", hermes, registry="pypi", records_branch=False, resume="--continue"
+    ),
     "openclaw": Program("openclaw", "openclaw", openclaw, records_branch=False),
 }

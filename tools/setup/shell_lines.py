@@ -12,8 +12,8 @@ def _for_powershell(word: str) -> str:
 
 
 def _for_cmd(word: str) -> str:
-    """A variable is expanded even inside quotation marks, and a backslash before one would escape it."""
-    return "^%".join('"' + re.sub(r"\\+$", r"\g<0>\g<0>", part) + '"' for part in word.split("%"))
+    """`%A%` is expanded even inside quotation marks, but `%"A"%` names no variable. A backslash would escape a mark."""
+    return "%".join('"' + re.sub(r"\\+$", r"\g<0>\g<0>", part) + '"' for part in word.split("%"))
 
 
 def line(words: Sequence[str], shell: Shell) -> str:

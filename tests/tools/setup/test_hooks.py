@@ -177,4 +177,4 @@ def test_words_stay_text_in_each_shell():
     words = [sys.executable, "it's ’ $a & %PATH%\\"]
     assert shlex.split(shell_lines.line(words, "none")) == words
     assert " 'it''s ’’ $a & %PATH%\\' " in shell_lines.line(words, "powershell")
-    assert ' "it\'s ’ $a & "^%"PATH"^%"\\\\" ' in shell_lines.line(words, "cmd")
+    assert ' "it\'s ’ $a & "%"PATH"%"\\\\" ' in shell_lines.line(words, "cmd")
