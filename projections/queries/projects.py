@@ -25,6 +25,11 @@ def as_typed(name: str) -> str:
     return os.path.abspath(name) if paths.steps(name)[:1] in (["."], [".."]) else name
 
 
+def _letters(name: str) -> str:
+    """People say "sound recorder" of `SoundRecorder` and of `sound-recorder`."""
+    return re.sub(r"[\W_]", "", words.fold(name))
+
+
 class Projects:
     """It goes by what the log says of each folder, so it holds for those that are gone or on another computer."""
 
@@ -44,6 +49,10 @@ class Projects:
     def _tops(self) -> dict[str, str]:
         """The repository of each folder that is known to be the top of a checkout."""
         worktrees, found = self._marks("worktree"), dict[str, str]()
+        for chat, branch in self._marks("branch").items():  # one that is named for `kai/tax` lies a folder deeper
+            folder = self.folders.get(chat, "")
+            if "/" in branch and paths.ends_with(folder, branch) and (inside := _INSIDE.match(folder)):
+                found |= {} if _HOME.fullmatch(inside[1]) else {folder: inside[1]}
         for chat, repository in self._marks("repository").items():
             found |= {repository: repository, worktrees.get(chat, repository): repository}
         return found
@@ -101,4 +110,6 @@ class Projects:
         found = [one for one in by_folder if any(covers(n, one) or covers(n, self.root(one)) for n in names)]
         if not found and not re.search(r"[/\\]", name):
             found = [folder for folder in by_folder if words.fold(name) in words.fold(folder)]
+            if not found and (letters := _letters(name)):
+                found = [folder for folder in by_folder if letters in _letters(paths.name(self.root(folder)))]
         return [chat for folder in found for chat in by_folder[folder]]

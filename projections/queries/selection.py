@@ -1,5 +1,7 @@
 """Filters, turned into the conditions that every way of finding items shares."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from lorelog.eventlog import refs
@@ -34,9 +36,12 @@ def _source(view: View, name: str) -> str:
 
 
 class Selection:
-    """The items that pass the filters. `chats` and `senders` are None where any will do."""
+    """The items that pass the filters. `chats` and `senders` are None where any will do.
 
-    def __init__(self, view: View, filters: Filters) -> None:
+    `visitors` are chats that count as the project's, though they were started elsewhere.
+    """
+
+    def __init__(self, view: View, filters: Filters, visitors: Sequence[str] = ()) -> None:
         if unknown := filters.keys() - FILTERS.keys():
             raise TypeError(f"unknown filter {unknown.pop()!r}")
         self.view = view
@@ -44,7 +49,7 @@ class Selection:
         self.family, self.projects = Family(view), Projects(view)
         self.since, self.until = moments.parse(filters.get("since")), moments.parse(filters.get("until"), end=True)
         self.source = _source(view, source) if (source := filters.get("source")) else None
-        self.chats = self._chats()
+        self.chats = self._chats(visitors)
         self.senders = self._senders()
         shows_hidden = filters.get("archived") or filters.get("chat")
         hidden = [] if shows_hidden else [ref for ref, _, _ in view.marks("hidden")]
@@ -71,12 +76,12 @@ class Selection:
         query = "SELECT id FROM chats WHERE ref IN (SELECT value FROM json_each(?))"
         return set(sql.column(self.view.db, query, msgspec.json.encode(chat_refs).decode())) if chat_refs else set()
 
-    def _chats(self) -> set[int] | None:
+    def _chats(self, visitors: Sequence[str]) -> set[int] | None:
         view, filters, wanted = self.view, self.filters, []
         if self.source:
             wanted.append(set(sql.column(view.db, "SELECT id FROM chats WHERE source = ?", self.source)))
         if project := filters.get("project"):
-            wanted.append(self._ids(self.projects.chats_in(project)))
+            wanted.append(self._ids([*self.projects.chats_in(project), *visitors]))
         if chat := filters.get("chat"):
             wanted.append(self._ids(chats.named(view, chat)))
         return set.intersection(*wanted) if wanted else None

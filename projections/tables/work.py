@@ -18,7 +18,9 @@ CREATE INDEX work_by_action ON work(action, name);
 """
 PLAN_TAG = "<proposed_plan>"
 _WITHOUT_CALLS = ("aider",)
-# A row's action, and the key of its file's name, of its commit's subject or of the call that it replies to.
+# Claude Code opens a new session with these words, when the user accepts a plan and clears the context.
+_PLAN_OPENING, _PLAN_CLOSING = "Implement the following plan:\n", "\nIf you need specific details from before exiting"
+# A row's action, and the key of its file's name, its commit's or plan's first line, its job or the call it replies to.
 _Row = tuple[Action, int]
 
 
@@ -28,6 +30,11 @@ def file_key(path: str) -> int:
 
 def subject_key(message: str) -> int:
     return refs.key(message.strip().partition("\n")[0].strip())
+
+
+def plan_handed_over(prompt: str) -> str:
+    is_one = prompt.startswith(_PLAN_OPENING)
+    return prompt.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)[0].strip() if is_one else ""
 
 
 def call_in(source: str, kind: Kind, text: str) -> calls.Call | None:
@@ -40,7 +47,7 @@ def call_in(source: str, kind: Kind, text: str) -> calls.Call | None:
 
 def _of_call(call: calls.Call) -> Iterator[_Row]:
     if call.action and not call.action & ON_FILES:
-        yield call.action, 0
+        yield call.action, refs.key(call.job) if call.job else 0
     yield from ((touch.action, file_key(touch.path)) for touch in call.touches)
     yield from ((Action.commit, subject_key(message)) for message in call.commit_messages)
     if any(map(shell.shows_history, call.steps)):
@@ -53,12 +60,16 @@ def _found(one: Version) -> Iterator[_Row]:
     if one.kind == Kind.tool_result:
         if dialogue.is_rejection(one.text):
             yield Action.rejection, 0
+        if job := outputs.job_in(one.text):
+            yield Action.job, refs.key(job)
         made = outputs.commits_made(outputs.read(one.text).text)
         yield from ((Action.commit, subject_key(commit.subject)) for commit in made)
     elif call := call_in(one.source, one.kind, one.text):
         yield from _of_call(call)
     elif PLAN_TAG in one.text and one.kind != Kind.reasoning:
         yield Action.plan, 0
+    elif one.kind == Kind.text and (plan := plan_handed_over(one.text)):
+        yield Action.plan, subject_key(plan)
 
 
 def _add(db: sql.Database, versions: Sequence[Version]) -> None:
@@ -73,4 +84,4 @@ def _forget(db: sql.Database, versions: Sequence[Version]) -> None:
 
 
 _CONTENTS = {"work": "SELECT key, since, action, name FROM work LEFT JOIN items i ON i.id = work.item"}
-PROJECTION = Projection(tables=_TABLES, contents=_CONTENTS, add=_add, forget=_forget)
+PROJECTION = Projection(tables=_TABLES, contents=_CONTENTS, version="2", add=_add, forget=_forget)

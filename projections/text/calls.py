@@ -31,10 +31,10 @@ _NAMES = {
     "localshellcall runcommand runcommands runshellcommand runterminalcmd runterminalcommand runinterminal",
     Action.to_do: "todo todos todowrite writetodos updateplan updatetodolist managetodolist settodolist todolist "
     "updatetodo taskcreate taskupdate",
+    Action.job: "bashoutput writestdin taskoutput readbash commandstatus getterminaloutput wait",
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
-# They give more of the output of a command that is still running.
-_POLLS = ("bashoutput", "writestdin", "taskoutput", "readbash", "commandstatus", "getterminaloutput", "wait")
+_JOBS = "session_id bash_id task_id shell_id shellId sessionId CommandId id".split()
 _PATHS = (
     "file_path filePath filepath path target_file targetFile TargetFile AbsolutePath absolute_path notebook_path "
     "relativeWorkspacePath filename"
@@ -50,6 +50,7 @@ _PATCHED = lazy(r"(?m)^\*\*\* (?:(Add|Update|Delete) File|(Move) to): (.+?)\r?$\
 _PATCH_ACTIONS = {"Add": Action.write, "Update": Action.edit, "Delete": Action.delete}
 _REPORTED = lazy(r"(?m)^(?:Applied edit to (.*\S)|Commit ([0-9a-f]{7,40}) (.*\S))")
 _IN_CODE = lazy(r"""\b(?:cmd|command)["']?\s*:\s*("(?:[^"\\\n]++|\\.)*+")""")
+_LINKED_FILE = lazy(r"\]\((file://[^)#\s]++)")
 _STRING = lazy(r'"(?:[^"\\\n]++|\\.)*+"')
 
 
@@ -65,8 +66,9 @@ class Call(msgspec.Struct):
     reported_commits: list[tuple[str, str]] = []
 
     @property
-    def is_poll(self) -> bool:
-        return _plain_name(self.name) in _POLLS
+    def job(self) -> str:
+        """The running command that it asks about."""
+        return str(first(self.arguments, *_JOBS) or "") if self.action == Action.job else ""
 
     @property
     def commit_messages(self) -> list[str]:
@@ -85,7 +87,9 @@ def _text(fields: object, keys: list[str]) -> str:
 
 def _path(fields: object) -> str:
     path = fields if isinstance(fields, str) else _text(fields, _PATHS)
-    return paths.tidy(unquote(path[7:]) if path.startswith("file://") else path) if "\n" not in path else ""
+    if path.startswith("file://"):
+        path = re.sub(r"^/(?=[A-Za-z]:/)", "", unquote(path[7:]))
+    return paths.tidy(path) if "\n" not in path else ""
 
 
 def _patched(patch: str, folder: str = "") -> Iterator[Touch]:
@@ -94,7 +98,7 @@ def _patched(patch: str, folder: str = "") -> Iterator[Touch]:
         verb, is_move, path, lines = pieces[start : start + 4]
         is_moved = pieces[start + 5 : start + 6] == ["Move"]
         action = Action.write if is_move else Action.delete if is_moved else _PATCH_ACTIONS[verb]
-        yield Touch(action, paths.joined(folder, path.strip()), after=lines.rstrip("\n"))
+        yield Touch(action, paths.joined(folder, path.strip()), after=lines.rstrip("\n"), is_patch=True)
 
 
 def _touches(action: Action, arguments: object) -> Iterator[Touch]:
@@ -102,6 +106,8 @@ def _touches(action: Action, arguments: object) -> Iterator[Touch]:
     if action == Action.edit and patch.lstrip().startswith("*** Begin Patch"):
         yield from _patched(patch)
         return
+    if isinstance(arguments, str) and (link := _LINKED_FILE.search(arguments)):  # only its caption was recorded
+        arguments = {"path": link[1]}
     # One tool may view, create and edit, as one of its arguments says.
     action = _ACTIONS.get(_plain_name(_text(arguments, ["command", "mode"])), action)
     path, parts = _path(arguments) if isinstance(arguments, dict) else "", listed(first(arguments, *_SEVERAL))
@@ -109,7 +115,7 @@ def _touches(action: Action, arguments: object) -> Iterator[Touch]:
         own = _path(part) if isinstance(part, dict) or (parts and not path) else ""
         if named := own or path:
             texts = ("", "") if action == Action.read else (_text(part, _BEFORE), _text(part, _AFTER))
-            yield Touch(action, named, *texts)
+            yield Touch(action, named, *texts, is_patch=action == Action.edit and texts[1].startswith(("@@", "--- ")))
 
 
 def _string(literal: str) -> str:

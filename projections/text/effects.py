@@ -21,6 +21,8 @@ class Action(IntFlag):
     rejection = 1024
     # A result, or the user's words, in reply to a call.
     reply = 2048
+    # A result that leaves a command running, or a call that asks for more of its output.
+    job = 4096
 
 
 NOTHING = Action(0)
@@ -35,3 +37,4 @@ class Touch(msgspec.Struct, frozen=True):
     path: str
     before: str = ""
     after: str = ""
+    is_patch: bool = False

@@ -32,9 +32,12 @@ _NOT_RUN = lazy(
 # How the output of a failure ends, for a session that does not tell.
 _FAILURE = lazy(
     r"(?m)^(?:.*: (?:command )?not found|fatal: .*|npm (?:ERR!|error) .*|[\w.]+(?:Error|Exception): .*"
-    r"|=+ .*\b[1-9]\d* (?:failed|errors?)\b.* =+|make(?:\[\d+\])?: \*\*\* .*)\s*(?:</bash-std\w+>)?\Z"
+    r"|=+ .*\b[1-9]\d* (?:failed|errors?)\b.* =+|[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s.*|FAIL(?:\t.*)?"
+    r"|FAILED \(\w+=.*|error: (?:could not compile|test failed).*|Found [1-9]\d* errors?(?:\.| in .*)"
+    r"|make(?:\[\d+\])?: \*\*\* .*)\s*\Z"
 )
-_STILL_RUNNING = lazy(r"Command running in background|(?:.*\n){0,3}Process running with session ID")
+_STILL_RUNNING = lazy(r"(?:Command running in background with ID:|(?:.*\n){0,3}Process running with session ID) (\w+)")
+_STREAM = lazy(r"</?bash-std(?:out|err)>")
 _MADE = lazy(r"(?m)^(?:Output: )?\[([^\s\[\]]++(?: HEAD)?)(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,64})\] (.*)")
 _LISTED = lazy(r"(?m)^(?:Output: )?[ *|/\\_.-]*+([0-9a-f]{7,64}) (?:- )?(?:\([^)\n]*+\) )?(.+)")
 _DESCRIBED = lazy(r"(?m)^(?:Output: )?commit ([0-9a-f]{7,64})\b.*\n(?:\w+: .*\n){1,5}\n {4}(.+)")
@@ -51,15 +54,22 @@ class Output(msgspec.Struct):
 
     @property
     def ends_in_failure(self) -> bool:
-        return bool(_FAILURE.search(self.text.removesuffix("<bash-stderr></bash-stderr>")[-_EDGE:]))
+        return bool(_FAILURE.search(self.text[-_EDGE:]))
 
     @property
     def is_running(self) -> bool:
-        return bool(_STILL_RUNNING.match(self.text[:_EDGE]))
+        return self.code is None and bool(job_in(self.text))
+
+
+def job_in(result: str) -> str:
+    """The name under which a command goes on running."""
+    return found[1] if (found := _STILL_RUNNING.match(result[:_EDGE])) else ""
 
 
 def read(result: str) -> Output:
-    """Some tools wrap what a command printed in JSON."""
+    """Some tools wrap what a command printed in JSON, or in tags."""
+    if _STREAM.match(result):
+        return Output("\n".join(filter(None, _STREAM.split(result))))
     texts, codes = [], []
     for part in listed(loosely(result)) if re.match(r'\[?\{\s*"', result) else ():
         printed = [at(part, key) for key in ("output", "stdout", "stderr", "result", "error")]

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -14,20 +15,24 @@ from lorelog.projections import sql
 from lorelog.projections.queries import chats, projects
 from lorelog.projections.tables import work
 from lorelog.projections.text import outputs, paths, words
-from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import CHANGES, ON_FILES, Action, Touch
+from lorelog.projections.text.projects import covers
 from lorelog.projections.work import commits
 from lorelog.projections.work.session import Session, Step, Use
-from lorelog.projections.work.survey import Quote, Survey, quote, with_words
+from lorelog.projections.work.survey import IS_OUTPUT, Quote, Survey, does, quote, with_words
 
 HASH = re.compile(r"[0-9a-fA-F]{6,64}")
-EDIT_LENGTH = 2000
+_WORD = re.compile(r"\w")
+_EDIT_LENGTH, _CHANGED_LINES = 2000, 3
 # A commit is taken for one that git has under another hash if it was written within so many seconds of it.
 _SAME_TIME = 3600
 
 
 class Deed(msgspec.Struct, omit_defaults=True):
-    """`before` and `after` are the start of what an edit replaced and wrote. The call at `ref` has all of it."""
+    """`before` and `after` are the start of what an edit replaced and wrote. The call at `ref` has all of it.
+
+    `removed` and `added` are the first lines that differ.
+    """
 
     ref: str
     ts: datetime
@@ -37,6 +42,8 @@ class Deed(msgspec.Struct, omit_defaults=True):
     subagent: str | None = None
     before: str = ""
     after: str = ""
+    removed: list[str] = []
+    added: list[str] = []
     command: str = ""
     # It was one step of a command line that failed, before or after it.
     failed: bool = False
@@ -74,10 +81,23 @@ class _Found(NamedTuple):
     deed: Deed
 
 
+def _first_lines(lines: Iterable[str]) -> list[str]:
+    return [line[:_EDIT_LENGTH] for line in islice(filter(_WORD.search, lines), _CHANGED_LINES)]
+
+
+def _difference(touch: Touch) -> tuple[list[str], list[str]]:
+    before, after = touch.before.splitlines(), touch.after.splitlines()
+    if touch.is_patch:
+        lines = [line for line in after if not line.startswith(("--- ", "+++ "))]
+        before, after = ([line[1:] for line in lines if line.startswith(sign)] for sign in "-+")
+    return _first_lines(Counter(before) - Counter(after)), _first_lines(Counter(after) - Counter(before))
+
+
 def _touched(session: Session, use: Use, touch: Touch) -> _Found:
     deed = Deed(use.item.ref, sql.moment(use.item.ts), str(touch.action.name), touch.path, failed=bool(use.failed))
-    deed.before, deed.after = touch.before[:EDIT_LENGTH], touch.after[:EDIT_LENGTH]
-    deed.command = "" if touch.after else use.call.command[:EDIT_LENGTH]
+    deed.before, deed.after = touch.before[:_EDIT_LENGTH], touch.after[:_EDIT_LENGTH]
+    deed.removed, deed.added = _difference(touch)
+    deed.command = "" if touch.after else use.call.command[:_EDIT_LENGTH]
     return _Found(session.ref, use.step, deed)
 
 
@@ -122,14 +142,50 @@ def _meant(survey: Survey, name: str, named: set[str], here: str) -> set[str]:
     return {path for path in ending if paths.is_under(in_main[path], project)} or ending
 
 
+def _touching(uses: Iterable[tuple[Session, Use]], is_wanted: Callable[[Touch], bool]) -> list[_Found]:
+    return [_touched(session, use, one) for session, use in uses for one in session.touches(use) if is_wanted(one)]
+
+
+def _with_part(survey: Survey, name: str) -> list[_Found]:
+    """It may be a folder that is not on this computer, or a file's name without its ending."""
+    part = re.compile(rf"(?:^|/){re.escape(_plain(name))}(?:/|\.[^/]*$)")
+    uses = survey.saying(with_words(paths.name(name)), does(ON_FILES))
+    return _touching(uses, lambda touch: bool(part.search(_plain(touch.path))))
+
+
+def _plain(path: str) -> str:
+    return "/".join(paths.steps(words.fold(path)))
+
+
+def of_any_file(survey: Survey, limit: int, offset: int) -> Blame:
+    """Every change. Only the sessions of this page are read."""
+    roots = list(dict.fromkeys(map(survey.family.root, survey.chats_doing(CHANGES))))
+    uses = survey.doing(CHANGES, by_chat=True, within=survey.family.with_subagents(roots[offset : offset + limit]))
+    blame = _by_session(survey, _touching(uses, lambda touch: touch.action in CHANGES), limit, 0)
+    blame.next_offset = offset + limit if len(roots) > offset + limit else None
+    blame.notice = None if roots else "No session here changed a file, as far as its tool calls tell."
+    return blame
+
+
+def visitors(survey: Survey, project: str) -> list[str]:
+    """The sessions that changed files in a project, wherever they were started."""
+    name = projects.as_typed(project)
+    uses = survey.saying(with_words(paths.name(name)), does(CHANGES))
+    found = _touching(uses, lambda touch: touch.action in CHANGES and covers(name, paths.joined(touch.path, "..")))
+    return sorted({survey.family.root(one.chat) for one in found})
+
+
 def of_file(survey: Survey, typed: str, here: str, limit: int, offset: int) -> Blame:
     """A folder stands for the files in it. `here` is the folder that a relative path starts from."""
     name = paths.tidy(projects.as_typed(re.sub(r"^@|:\d+(?::\d+)?$", "", typed)))
     is_folder = typed.endswith(("/", "\\")) or os.path.isdir(paths.joined(here, name))
-    key, found = work.file_key(name), []
-    for session, use in survey.doing(ON_FILES, None if is_folder else [key], by_chat=True):
-        touches = (touch for touch in session.touches(use) if is_folder or work.file_key(touch.path) == key)
-        found += [_touched(session, use, touch) for touch in touches]
+    key = work.file_key(name)
+    uses = survey.doing(ON_FILES, None if is_folder else [key], by_chat=True)
+    found = _touching(uses, lambda touch: is_folder or work.file_key(touch.path) == key)
+    if not found and not is_folder and (alike := _with_part(survey, name)):
+        blame = _by_session(survey, alike, limit, offset)
+        blame.notice = f"No file here is named {name}. These have it in their paths."
+        return blame
     named = {str(one.deed.path) for one in found}
     meant = _meant(survey, name, named, here)
     blame = _by_session(survey, (one for one in found if one.deed.path in meant), limit, offset)
@@ -161,8 +217,7 @@ def _is_same(commit: str | None, other: str) -> bool:
 
 
 def _sightings(survey: Survey, wanted: str) -> list[tuple[Session, Use]]:
-    is_output = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
-    found = survey.saying(f'"{wanted[:5]}"*', is_output)  # stemming may have taken letters off its end
+    found = survey.saying(f'"{wanted[:5]}"*', IS_OUTPUT)  # stemming may have taken letters off its end
     return [(session, use) for session, use in found if wanted[:7] in use.output.text or wanted[:7] in use.item.text]
 
 
@@ -198,8 +253,7 @@ def _made(survey: Survey, uses: Iterable[tuple[Session, Use]]) -> list[tuple[Ses
 def of_subject(survey: Survey, text: str, limit: int, offset: int) -> Blame:
     """The commits whose messages have these words; without any, all."""
     wanted = set(words.tokens(text).split())
-    is_commit = f"i.id IN (SELECT item FROM work WHERE action = {Action.commit:d})"
-    uses = survey.saying(with_words(text), is_commit) if wanted else survey.doing(Action.commit, by_chat=True)
+    uses = survey.saying(with_words(text), does(Action.commit)) if wanted else survey.doing(Action.commit, by_chat=True)
     found = [_committed(*made) for made in _made(survey, uses) if wanted <= set(words.tokens(made[2].message).split())]
     blame = _by_session(survey, found, limit, offset)
     blame.notice = None if found else "No session here made such a commit."

@@ -136,8 +136,8 @@ def of(survey: Survey, *, all_sources: bool = False) -> Brief:
     brief = Brief(project and as_typed(project), passages, tasks[:_MOST], memories=memories[: 2 * _MOST])
     if stopped:
         brief.stopped, brief.earlier = stopped[0], stopped[1:]
-        decided = (one for root in stops for one in _decided(survey, root) if one != stopped[0].plan)
-        brief.decisions = list(islice(decided, _MOST))
+        decided = decisions.once(one for root in stops for one in _decided(survey, root))
+        brief.decisions = list(islice((one for one in decided if one != stopped[0].plan), _MOST))
     return brief
 
 

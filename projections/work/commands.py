@@ -1,23 +1,24 @@
 """The commands that were run, and what was done after an error."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 import msgspec
 
+from lorelog.eventlog.loose import first
 from lorelog.eventlog.patterns import lazy
 from lorelog.projections import sql
-from lorelog.projections.text import outputs, words
+from lorelog.projections.text import outputs, prompts, words
 from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import CHANGES, Action
 from lorelog.projections.work.session import Session, Use
-from lorelog.projections.work.survey import Survey, quote, start_of, with_any, with_words
+from lorelog.projections.work.survey import IS_OUTPUT, Survey, does, quote, start_of, with_any, with_words
 
 _SEQUEL_STEPS, _EXCERPT = 8, 300
-_IS_COMMAND = f"i.id IN (SELECT item FROM work WHERE action = {Action.command:d})"
-_IS_OUTPUT = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
+_IS_COMMAND = does(Action.command)
 # What differs between two printings of one error: paths, addresses and numbers.
 _PARTICULAR = lazy(r"(?<!\S)(?=[^\s/\\]*+[/\\])\S++|0x[0-9a-f]++|\b\d++\b")
 _AROUND = ("cd", "echo", "head", "tail", "grep", "export", "source", "tee", "cat")
@@ -27,6 +28,8 @@ _PURPOSES = {
     "test тест": "test pytest unittest vitest jest mocha rspec phpunit ctest nextest tox",
     "lint linter линтер": "lint ruff eslint flake8 pylint clippy rubocop biome",
     "build сборка": "build make cmake tsc",
+    "type typecheck типы": "typecheck mypy pyright basedpyright pyrefly ty tsc",
+    "format formatter форматирование": "format fmt gofmt rustfmt prettier black",
 }
 
 
@@ -92,6 +95,13 @@ def _runs_it(use: Use, wanted: list[set[str]], *, with_paths: bool) -> bool:
     return all(stems & said for stems in wanted)
 
 
+def _is_described_so(use: Use, wanted: list[set[str]]) -> bool:
+    """Many agents say beside a command what it is for."""
+    purpose = first(use.call.arguments, "description", "explanation", "justification")
+    said = set(words.tokens(purpose).split()) if isinstance(purpose, str) else set()
+    return bool(said) and all(stems & said or _runs_it(use, [stems], with_paths=False) for stems in wanted)
+
+
 def _telling_lines(query: str) -> list[str]:
     """Of a pasted error, the lines that name it, the last first."""
     lines = [line for line in query.splitlines() if len(re.findall(r"\w", _general(line))) > 2]
@@ -113,7 +123,7 @@ def _printed_at(output: str, line: str, *, loosely: bool = False) -> int:
 
 
 def _printing(survey: Survey, line: str, *, loosely: bool) -> Iterator[tuple[Session, Use, int]]:
-    for session, use in survey.saying(with_words(_general(line).replace("#", " ")), _IS_OUTPUT):
+    for session, use in survey.saying(with_words(_general(line).replace("#", " ")), IS_OUTPUT):
         if has_run(use) and (position := _printed_at(use.output.text, line, loosely=loosely)) >= 0:
             yield session, use, position
 
@@ -124,14 +134,16 @@ def _searches(survey: Survey, query: str) -> Iterator[Iterator[tuple[Session, Us
         yield ((*ran, -1) for ran in survey.doing(Action.command) if has_run(ran[1]))
         return
 
-    def running(*, with_paths: bool) -> Iterator[tuple[Session, Use, int]]:
+    def running(fits: Callable[[Use, list[set[str]]], bool]) -> Iterator[tuple[Session, Use, int]]:
         for session, use in survey.saying(with_any(wanted), _IS_COMMAND):
-            if has_run(use) and _runs_it(use, wanted, with_paths=with_paths):
+            if has_run(use) and fits(use, wanted):
                 yield session, use, -1
 
     wanted, lines = _meanings(query), _telling_lines(query)
-    yield from (running(with_paths=False), running(with_paths=True))
-    yield from (_printing(survey, line, loosely=False) for line in lines)
+    yield from (running(partial(_runs_it, with_paths=False)), running(partial(_runs_it, with_paths=True)))
+    printing = [_printing(survey, line, loosely=False) for line in lines]
+    described = running(_is_described_so)
+    yield from [*printing, described] if outputs.is_error(query) else [described, *printing]
     naming = survey.saying(with_words(query), _IS_COMMAND) if wanted else survey.doing(Action.command)
     yield ((*ran, -1) for ran in naming if has_run(ran[1]) and _flat(query) in _flat(ran[1].call.command))
     yield from (_printing(survey, line, loosely=True) for line in lines[:1])
@@ -144,11 +156,13 @@ def _gist(use: Use) -> set[str]:
 def _sequel(session: Session, use: Use, error: str) -> list[Sequel]:
     """It ends when the same command has run without the error, or the user has moved on."""
     found: list[Sequel] = []
-    gist, prompts = _gist(use), 0
+    gist, asked = _gist(use), 0
     for step in session.steps[use.step.position + 1 :]:
         if step.kind == Kind.text and not step.does(Action.command):
-            prompts += step.role == "user"
-            if (step.role == "user" and any(one.action not in ("said", "asked") for one in found)) or prompts > 1:
+            if step.role == "user" and prompts.is_for_the_tool(session.item(step).text):
+                continue
+            asked += step.role == "user"
+            if (step.role == "user" and any(one.action not in ("said", "asked") for one in found)) or asked > 1:
                 break
             if step.role == "user" or not any(one.action == "said" for one in found):
                 said = quote(session.item(step), _EXCERPT)

@@ -18,7 +18,8 @@ _NONE_MADE = lazy(
     r"|CONFLICT |fatal: |error: |Aborting)"
 )
 _MADE = lazy(r"(?m)^Merge made by ")
-_WHOLE_HASH = lazy(r"(?m)^[0-9a-f]{40}$")
+_ASKS_HASH = lazy(r"""rev-parse (?:--[\w=]+ )*HEAD(?![~^])|--(?:format|pretty)=["']?(?:format:)?["']?%[hH]""")
+_BARE_HASH = lazy(r"(?m)^([0-9a-f]{7,64})\r?$")
 _LATER_LISTS = 10
 
 
@@ -47,7 +48,9 @@ def _listed_later(survey: Survey, session: Session, use: Use, subject: str) -> s
     for found, text in outputs.commits_listed(use.output.text):
         if text == subject:
             return found
-    if "rev-parse HEAD" in use.call.command and (alone := _WHOLE_HASH.findall(use.output.text)):
+    is_last = subject == subject_of(use.call.commit_messages[-1])
+    is_asked = _ASKS_HASH.search(use.call.command, max(use.call.command.rfind(subject), 0))
+    if is_last and is_asked and (alone := _BARE_HASH.findall(use.output.text)):
         return str(alone[-1])
     for one in dict.fromkeys([session, survey.session(survey.family.root(session.ref))]):
         steps = one.steps[use.step.position + 1 :] if one is session else one.steps
@@ -74,7 +77,7 @@ def made_by(survey: Survey, session: Session, use: Use) -> Iterator[Commit]:
     where = use.item.ref, sql.moment(use.item.ts), session.ref, survey.projects.of(session.ref)
     for found, subject in call.reported_commits:
         yield Commit(*where, found, None, subject)
-    may_commit = call.is_poll or (call.command and not shell.only_shows(call.steps))
+    may_commit = call.action == Action.job or (call.command and not shell.only_shows(call.steps))
     messages = [] if call.reported_commits else call.commit_messages
     shown = [one for one in outputs.commits_made(use.output.text) if may_commit and (messages or one.is_counted)]
     for one in shown:

@@ -1,6 +1,6 @@
 """What the user decided: plans, answers to the agent's questions, and rejections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -11,7 +11,7 @@ from lorelog.eventlog.loose import at, first, listed, loosely
 from lorelog.eventlog.patterns import lazy
 from lorelog.projections import sql
 from lorelog.projections.queries.view import Item
-from lorelog.projections.tables.work import PLAN_TAG
+from lorelog.projections.tables.work import PLAN_TAG, plan_handed_over, subject_key
 from lorelog.projections.text import paths, prompts, words
 from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import Action
@@ -65,6 +65,13 @@ def _plan_text(session: Session, use: Use) -> tuple[Item, str]:
     return use.item, ""
 
 
+def _is_handed_over(session: Session, use: Use, plan: str) -> bool:
+    """A plan that is accepted for a new session is recorded as rejected in the old one."""
+    named = f"i.id IN (SELECT item FROM work WHERE action = {Action.plan:d} AND name = ?) AND i.ts >= ?"
+    later = session.view.items(named, subject_key(plan), use.item.ts)
+    return any(plan_handed_over(prompt.text) == plan.strip() for prompt in later)
+
+
 def _what(session: Session, use: Use) -> str:
     named = ", ".join(dict.fromkeys(paths.relative(touch.path, session.folder) for touch in use.call.touches))
     return start_of(use.call.command or (f"{use.call.name} {named}" if named else use.item.text), _ABOUT)
@@ -87,6 +94,9 @@ def _of_use(survey: Survey, session: Session, use: Use) -> Iterator[Decision]:
         where = session.ref, survey.projects.of(session.ref)
         return Decision(item.ref, sql.moment(item.ts), kind, text, outcome, *where, about)
 
+    if use.step.is_said_by("user") and (plan := plan_handed_over(use.item.text)):
+        yield decision(use.item, "plan", plan, "accepted")
+        return
     if use.item.kind != Kind.tool_call and PLAN_TAG in use.item.text and use.step.role != "user":
         plan, closing, _ = use.item.text.partition(PLAN_TAG)[2].rpartition(PLAN_TAG.replace("<", "</"))
         if closing and not (use.item.kind == Kind.context and _is_said_too(session, use)):
@@ -103,7 +113,9 @@ def _of_use(survey: Survey, session: Session, use: Use) -> Iterator[Decision]:
     about = _what(session, use) if use.item.kind == Kind.tool_call else None
     if use.call.action == Action.plan:
         item, text = _plan_text(session, use)
-        is_accepted = not use.failed and _APPROVED.match(use.output.text)
+        is_accepted = not use.failed and bool(_APPROVED.match(use.output.text))
+        if is_rejected and not reason and not later and _is_handed_over(session, use, text):
+            is_accepted, is_rejected = True, False
         proposed = decision(item, "plan", text, "rejected" if is_rejected else "accepted" if is_accepted else None)
         proposed.reason, proposed.next, about = reason or None, said_next, start_of(text, _ABOUT)
         if text:
@@ -134,8 +146,16 @@ def in_steps(survey: Survey, session: Session, steps: Sequence[Step]) -> list[De
 
 def every(survey: Survey, *, by_chat: bool = False) -> Iterator[Decision]:
     """Latest first."""
-    for session, use in survey.doing(DECIDING & ~Action.reply, with_replies=True, by_chat=by_chat):
-        yield from reversed(list(_of_use(survey, session, use)))
+    uses = survey.doing(DECIDING & ~Action.reply, with_replies=True, by_chat=by_chat)
+    return once(one for session, use in uses for one in reversed(list(_of_use(survey, session, use))))
+
+
+def once(found: Iterable[Decision]) -> Iterator[Decision]:
+    """A plan that one session handed to the next stands in both."""
+    accepted_in: dict[tuple[str | None, str], str] = {}
+    for one in found:
+        if one.outcome != "accepted" or accepted_in.setdefault((one.project, one.text.strip()), one.chat) == one.chat:
+            yield one
 
 
 def find(survey: Survey, query: str, limit: int, offset: int) -> Decisions:

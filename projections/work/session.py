@@ -15,6 +15,8 @@ from lorelog.projections.text import calls, outputs, paths, prompts
 from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import Action, Touch
 
+# No file has a longer path, and the time to place one in its project grows with the square of its length.
+_LONGEST_PATH = 1024
 _SHELL_OUTPUT = ("<bash-stdout>", "<bash-stderr>", "<user_shell_command>")
 
 
@@ -97,7 +99,22 @@ class Session:
 
     @cached_property
     def _calls(self) -> dict[int, Step]:
-        """The call of each result or reply, by its id. An older log does not name it, so the order tells."""
+        """The call of each result or reply, by its id. The later output of a running command belongs to that."""
+        found, of_jobs = self._direct_calls(), [step for step in self.steps if step.does(Action.job)]
+        if not of_jobs:
+            return found
+        ids = sql.listed(step.id for step in of_jobs)
+        query = f"SELECT item, name FROM work WHERE item IN {ids} AND +action = {Action.job:d}"
+        names, started, polled = dict(sql.rows(self.view.db, query)), dict[int, Step](), dict[int, Step]()
+        for step in of_jobs:
+            if step.id in found and found[step.id].does(Action.command):
+                started[names[step.id]] = found[step.id]
+            elif step.kind == Kind.tool_call and names[step.id] in started:
+                polled[step.id] = started[names[step.id]]
+        return {answer: polled.get(call.id, call) for answer, call in found.items()}
+
+    def _direct_calls(self) -> dict[int, Step]:
+        """An older log does not name the call of a result, so the order tells."""
         by_key = {step.key: step for step in self.steps if step.kind == Kind.tool_call}
         found = {step.id: by_key[step.replies_to] for step in self.steps if step.replies_to in by_key}
         answered = {call.id for call in found.values()}
@@ -159,7 +176,7 @@ class Session:
     def touches(self, use: Use) -> list[Touch]:
         """With whole paths. A line of several commands may have done its work before one of them failed."""
         has_done_nothing = not use.has_run or (use.failed and len(use.call.steps) < 2)
-        found = [] if has_done_nothing else use.call.touches
+        found = [] if has_done_nothing else [one for one in use.call.touches if len(one.path) <= _LONGEST_PATH]
         return [msgspec.structs.replace(touch, path=self.whole(touch.path)) for touch in found]
 
     def whole(self, path: str) -> str:

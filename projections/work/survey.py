@@ -7,17 +7,19 @@ from functools import lru_cache
 
 import msgspec
 
+from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import IN_CHAT, Item
 from lorelog.projections.tables.word_index import FAINT
 from lorelog.projections.text import words
-from lorelog.projections.text.content import IS_SPOKEN
+from lorelog.projections.text.content import IS_SPOKEN, Kind
 from lorelog.projections.text.effects import Action
 from lorelog.projections.work.session import Session, Step, Use
 
 _KEPT_SESSIONS = 32
 QUOTE_LENGTH = 600
+IS_OUTPUT = f"i.kind IN ({Kind.tool_result:d}, {Kind.context:d})"
 
 
 class Quote(msgspec.Struct):
@@ -37,6 +39,11 @@ def start_of(text: str, length: int) -> str:
 def quote(item: Item, length: int = QUOTE_LENGTH) -> Quote:
     text = item.text.strip() or ", ".join(file.name for file in item.details.attachments)
     return Quote(item.ref, sql.moment(item.ts), start_of(text, length), len(text) > length)
+
+
+def does(actions: Action) -> str:
+    """A condition on the item `i`."""
+    return f"i.id IN (SELECT item FROM work WHERE action IN {sql.listed(actions)})"
 
 
 def with_any(choices: Sequence[set[str]]) -> str:
@@ -77,18 +84,32 @@ class Survey:
                 yield session, session.use(call)
 
     def doing(
-        self, actions: Action, names: Iterable[int] | None = None, *, with_replies: bool = False, by_chat: bool = False
+        self,
+        actions: Action,
+        names: Iterable[int] | None = None,
+        *,
+        with_replies: bool = False,
+        by_chat: bool = False,
+        within: Iterable[str] | None = None,
     ) -> Iterator[tuple[Session, Use]]:
         """Latest first, or a chat at a time. `names` are keys of the table `work`.
 
-        `with_replies` adds the calls that the user replied to.
+        `with_replies` adds the calls that the user replied to. `within` keeps to some chats.
         """
         named = "" if names is None else f"AND name IN {sql.listed(names)}"
         marked = f"SELECT item FROM work WHERE action IN {sql.listed(actions)} {named}"
         if with_replies:
             replies = f"action = {Action.reply:d} AND {IS_SPOKEN}"
             marked += f" UNION SELECT item FROM work JOIN items i ON i.id = item WHERE {replies}"
-        return self._uses(self._steps(f"i.id IN ({marked})", by_chat=by_chat))
+        in_chats = "" if within is None else f"AND c.key IN {sql.listed(map(refs.key, within))}"
+        return self._uses(self._steps(f"i.id IN ({marked}) {in_chats}", by_chat=by_chat))
+
+    def chats_doing(self, actions: Action) -> list[str]:
+        """The one that did so last comes first."""
+        query = f"""
+            SELECT c.ref FROM items i JOIN chats c ON c.id = i.chat WHERE {does(actions)} AND {self.selection.condition}
+            GROUP BY c.ref ORDER BY max(i.ts) DESC, c.ref DESC"""
+        return sql.column(self.view.db, query)
 
     def saying(self, expression: str, condition: str) -> Iterator[tuple[Session, Use]]:
         """Latest first: the calls whose text or result matches in the word index, and meets a condition."""

@@ -11,7 +11,7 @@ from lorelog.projections.work.session import Session, Use
 
 _ENDED = ("completed", "done", "cancelled", "canceled", "deleted")
 _LISTS = "todos", "plan", "todoList", "items", "content", "updates"
-_CHECKED = lazy(r"(?m)^\s*(?:[-*]|\d+\.)? *\[([ xX~-]|\w{4,12})\] +(.+)")
+_CHECKED = lazy(r"(?m)^[ \t]*+(?:[-*]|\d++\.)? *+\[([ xX~-]|\w{4,12})\] +(.+)")
 
 
 class ToDo(msgspec.Struct):

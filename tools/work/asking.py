@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import TypeVar, Unpack
 
 from lorelog.eventlog.errors import BadRequest
+from lorelog.projections.queries.family import is_visible
 from lorelog.projections.queries.filters import Filters
+from lorelog.projections.queries.projects import as_typed
 from lorelog.projections.queries.selection import Selection, checked
 from lorelog.projections.work import blame, brief, commands, decisions, digest, outline
 from lorelog.projections.work.blame import Blame
@@ -14,6 +16,7 @@ from lorelog.tools.home.store import AsOf, Store
 from lorelog.tools.work import briefing, git, reopening
 
 T = TypeVar("T")
+Noticed = TypeVar("Noticed", Blame, commands.Commands, decisions.Decisions, digest.Digest)
 _LONGEST_QUERY = 10_000
 
 
@@ -30,13 +33,33 @@ class Work:
     def _read(self, question: Callable[[Survey], T], as_of: AsOf, where: Filters) -> T:
         return self._store.read(lambda view: question(Survey(Selection(view, where))), as_of)
 
+    def _ask(self, question: Callable[[Survey], Noticed], as_of: AsOf, where: Filters) -> Noticed:
+        """A project in which no session was started is known by the sessions that changed its files."""
+
+        def answer(survey: Survey) -> Noticed:
+            view, project = survey.view, where.get("project")
+            if not project or any(is_visible(view, chat) for chat in survey.projects.chats_in(project)):
+                return question(survey)
+            visitors = blame.visitors(Survey(Selection(view, {})), project)
+            found = question(Survey(Selection(view, where, visitors)))
+            instead = (
+                "This is from those that changed its files." if visitors else "The list of projects has the names."
+            )
+            more = f" {found.notice}" if visitors and found.notice else ""
+            found.notice = f"No session here was started in a project {as_typed(project)!r}. {instead}{more}"
+            return found
+
+        return self._read(answer, as_of, where)
+
     def blame(
         self, name: str, *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
     ) -> Blame:
-        """The sessions behind a file, a folder or a commit's hash. The latest first."""
+        """The sessions behind a file, a folder or a commit: its hash, or `HEAD~2`. The latest first."""
         if not (name := _within_limit(name)):
             raise BadRequest("Name a file or a commit.")
         page = checked(limit, offset), offset
+
+        name = git.hash_of(name) or name
 
         def behind(survey: Survey) -> Blame:
             if not blame.HASH.fullmatch(name):
@@ -45,7 +68,11 @@ class Work:
             as_file = found if found.sessions else blame.of_file(survey, name, os.getcwd(), *page)
             return as_file if as_file.sessions else found
 
-        return self._read(behind, as_of, where)
+        return self._ask(behind, as_of, where)
+
+    def changes(self, *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]) -> Blame:
+        """The sessions that changed any file. The latest first."""
+        return self._ask(lambda survey: blame.of_any_file(survey, checked(limit, offset), offset), as_of, where)
 
     def commits(
         self, query: str = "", *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
@@ -53,7 +80,7 @@ class Work:
         """The sessions that made the commit with this hash, or those with these words in their messages."""
         if blame.HASH.fullmatch(query := _within_limit(query)) and not query.isalpha():
             return self.blame(query, limit=limit, offset=offset, as_of=as_of, **where)
-        return self._read(lambda survey: blame.of_subject(survey, query, checked(limit, offset), offset), as_of, where)
+        return self._ask(lambda survey: blame.of_subject(survey, query, checked(limit, offset), offset), as_of, where)
 
     def commands(
         self,
@@ -67,13 +94,13 @@ class Work:
     ) -> commands.Commands:
         """The runs of a command, or those that printed an error, with what was done next. The latest first."""
         asked = _within_limit(query), checked(limit, offset), offset
-        return self._read(lambda survey: commands.find(survey, *asked, failed=failed), as_of, where)
+        return self._ask(lambda survey: commands.find(survey, *asked, failed=failed), as_of, where)
 
     def decisions(
         self, query: str = "", *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
     ) -> decisions.Decisions:
         asked = _within_limit(query), checked(limit, offset), offset
-        return self._read(lambda survey: decisions.find(survey, *asked), as_of, where)
+        return self._ask(lambda survey: decisions.find(survey, *asked), as_of, where)
 
     def outline(self, ref: str, *, as_of: AsOf = None) -> outline.Outline:
         return self._read(lambda survey: outline.of_chat(survey, ref), as_of, {})
@@ -82,7 +109,7 @@ class Work:
         """Without `since` or `until`, of the last seven days."""
         if not (where.get("since") or where.get("until") or where.get("chat")):
             where["since"] = "7d"
-        return self._read(lambda survey: digest.of(survey, all_sources=all_sources), as_of, where)
+        return self._ask(lambda survey: digest.of(survey, all_sources=all_sources), as_of, where)
 
     def brief(
         self,

@@ -1,6 +1,5 @@
 """Answers about work as lines of text, for the terminal and for agents."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -27,15 +26,8 @@ def _fields(*values: object) -> str:
 
 
 def _difference(deed: Deed) -> Lines:
-    """The first lines that an edit took out and put in."""
-    before, after = deed.before.splitlines(), deed.after.splitlines()
-    is_patch = not before and deed.after.startswith(("@@", "+", "-", " ")) and deed.action != "write"
-    if is_patch:
-        yield from [f"    > {line[0]} {short(line[1:], 140)}" for line in after if line.startswith(("+", "-"))][:4]
-        return
-    for sign, own, other in (("-", before, after), ("+", after, before)):
-        changed = [line for line in own if re.search(r"\w", line) and line not in other]
-        yield from (f"    > {sign} {short(line, 140)}" for line in changed[:3])
+    for sign, lines in (("-", deed.removed), ("+", deed.added)):
+        yield from (f"    > {sign} {short(line, 140)}" for line in lines)
 
 
 class Teller:

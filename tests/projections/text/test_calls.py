@@ -107,12 +107,30 @@ def test_how_a_command_ended(result, code):
 
 
 @pytest.mark.parametrize(
+    "end",
+    ["1 failed, 2 passed in 0.12s", "FAILED (errors=1)", "FAIL", "error: could not compile `a`", "Found 2 errors."],
+)
+def test_a_runner_s_last_line_tells_a_failure(end):
+    printed = outputs.read(f"<bash-stdout>...\n{end}</bash-stdout><bash-stderr></bash-stderr>")
+    assert (printed.text, printed.ends_in_failure) == (f"...\n{end}", True)
+    assert not outputs.read(f"{end}\n3 passed in 0.1s").ends_in_failure
+
+
+def test_a_file_is_known_from_the_caption_of_its_call():
+    (touch,) = call("copilot_readFile", "Reading [](file:///c%3A/My%20Shop/a.py#1-9)").touches
+    assert touch.path == "c:/My Shop/a.py"
+
+
+@pytest.mark.parametrize(
     ("text", "kind"),
     [
         *[
             (text, "thanks")
             for text in ("Excellent work, thank you!", "Спасибо, всё работает", "ok thanks", "👍", "LGTM")
         ],
+        *[(text, "thanks") for text in ("Thanks, that fixed it!", "Thanks a lot for sorting out the cache. Bye")],
+        *[(text, "thanks") for text in ("Спасибо, всё получилось!", "Ага, понял, спасибо за разбор логов")],
+        *[(text, "") for text in ("Thanks for that, add a test", "thanks for this but it fails", "Спасибо, удали лог")],
         *[(text, "nod") for text in ("yes please", "Go ahead", "да, давай", "great, continue", "Implement the plan.")],
         *[(text, "") for text in ("thanks, now add tests", "use pnpm", "Is it done?", "не работает", "no", "2")],
     ],

@@ -70,6 +70,8 @@ def test_a_rebased_commit_is_found_through_git(archive, user, tmp_path, monkeypa
     found = archive.work.blame(git(shop, "rev-parse", "HEAD~"))
     assert ([one.asked for one in found.sessions], "its subject" in found.notice) == (["Just now"], True)
     assert archive.work.blame(git(shop, "rev-parse", "HEAD")).sessions == []
+    monkeypatch.chdir(shop)
+    assert archive.work.blame("HEAD~1") == found
 
 
 def test_codex_patches_and_commits(archive, user):
@@ -86,3 +88,49 @@ def test_codex_patches_and_commits(archive, user):
     assert told(archive.work.blame("3fa85f6")) == [
         ("Fix the cart", [("edit", "/code/shop/src/cart.py"), ("commit", None)])
     ]
+
+
+def test_a_folder_or_a_name_without_its_ending(shop):
+    assert told(shop.blame("lib")) == told(shop.blame("/code/shop/lib")) == told(shop.blame("lib/"))
+    assert told(shop.blame("cart")) == told(shop.blame("cart.py"))
+    assert ("in their paths" in shop.blame("cart").notice, shop.blame("car").sessions) == (True, [])
+
+
+def test_every_change_a_page_at_a_time(shop):
+    first, second = shop.changes(limit=1), shop.changes(limit=1, offset=1)
+    assert (first.sessions[0].asked, first.next_offset) == ("Drop the old one", 1)
+    assert (told(second), second.next_offset) == ([("Round the totals", [("edit", "/code/shop/src/cart.py")])], None)
+
+
+def test_the_lines_that_differ_are_found_in_the_whole_edit(archive, user):
+    same = "".join(f"line {n}\n" for n in range(500))
+    Work(user).ask("Tidy").edit("a.py", f"twice\n{same}twice\n", f"new\ntwice\n{same}").save()
+    archive.ingest()
+    (edit,) = archive.work.blame("a.py").sessions[0].actions
+    assert (edit.removed, edit.added) == (["twice"], ["new"])
+
+
+def test_a_quiet_commit_whose_hash_is_asked_for(archive, user):
+    work = Work(user).ask("Ship").run("git commit -qm One && git rev-parse --short HEAD", "1111111")
+    work.run("git rev-parse HEAD && git commit -qm Two", "1" * 40)
+    work.run("git commit -qm Three; git commit -qm Four; git log -1 --format=%h", "4444444").save()
+    archive.ingest()
+    assert archive.audit.sql("SELECT hash, message FROM commits WHERE hash NOTNULL ORDER BY 1").rows == [
+        ["1111111", "One"],
+        ["4444444", "Four"],
+    ]
+
+
+def test_a_project_that_was_worked_on_from_elsewhere(archive, user):
+    Work(user, cwd="/code").ask("Start the till").edit("till/a.py").commit("1111111", "Open").save()
+    Work(user, "two", "/other").ask("Look").call("Read", {"file_path": "/code/till/a.py"}).commit("2222222", "B").save()
+    archive.ingest()
+    found = archive.work.commits(project="till")
+    assert ([one.asked for one in found.sessions], "changed its files" in found.notice) == (["Start the till"], True)
+    assert "list of projects" in archive.work.commands(project="shed").notice
+
+
+def test_an_endless_path_is_no_file(archive, user):
+    Work(user).ask("Go").edit("a/" * 50_000).edit("b.py").save()
+    archive.ingest()
+    assert [file.path for file in archive.work.brief().stopped.files] == ["b.py"]

@@ -1,8 +1,10 @@
 """How a thing was run, what was done after an error, and what the user decided."""
 
+import json
+
 import msgspec
 import pytest
-from originals import codex_said, rollout
+from originals import codex, codex_said, rollout
 from work import Work
 
 from lorelog import Archive
@@ -111,3 +113,46 @@ def test_erased_work_is_gone_and_secrets_in_it_are_masked(archive, user, home):
     archive.forgetting.erase(made.ref, confirmed=True)
     assert (archive.work.blame("heron.py").sessions, archive.work.commands().commands) == ([], [])
     assert archive.audit.check().ok
+
+
+def test_a_command_is_found_by_what_the_agent_said_it_is_for(archive, user):
+    work = Work(user).ask("Go").call("Bash", {"command": "pnpm dev", "description": "Start the server"})
+    work.run("cat log", "dev server down").run("uv run mypy .").save()
+    archive.ingest()
+    for asked, command in {"dev server": "pnpm dev", "types": "uv run mypy ."}.items():
+        assert [run.command for run in archive.work.commands(asked).commands] == [command]
+
+
+def test_a_command_that_goes_on_running_ends_in_a_later_call(archive, user):
+    def ran(number, name, arguments, state, printed=""):
+        output = f"Chunk ID: a\nWall time: 9 seconds\nProcess {state}\nOutput:\n{printed}"
+        yield codex("response_item", type="function_call", name=name, arguments=json.dumps(arguments), call_id=number)
+        yield codex("response_item", type="function_call_output", output=output, call_id=number)
+
+    rollout(
+        user,
+        codex_said("user", "Test it"),
+        *ran("1", "exec_command", {"cmd": "cargo test"}, "running with session ID 71"),
+        *ran("2", "exec_command", {"cmd": "git commit -m Slow"}, "running with session ID 72"),
+        *ran("3", "write_stdin", {"session_id": 71}, "running with session ID 71"),
+        *ran("4", "write_stdin", {"session_id": 72}, "exited with code 0", "[main 3fa85f6] Slow\n 1 file changed"),
+        *ran("5", "write_stdin", {"session_id": 71}, "exited with code 101", "panicked at the till"),
+    )
+    work = Work(user, start=-99).ask("Build").run("make", "Command running in background with ID: b1")
+    work.call("BashOutput", {"bash_id": "b1"}, "<status>failed</status>\n<exit_code>2</exit_code>")
+    work.run("serve", "Command running in background with ID: b2").call("BashOutput", {"bash_id": "b2"}, "up").save()
+    archive.ingest()
+    ended = {run.command: run.failed for run in archive.work.commands().commands}
+    assert ended == {"cargo test": True, "git commit -m Slow": False, "make": True, "serve": None}
+    assert [run.command for run in archive.work.commands("panicked at the till").commands] == ["cargo test"]
+    assert archive.audit.sql("SELECT hash FROM commits").rows == [["3fa85f6"]]
+
+
+def test_a_plan_that_is_accepted_for_a_new_session_is_not_rejected(archive, user):
+    plan = "# Tax\n\nAdd the rates."
+    old = Work(user).ask("Plan the tax").reject("ExitPlanMode", {"plan": plan + "\n"}).save()
+    advice = "If you need specific details from before exiting plan mode, read the full transcript at: a.jsonl"
+    Work(user, "two", start=50).ask(f"Implement the following plan:\n\n{plan}\n\n\n{advice}").say("Done").save()
+    archive.ingest()
+    for found in (archive.work.decisions(), archive.work.decisions(chat=old.ref), archive.work.brief()):
+        assert [(one.kind, one.text.strip(), one.outcome) for one in found.decisions] == [("plan", plan, "accepted")]

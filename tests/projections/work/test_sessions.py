@@ -109,3 +109,16 @@ def test_tokens_by_model_and_project(archive, user):
 
 def test_each_ai_tool_is_known_by_its_module_s_name():
     assert all(registry.is_agent(one.source) == (one.kind == "agent") for one in registry.adapters())
+
+
+def test_a_project_by_its_name_as_it_is_spoken(archive, user):
+    Work(user, cwd="/code/TideTables").ask("High water").say("Six").save()
+    archive.ingest()
+    assert archive.work.brief("tide tables").stopped.last.request.text == "High water"
+    assert archive.work.brief("- -").stopped is None
+
+
+def test_a_worktree_that_is_named_for_a_branch_with_a_slash(archive, user):
+    Work(user, cwd="/code/shop/.worktrees/kai/tax", branch="kai/tax").ask("Tax").edit("src/cart.py").save()
+    archive.ingest()
+    assert [one.asked for one in archive.work.blame("/code/shop/src/cart.py").sessions] == ["Tax"]

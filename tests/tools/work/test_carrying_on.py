@@ -128,6 +128,10 @@ def test_an_agent_reaches_all_of_it(shop, lorelog):
         assert "> use pnpm" in await agent("work", what="decisions", project="shop")
         assert "> $ make" in await agent("work", what="commands", query="no rule")
         assert "changed tax.py" in await agent("get_conversation", conversation_id=shop.ref, outline=True)
-        await agent("work", what="file", fails=True)
+        changed = await agent("work", what="file", project="shop")
+        assert "edit cart.py" in changed and "edit tax.py" in changed
+        assert "> Теперь налог" in await agent("work", what="decisions", query="налог")
+        assert "No session here was started in a project 'shed'" in await agent("work", what="commit", project="shed")
+        await agent("work", what="files", fails=True)
 
     lorelog.as_agent(story)
