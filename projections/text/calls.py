@@ -148,7 +148,9 @@ def _ran(name: str, arguments: object) -> Call:
 
 
 def typed(text: str) -> Call | None:
-    """A command that the user ran from the prompt."""
+    """A command that the user ran from the prompt. The first release kept it in its tags."""
+    if text.startswith("<bash-input>"):
+        text = "!" + text.removeprefix("<bash-input>").removesuffix("</bash-input>")
     return _ran("!", text[1:].lstrip()) if re.match(r"! ?[\w./~]", text) else None
 
 

@@ -56,4 +56,4 @@ def is_nod(text: str) -> bool:
 
 def is_for_the_tool(text: str) -> bool:
     """A slash command or a shell command, or a word that was meant as one."""
-    return bool(re.match(r"!(?![\[!])|/[\w:.-]+(?:\s|$)|(?:clear|exit|quit|q)\s*$", text))
+    return bool(re.match(r"!(?![\[!])|<bash-(?:input|stderr)>|/[\w:.-]+(?:\s|$)|(?:clear|exit|quit|q)\s*$", text))

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,9 +20,10 @@ from lorelog.projections.text.effects import CHANGES, ON_FILES, Action, Touch
 from lorelog.projections.text.projects import covers
 from lorelog.projections.work import commits
 from lorelog.projections.work.session import Session, Step, Use
-from lorelog.projections.work.survey import IS_OUTPUT, Quote, Survey, does, quote, with_words
+from lorelog.projections.work.survey import IS_OUTPUT, Quote, Survey, does, quote, with_words, without_stop_words
 
 HASH = re.compile(r"[0-9a-fA-F]{6,64}")
+_UNTOUCHED = "No session here read or changed {}, as far as its tool calls tell."
 _WORD = re.compile(r"\w")
 _EDIT_LENGTH, _CHANGED_LINES = 2000, 3
 # A commit is taken for one that git has under another hash if it was written within so many seconds of it.
@@ -153,6 +155,27 @@ def _with_part(survey: Survey, name: str) -> list[_Found]:
     return _touching(uses, lambda touch: bool(part.search(_plain(touch.path))))
 
 
+def _matching(survey: Survey, pattern: str) -> list[_Found]:
+    def fits(touch: Touch) -> bool:
+        """Only `**` reaches across folders."""
+        steps = _plain(touch.path).split("/")
+        end = "/".join(steps if "**" in wanted else steps[-wanted.count("/") - 1 :])
+        return fnmatchcase(f"/{end}", f"*/{wanted}".replace("**/", "*") if "**" in wanted else f"/{wanted}")
+
+    wanted, ending = _plain(pattern), re.search(r"\.(\w+)$", pattern)
+    uses = survey.saying(with_words(ending[1]), does(ON_FILES)) if ending else survey.doing(ON_FILES, by_chat=True)
+    return _touching(uses, fits)
+
+
+def _near_folder(survey: Survey, folder: str) -> Iterator[tuple[Session, Use]]:
+    """A call on its files names the folder, or is of a session that was started in it or in its repository."""
+    name, known = paths.name(folder), survey.projects
+    started = known.chats_in(name) + (known.chats_in(folder) if paths.is_absolute(folder) else [])
+    inside = set(survey.family.with_subagents(started))
+    yield from survey.doing(ON_FILES, by_chat=True, within=inside)
+    yield from (found for found in survey.saying(with_words(name), does(ON_FILES)) if found[0].ref not in inside)
+
+
 def _plain(path: str) -> str:
     return "/".join(paths.steps(words.fold(path)))
 
@@ -179,8 +202,11 @@ def of_file(survey: Survey, typed: str, here: str, limit: int, offset: int) -> B
     """A folder stands for the files in it. `here` is the folder that a relative path starts from."""
     name = paths.tidy(projects.as_typed(re.sub(r"^@|:\d+(?::\d+)?$", "", typed)))
     is_folder = typed.endswith(("/", "\\")) or os.path.isdir(paths.joined(here, name))
+    if "*" in name:
+        found = _matching(survey, name)
+        return _by_session(survey, found, limit, offset) if found else Blame([], _UNTOUCHED.format(name))
     key = work.file_key(name)
-    uses = survey.doing(ON_FILES, None if is_folder else [key], by_chat=True)
+    uses = _near_folder(survey, name) if is_folder else survey.doing(ON_FILES, [key], by_chat=True)
     found = _touching(uses, lambda touch: is_folder or work.file_key(touch.path) == key)
     if not found and not is_folder and (alike := _with_part(survey, name)):
         blame = _by_session(survey, alike, limit, offset)
@@ -191,7 +217,7 @@ def of_file(survey: Survey, typed: str, here: str, limit: int, offset: int) -> B
     blame = _by_session(survey, (one for one in found if one.deed.path in meant), limit, offset)
     if not meant:
         others = f" Files of that name: {', '.join(sorted(named)[:5])}." if named and not is_folder else ""
-        blame.notice = f"No session here read or changed {name}, as far as its tool calls tell.{others}"
+        blame.notice = _UNTOUCHED.format(name) + others
     return blame
 
 
@@ -252,6 +278,7 @@ def _made(survey: Survey, uses: Iterable[tuple[Session, Use]]) -> list[tuple[Ses
 
 def of_subject(survey: Survey, text: str, limit: int, offset: int) -> Blame:
     """The commits whose messages have these words; without any, all."""
+    text = without_stop_words(text)
     wanted = set(words.tokens(text).split())
     uses = survey.saying(with_words(text), does(Action.commit)) if wanted else survey.doing(Action.commit, by_chat=True)
     found = [_committed(*made) for made in _made(survey, uses) if wanted <= set(words.tokens(made[2].message).split())]

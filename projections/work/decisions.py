@@ -16,7 +16,7 @@ from lorelog.projections.text import paths, prompts, words
 from lorelog.projections.text.content import Kind
 from lorelog.projections.text.effects import Action
 from lorelog.projections.work.session import Session, Step, Use
-from lorelog.projections.work.survey import Quote, Survey, quote, start_of
+from lorelog.projections.work.survey import Quote, Survey, quote, start_of, without_stop_words
 
 DECIDING = Action.plan | Action.question | Action.rejection | Action.reply
 _APPROVED = lazy(r"(?i)(?:.{0,80}\b(?:approved|accepted)\b|Exited plan mode)")
@@ -160,7 +160,7 @@ def once(found: Iterable[Decision]) -> Iterator[Decision]:
 
 def find(survey: Survey, query: str, limit: int, offset: int) -> Decisions:
     """With a query, those that have all its words or, failing that, the most of them."""
-    wanted = set(words.tokens(query).split())
+    wanted = set(words.tokens(without_stop_words(query)).split())
 
     def shared(one: Decision) -> int:
         texts = one.text, one.about, one.reason, one.next.text if one.next else None

@@ -113,7 +113,7 @@ def of(survey: Survey, *, all_sources: bool) -> Digest:
         talks = _other_talks(survey, {day for days in by_project.values() for day in days})
     digest = Digest(selection.since, selection.until, projects, talks)
     if not projects and not talks:
-        digest.notice = f"No work is recorded for {selection.described()}."
+        digest.notice = f"No work is recorded. Looked at: {selection.described()}."
     return digest
 
 

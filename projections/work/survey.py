@@ -15,6 +15,7 @@ from lorelog.projections.tables.word_index import FAINT
 from lorelog.projections.text import words
 from lorelog.projections.text.content import IS_SPOKEN, Kind
 from lorelog.projections.text.effects import Action
+from lorelog.projections.text.word_forms import STOP_WORDS
 from lorelog.projections.work.session import Session, Step, Use
 
 _KEPT_SESSIONS = 32
@@ -39,6 +40,11 @@ def start_of(text: str, length: int) -> str:
 def quote(item: Item, length: int = QUOTE_LENGTH) -> Quote:
     text = item.text.strip() or ", ".join(file.name for file in item.details.attachments)
     return Quote(item.ref, sql.moment(item.ts), start_of(text, length), len(text) > length)
+
+
+def without_stop_words(query: str) -> str:
+    """Unless it has no others."""
+    return " ".join(word for word in query.split() if words.fold(word).strip("?,.") not in STOP_WORDS) or query
 
 
 def does(actions: Action) -> str:

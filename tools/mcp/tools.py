@@ -321,6 +321,7 @@ def memex_work(
     rows = list(lines)
     yield from _told(rows, found.notice, found.next_offset)
     # Much is agreed in plain talk, and many an error is pasted into a prompt.
-    may_be_said = not rows and not offset and what in ("commands", "decisions") and re.search(r"\w", query)
+    is_unanswered = not rows or (what == "decisions" and found.notice)
+    may_be_said = is_unanswered and not offset and what in ("commands", "decisions") and re.search(r"\w", query)
     if may_be_said and (said := archive.ask(query[-_TALK_QUERY:], budget=_TALK_BUDGET, as_of=as_of, **where).passages):
         yield from _told(["The nearest in what was said:", *text.passages(said)])

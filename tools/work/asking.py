@@ -78,7 +78,8 @@ class Work:
         self, query: str = "", *, limit: int = 20, offset: int = 0, as_of: AsOf = None, **where: Unpack[Filters]
     ) -> Blame:
         """The sessions that made the commit with this hash, or those with these words in their messages."""
-        if blame.HASH.fullmatch(query := _within_limit(query)) and not query.isalpha():
+        query = _within_limit(query)
+        if (blame.HASH.fullmatch(query) and not query.isalpha()) or git.HEAD.fullmatch(query):
             return self.blame(query, limit=limit, offset=offset, as_of=as_of, **where)
         return self._ask(lambda survey: blame.of_subject(survey, query, checked(limit, offset), offset), as_of, where)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from lorelog.projections.work.blame import InGit
 from lorelog.projections.work.survey import Survey
 
+HEAD = re.compile(r"HEAD(?:[~^][0-9]*)*")
 _MOST_FOLDERS = 5
 
 
@@ -33,7 +34,7 @@ def _described(folder: str, revision: str, shape: str) -> str:
 
 def hash_of(name: str) -> str:
     """Of `HEAD` or one of its ancestors, in the current folder. Empty for any other name."""
-    return _described(os.getcwd(), name, "%H") if re.fullmatch(r"HEAD(?:[~^][0-9]*)*", name) else ""
+    return _described(os.getcwd(), name, "%H") if HEAD.fullmatch(name) else ""
 
 
 def commit(wanted: str, survey: Survey) -> InGit | None:

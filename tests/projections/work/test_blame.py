@@ -92,7 +92,9 @@ def test_codex_patches_and_commits(archive, user):
 
 def test_a_folder_or_a_name_without_its_ending(shop):
     assert told(shop.blame("lib")) == told(shop.blame("/code/shop/lib")) == told(shop.blame("lib/"))
-    assert told(shop.blame("cart")) == told(shop.blame("cart.py"))
+    assert told(shop.blame("cart")) == told(shop.blame("cart.py")) == told(shop.blame("c*.py"))
+    assert told(shop.blame("shop/**/*.py")) == told(shop.blame("*.py"))
+    assert shop.blame("shop/*.py").sessions == []
     assert ("in their paths" in shop.blame("cart").notice, shop.blame("car").sessions) == (True, [])
 
 
@@ -134,3 +136,14 @@ def test_an_endless_path_is_no_file(archive, user):
     Work(user).ask("Go").edit("a/" * 50_000).edit("b.py").save()
     archive.ingest()
     assert [file.path for file in archive.work.brief().stopped.files] == ["b.py"]
+
+
+def test_a_worktree_s_folder_stands_for_the_repository_s_files(archive, user, tmp_path, monkeypatch):
+    shop = tmp_path / "shop"
+    git(shop, "init")
+    git(shop, "commit", "--allow-empty", "-m", "Open")
+    git(shop, "worktree", "add", tmp_path / "side")
+    Work(user, cwd=shop).ask("Round").edit("cart.py").save()
+    archive.ingest()
+    monkeypatch.chdir(tmp_path / "side")
+    assert [one.asked for one in archive.work.blame(".").sessions] == ["Round"]

@@ -10,6 +10,7 @@ from work import Work
 from lorelog import Archive
 from lorelog.eventlog import reader
 from lorelog.eventlog.events import MessageSeen
+from lorelog.projections.text import calls, prompts
 
 ERROR = "Exit code 1\n  File \"/code/shop/a.py\", line 7\nKeyError: E42 'tax' in /tmp/x1/rates.json at 12"
 
@@ -156,3 +157,13 @@ def test_a_plan_that_is_accepted_for_a_new_session_is_not_rejected(archive, user
     archive.ingest()
     for found in (archive.work.decisions(), archive.work.decisions(chat=old.ref), archive.work.brief()):
         assert [(one.kind, one.text.strip(), one.outcome) for one in found.decisions] == [("plan", plan, "accepted")]
+
+
+def test_a_common_word_matches_no_decision(work):
+    assert work.decisions("why the vite?").decisions == []
+    assert work.decisions("what of the store?").notice is None
+
+
+def test_the_first_release_kept_the_user_s_commands_in_their_tags():
+    assert calls.typed("<bash-input> make test</bash-input>").command == "make test"
+    assert prompts.is_for_the_tool("<bash-input>make</bash-input>") and prompts.is_for_the_tool("<bash-stderr>no")
