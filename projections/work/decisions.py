@@ -114,8 +114,9 @@ def _of_use(survey: Survey, session: Session, use: Use) -> Iterator[Decision]:
     if use.call.action == Action.plan:
         item, text = _plan_text(session, use)
         is_accepted = not use.failed and bool(_APPROVED.match(use.output.text))
-        if is_rejected and not reason and not later and _is_handed_over(session, use, text):
-            is_accepted, is_rejected = True, False
+        has_objected = reason or (said_next and not plan_handed_over(said_next.text))
+        if is_rejected and not has_objected and _is_handed_over(session, use, text):
+            is_accepted, is_rejected, said_next = True, False, None
         proposed = decision(item, "plan", text, "rejected" if is_rejected else "accepted" if is_accepted else None)
         proposed.reason, proposed.next, about = reason or None, said_next, start_of(text, _ABOUT)
         if text:
@@ -151,11 +152,14 @@ def every(survey: Survey, *, by_chat: bool = False) -> Iterator[Decision]:
 
 
 def once(found: Iterable[Decision]) -> Iterator[Decision]:
-    """A plan that one session handed to the next stands in both."""
-    accepted_in: dict[tuple[str | None, str], str] = {}
+    """A plan that is handed over stands where it was proposed, and again where its work starts."""
+    accepted = set()
     for one in found:
-        if one.outcome != "accepted" or accepted_in.setdefault((one.project, one.text.strip()), one.chat) == one.chat:
+        plan = one.project, one.text.strip()
+        if one.outcome != "accepted" or plan not in accepted:
             yield one
+        if one.outcome == "accepted":
+            accepted.add(plan)
 
 
 def find(survey: Survey, query: str, limit: int, offset: int) -> Decisions:

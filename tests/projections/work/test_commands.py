@@ -149,11 +149,13 @@ def test_a_command_that_goes_on_running_ends_in_a_later_call(archive, user):
     assert archive.audit.sql("SELECT hash FROM commits").rows == [["3fa85f6"]]
 
 
-def test_a_plan_that_is_accepted_for_a_new_session_is_not_rejected(archive, user):
+@pytest.mark.parametrize("is_in_one_file", [False, True])
+def test_a_plan_that_is_accepted_for_a_new_session_is_not_rejected(archive, user, is_in_one_file):
     plan = "# Tax\n\nAdd the rates."
     old = Work(user).ask("Plan the tax").reject("ExitPlanMode", {"plan": plan + "\n"}).save()
     advice = "If you need specific details from before exiting plan mode, read the full transcript at: a.jsonl"
-    Work(user, "two", start=50).ask(f"Implement the following plan:\n\n{plan}\n\n\n{advice}").say("Done").save()
+    new = old if is_in_one_file else Work(user, "two", start=50)
+    new.ask(f"Implement the following plan:\n\n{plan}\n\n\n{advice}").say("Done").save()
     archive.ingest()
     for found in (archive.work.decisions(), archive.work.decisions(chat=old.ref), archive.work.brief()):
         assert [(one.kind, one.text.strip(), one.outcome) for one in found.decisions] == [("plan", plan, "accepted")]
