@@ -116,8 +116,8 @@ def _entries(survey: Survey, sessions: set[str]) -> list[Entry]:
     return [one for one in wanted if any(map(is_here, [*one.about, *one.evidence])) or is_tagged(one)]
 
 
-def of(survey: Survey, *, all_sources: bool = False) -> Brief:
-    """Chats that are no AI sessions count only when they are asked for."""
+def of(survey: Survey, *, all_sources: bool = False, but: str = "") -> Brief:
+    """Chats that are no AI sessions count only when they are asked for. `but` is the id of the session that asks."""
     view, selection, family = survey.view, survey.selection, survey.family
     is_wanted = chats.is_chat if all_sources or selection.source else view.catalog.is_agent
     tallies = selection.tallies()
@@ -125,7 +125,8 @@ def of(survey: Survey, *, all_sources: bool = False) -> Brief:
     stops: dict[str, Stop] = {}
     roots = dict.fromkeys(map(family.root, islice(real, 3 * _LOOKED_AT)))
     for root in sorted(roots, key=refs.is_subagent):  # one whose parent is gone has no request of the user's
-        if root not in stops and (stop := (_ended if stops else stop_of)(survey, root, 600)):
+        is_own = but and root.endswith(f"/{refs.part(but)}")
+        if not is_own and (stop := (_ended if stops else stop_of)(survey, root, 600)):
             stops[root] = stop
         if len(stops) == _SESSIONS:
             break

@@ -94,9 +94,9 @@ def as_seen_by(store: Store, client: str | None, question: Callable[[Survey], T]
     return store.read(lambda view: question(Survey(Selection(view, where))), client=client or "*", masks=True)
 
 
-def brief_for(store: Store, client: str | None, where: Filters, *, all_sources: bool = False) -> Brief:
+def brief_for(store: Store, client: str | None, where: Filters, *, all_sources: bool = False, but: str = "") -> Brief:
     """Its text is empty if there is nothing to tell."""
-    found = as_seen_by(store, client, lambda survey: brief.of(survey, all_sources=all_sources), where)
+    found = as_seen_by(store, client, lambda survey: brief.of(survey, all_sources=all_sources, but=but), where)
     lines = list(_brief_lines(found))
     if lines and not found.stopped:
         lines[0] = lines[0]._replace(label=f"{_MARK} {lines[0].label}")

@@ -159,14 +159,15 @@ def _questions(session: Conversation, part: Fields) -> Iterator[Event]:
         yield from session.typed(answer if isinstance(answer, str) else [at(answer, key) for key in keys])
 
 
-def _part(session: Conversation, part: Fields, facts: object, *, has_tools: bool) -> Iterator[Event]:
+def _part(session: Conversation, part: Fields, facts: object) -> Iterator[Event]:
     match part.get("kind"):
         case "thinking":
             yield from session.think(part.get("value"))
         case "toolInvocationSerialized" | "toolInvocation":
             yield from _tool(session, part, facts)
         case "textEditGroup":
-            if not has_tools:  # else the call that made the edit has its text
+            rounds = listed(at(facts, "toolCallRounds"))
+            if not any(at(one, "toolCalls") for one in rounds):  # else the call that made the edit has its text
                 yield from session.call("edit", {"path": at(part, "uri", "path"), "edits": part.get("edits")})
         case "questionCarousel":
             yield from _questions(session, part)
@@ -187,7 +188,7 @@ def _request(session: Conversation, request: _Request, number: int) -> Iterator[
     response = [{"value": part} if isinstance(part, str) else part for part in listed(request.response)]
     written = each(session.original, response, Fields)
     parts = [part for part in written if str(part.get("kind")) not in _BOOKKEEPING]
-    facts, has_tools = at(request.result, "metadata"), any("toolId" in part for part in parts)
+    facts = at(request.result, "metadata")
     for is_prose, run in groupby(enumerate(parts), lambda one: one[1].get("kind") in _PROSE):
         numbered = list(run)
         if is_prose:
@@ -198,7 +199,7 @@ def _request(session: Conversation, request: _Request, number: int) -> Iterator[
             continue
         for step, part in numbered:
             turn(part.get("toolCallId") or step)
-            yield from _part(session, part, facts, has_tools=has_tools)
+            yield from _part(session, part, facts)
     turn("error")
     yield from session.context(at(request.result, "errorDetails", "message"))
     model = at(facts, "resolvedModel") or request.model_id

@@ -257,3 +257,13 @@ def test_the_watcher_takes_in_tools_that_appear_while_it_runs(lorelog, archive, 
     eventually(lambda: len(found(archive, "index missing")) == 6)
     append(user / "code/shop/.aider.chat.history.md", "\n#### heron  \n")
     eventually(lambda: found(archive, "heron"))
+
+
+def test_an_edit_in_vs_code_is_kept_where_its_call_has_only_a_caption(archive, user):
+    call = {"kind": "toolInvocationSerialized", "toolId": "copilot_applyPatch", "invocationMessage": "Using a patch"}
+    edit = {"kind": "textEditGroup", "uri": {"path": "/code/shop/till.py"}, "edits": [[{"text": "heron = 1"}]]}
+    request = {"requestId": "r1", "message": {"text": PROMPT}, "response": [call, edit]}
+    write(homes.vscode(user), {"version": 3, "sessionId": "s1", "creationDate": MARCH, "requests": [request]})
+    archive.ingest()
+    ((deed,),) = [session.actions for session in archive.work.blame("till.py").sessions]
+    assert "heron = 1" in archive.show(deed.ref).text
