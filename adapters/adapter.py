@@ -80,6 +80,8 @@ class Hook(msgspec.Struct, frozen=True):
     windows_shell: Shell = "powershell"
     # What is left for the user to do.
     note: str | None = None
+    # A list that the tool ignores while this one is there. An earlier setup may have put the hook into it.
+    hides: "Hook | None" = None
 
 
 class Plugin(msgspec.Struct, frozen=True):

@@ -86,10 +86,11 @@ def recognises(sample: Sample) -> bool:
 def _hook() -> Hook:
     """An event in `hooks.json` hides the same event in the settings, so the hook goes where the user's own are."""
     own = next(filter(Path.exists, (home() / "hooks.json", home() / "hooks" / "hooks.json")), None)
+    usual = Hook(home() / "settings.json", windows_shell="cmd")
     with suppress(OSError):
         if own and b'"SessionStart"' in own.read_bytes():
-            return Hook(own, ("SessionStart",), windows_shell="cmd")
-    return Hook(home() / "settings.json", windows_shell="cmd")
+            return Hook(own, ("SessionStart",), windows_shell="cmd", hides=usual)
+    return usual
 
 
 def _clients() -> list[Client]:

@@ -129,9 +129,7 @@ def test_setup_registers_everywhere_keeps_settings_and_can_be_taken_back(lorelog
     lorelog("setup", "--yes", "--no-service")
     assert files() == after
     lorelog("setup", "--remove", "--yes")
-    assert {name: (user / name).read_bytes().decode().split() for name in SETTINGS} == {
-        name: text.split() for name, text in SETTINGS.items()
-    }
+    assert files() == before
 
 
 def test_setup_leaves_a_broken_settings_file_alone(lorelog, user):

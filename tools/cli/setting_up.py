@@ -1,7 +1,7 @@
 """The first run."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -36,6 +36,24 @@ class _Plan(msgspec.Struct, omit_defaults=True):
     report: Report | None = msgspec.field(default=None, name="import")
 
 
+class _Request(msgspec.Struct, frozen=True):
+    """What the flags ask for. The last three say which parts are to be added or removed."""
+
+    client: str | None
+    remove: bool
+    yes: bool
+    clients: bool
+    hooks: bool
+    service: bool
+
+    @property
+    def imports(self) -> bool:
+        return not (self.remove or self.client)
+
+    def allows(self, question: str) -> bool:
+        return self.yes or agrees(question, default=True)
+
+
 def _say(text: str) -> None:
     click.echo(text, err=bool(click.get_current_context().meta.get("json")))
 
@@ -44,57 +62,121 @@ def _is_pending(changes: Sequence[clients.Change]) -> bool:
     return any(change.action not in ("none", "failed") for change in changes)
 
 
-def _action(change: clients.Change) -> str:
-    return f"{'keep' if change.action == 'none' else change.action:<9}"
-
-
-def _plan(client: str | None, *, remove: bool, wants_clients: bool, wants_hooks: bool, wants_service: bool) -> _Plan:
-    home, found = archive().store.home, {} if remove or client else archive().sources.found()
-    plan = _Plan(found, clients.register(home, client, remove=remove) if wants_clients else [], "none", applied=False)
-    for source, paths in found.items():
-        _say(f"import    {source}  {line(paths[0])}")
-    if not (remove or client):
-        plan.vaults, plan.private = archive().sources.vaults(), archive().sources.private()
-    for vault in plan.vaults:
-        _say(f"follow    notes  {line(vault)}")
-    for source, path in plan.private.items():
-        _say(f"ask       {source}  {line(path)}  only if you say yes to it, or import this path")
-    for change in plan.clients:
-        _say(f"{_action(change)} {change.client}  {line(change.path)}  {line(change.cause or '')}".rstrip())
-    if any(change.entry and change.action != "none" for change in plan.clients):
-        _say(f"          the entry runs: {line(' '.join(service.command(home, 'mcp', '--client')))} CLIENT")
-    if wants_hooks:
-        plan.hooks = hooks.install(home, client, remove=remove)
-    for one in plan.hooks:
-        _say(f"{_action(one)} {one.kind} for {one.client}  {line(one.path)}  {line(one.cause or '')}".rstrip())
-    if not remove and _is_pending([one for one in plan.hooks if one.kind == "hook"]):
-        _say(f"          the hook runs: {line(' '.join(service.hook_command(home)))} CLIENT ...")
-    if wants_service and (service.is_installed(home) if remove else not service.is_current(home)):
-        plan.service = "remove" if remove else "add"
-        _say(f"{plan.service:<9} service  {line(service.definition_path(home))}")
-    if not plan.clients and not remove:
-        _say("No MCP client was found. Name one to register all the same: lorelog setup claude-code")
+def _plan(request: _Request) -> _Plan:
+    home, sources = archive().store.home, archive().sources
+    plan = _Plan({}, [], "none", applied=False)
+    if request.imports:
+        plan.sources, plan.vaults, plan.private = sources.found(), sources.vaults(), sources.private()
+    if request.clients:
+        plan.clients = clients.register(home, request.client, remove=request.remove)
+    if request.hooks:
+        plan.hooks = hooks.install(home, request.client, remove=request.remove)
+    if request.service and request.remove and service.is_installed(home):
+        plan.service = "remove"
+    if request.service and not request.remove and not service.is_current(home):
+        plan.service = "add"
     return plan
 
 
-def _follow(plan: _Plan, *, yes: bool) -> None:
+def _row(change: clients.Change, name: str) -> str:
+    action = "keep" if change.action == "none" else change.action
+    return f"{action:<9} {name}  {line(change.path)}  {line(change.cause or '')}".rstrip()
+
+
+def _plan_lines(plan: _Plan, request: _Request) -> Iterator[str]:
+    home = archive().store.home
+    for source, paths in plan.sources.items():
+        yield f"import    {source}  {line(paths[0])}"
     for vault in plan.vaults:
-        if yes or agrees(f"Follow the Obsidian vault {line(vault)}?", default=True):
+        yield f"follow    notes  {line(vault)}"
+    for source, path in plan.private.items():
+        yield f"ask       {source}  {line(path)}  only if you say yes to it, or import this path"
+    yield from (_row(change, change.client) for change in plan.clients)
+    if not request.remove and _is_pending(plan.clients):
+        yield f"          the entry runs: {line(' '.join(service.command(home, 'mcp', '--client')))} CLIENT"
+    yield from (_row(change, f"{change.kind} for {change.client}") for change in plan.hooks)
+    if not request.remove and _is_pending([change for change in plan.hooks if change.kind == "hook"]):
+        yield f"          the hook runs: {line(' '.join(service.hook_command(home)))} CLIENT ..."
+    if plan.service != "none":
+        yield f"{plan.service:<9} service  {line(service.definition_path(home))}"
+    if not (request.remove or plan.clients):
+        yield "No MCP client was found. Name one to register all the same: lorelog setup claude-code"
+
+
+def _needs_consent(plan: _Plan, request: _Request) -> bool:
+    """New hooks have a question of their own."""
+    changes = [*plan.clients, *plan.hooks] if request.remove else plan.clients
+    return bool(_is_pending(changes) or plan.sources or plan.vaults or plan.private or plan.service != "none")
+
+
+def _import(plan: _Plan, request: _Request) -> None:
+    for vault in plan.vaults:
+        if request.allows(f"Follow the Obsidian vault {line(vault)}?"):
             archive().sources.add_folder(vault)
     # Private mail and messages need a yes of their own: --yes is not one.
     for source, path in plan.private.items():
-        if not yes and agrees(f"Also import and follow what is in {line(path)}? Your AI tools could then search it."):
+        question = f"Also import and follow what is in {line(path)}? Your AI tools could then search it."
+        if not request.yes and agrees(question):
             archive().sources.follow_private(source)
+    plan.report = archive().ingest()
+    _say("\n".join(report_lines(plan.report)))
 
 
-def _add_hooks(plan: _Plan, client: str | None, *, yes: bool) -> None:
-    question = "Start each session with the brief of its project, and tell your AI tools when to search?"
+def _add_service(request: _Request) -> None:
+    is_agreed = request.allows("Keep capturing in the background, from each login on?")
+    if is_agreed and (trouble := service.install(archive().store.home)):
+        meanwhile = "Until it is, MCP servers catch up on their own."
+        warn(f"The service is installed, but could not be started: {trouble}. {meanwhile}")
+
+
+def _add_hooks(request: _Request) -> list[HookChange]:
+    if not request.allows("Start each session with the brief of its project, and tell your AI tools when to search?"):
+        _say("The hooks and skills were left as they are. Run setup again, or add --yes, to have them.")
+        return []
+    changes = hooks.install(archive().store.home, request.client, write=True)
+    for change in changes:
+        if change.note and _is_pending([change]):
+            _say(change.note)
+    return changes
+
+
+def _offer_model() -> None:
+    model = archive().model
+    may_offer = sys.stdin.isatty() and model.can_install and not model.is_installed
+    if may_offer and agrees("Also search by meaning? This downloads two models, of 480 MB each, from huggingface.co."):
+        model.install()
+
+
+def _add(plan: _Plan, request: _Request) -> None:
+    plan.clients = clients.register(archive().store.home, request.client, write=True)
+    if request.imports:
+        _import(plan, request)
+    if plan.service == "add":
+        _add_service(request)
     if _is_pending(plan.hooks):
-        is_agreed = yes or agrees(question, default=True)
-        plan.hooks = hooks.install(archive().store.home, client, write=True) if is_agreed else ()
-    for one in plan.hooks:
-        if one.note and _is_pending([one]):
-            _say(one.note)
+        plan.hooks = _add_hooks(request)
+    if request.imports and not request.yes:  # a download needs a yes of its own
+        _offer_model()
+
+
+def _remove(plan: _Plan, request: _Request) -> None:
+    home = archive().store.home
+    if request.hooks:  # first, as they were added last
+        plan.hooks = hooks.install(home, request.client, remove=True, write=True)
+    if request.clients:
+        plan.clients = clients.register(home, request.client, remove=True, write=True)
+    if plan.service == "remove":
+        service.uninstall(home)
+
+
+def _conclude(plan: _Plan) -> None:
+    changes = [*plan.clients, *plan.hooks]
+    causes = {change.path: change.cause for change in changes if change.action == "failed"}
+    for path, cause in causes.items():
+        warn(f"{line(path)} is {line(cause or '')}.")
+    done = "Done, except for what failed." if causes else "Done."
+    advice = " Restart your AI tools to load the change." if _is_pending(changes) else ""
+    emit(plan, done + advice, failed=bool(causes or (plan.report and plan.report.failed)))
 
 
 @commands.command()
@@ -116,52 +198,28 @@ def setup(
     """
     if remove_hooks and (remove or no_hooks):
         raise click.UsageError("--remove-hooks goes with neither --remove nor --no-hooks.")
-    home, remove, wants_service = (
-        archive().store.home,
-        remove or remove_hooks,
-        not (client or no_service or remove_hooks),
+    request = _Request(
+        client,
+        remove=remove or remove_hooks,
+        yes=yes,
+        clients=not remove_hooks,
+        hooks=not no_hooks,
+        service=not (client or no_service or remove_hooks),
     )
-    plan = _plan(
-        client, remove=remove, wants_clients=not remove_hooks, wants_hooks=not no_hooks, wants_service=wants_service
-    )
-    # New hooks have a question of their own.
-    has_changes = _is_pending(plan.clients) or (remove and _is_pending(plan.hooks))
+    plan = _plan(request)
+    for row in _plan_lines(plan, request):
+        _say(row)
     if dry_run:
         emit(plan, "Nothing was changed.")
         return
-    has_sources = plan.sources or plan.vaults or plan.private
-    if (has_changes or has_sources or plan.service != "none") and not yes and not agrees("Go ahead?", default=True):
+    if _needs_consent(plan, request) and not request.allows("Go ahead?"):
         emit(plan, "Nothing was changed. Add --yes to go ahead.", failed=True)
-    if remove and plan.hooks:  # first, as they were added last
-        plan.hooks = hooks.install(home, client, remove=True, write=True)
-    if not remove_hooks:
-        plan.clients = clients.register(home, client, remove=remove, write=True)
+    if request.remove:
+        _remove(plan, request)
+    else:
+        _add(plan, request)
     plan.applied = True
-    failed = any(change.action == "failed" for change in plan.clients)
-    if not remove and not client:
-        _follow(plan, yes=yes)
-        plan.report = archive().ingest()
-        failed |= plan.report.failed
-        _say("\n".join(report_lines(plan.report)))
-    if plan.service == "remove":
-        service.uninstall(home)
-    question = "Keep capturing in the background, from each login on?"
-    if plan.service == "add" and (yes or agrees(question, default=True)) and (trouble := service.install(home)):
-        meanwhile = "Until it is, MCP servers catch up on their own."
-        warn(f"The service is installed, but could not be started: {trouble}. {meanwhile}")
-    if not remove:
-        _add_hooks(plan, client, yes=yes)
-    for one in plan.hooks:
-        if one.action == "failed":
-            warn(f"The {one.kind} for {one.client}, {line(one.path)}, is {line(one.cause or '')}.")
-            failed = True
-    # A download needs a yes of its own: --yes is not one.
-    model = archive().model
-    may_offer = not (yes or remove or client) and sys.stdin.isatty() and model.can_install and not model.is_installed
-    if may_offer and agrees("Also search by meaning? This downloads two models, of 480 MB each, from huggingface.co."):
-        model.install()
-    has_changes |= _is_pending(plan.hooks)
-    emit(plan, "Done. Restart your AI tools to load the change." if has_changes else "Done.", failed=failed)
+    _conclude(plan)
 
 
 @commands.command()

@@ -1,6 +1,7 @@
 """Registering the MCP server with the clients on this computer."""
 
 import tomllib
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -52,40 +53,54 @@ def _entry(client: Client, text: str) -> dict[str, Any] | None:
         found = yaml_text.loads(text)
     else:
         found = tomllib.loads(text) if client.settings.suffix == ".toml" else jsonc.loads(text, json5=client.is_json5)
-    for key in _section(client):
-        found = msgspec.convert(found, dict).get(key, {})
-    entry: dict[str, Any] | None = msgspec.convert(msgspec.convert(found, dict).get(_SERVER), dict | None)
+    entry: dict[str, Any] | None = msgspec.convert(jsonc.mapping(found, _section(client)).get(_SERVER), dict | None)
     return entry
 
 
-def _edit(client: Client, wanted: dict[str, Any] | None) -> tuple[Change, str]:
-    """Raises ValueError for settings that cannot be read."""
-    change = Change(client.name, str(client.settings), "none")
-    written = saving.read(client.settings)
-    text = written.removeprefix("\ufeff")
-    mark, present = written.removesuffix(text), _entry(client, text)
-    if wanted:  # what the user added to the entry, such as approvals, stays
-        change.entry = (present or {}) | wanted
-        for name, variables in wanted.items():
-            if present and isinstance(variables, dict) and name in present:
-                change.entry[name] = msgspec.convert(present[name], dict) | variables
-    if change.entry == present:
-        return change, written
-    section = _section(client)
+def _merged(present: dict[str, Any] | None, wanted: dict[str, Any]) -> dict[str, Any]:
+    """What the user added to the entry, such as approvals, stays."""
+    entry = (present or {}) | wanted
+    for name, variables in wanted.items():
+        if present and isinstance(variables, dict) and name in present:
+            entry[name] = msgspec.convert(present[name], dict) | variables
+    return entry
+
+
+def _edited(client: Client, wanted: dict[str, Any] | None, written: str) -> str:
+    """With the entry, or for None without it. Raises ValueError for settings that cannot be read."""
+    text = before = written.removeprefix("\ufeff")
+    present, section = _entry(client, text), _section(client)
+    entry = _merged(present, wanted) if wanted else None
+    if entry == present:
+        return written
     if client.settings.suffix == ".toml":
-        text = _edited_toml(text, section[0], change.entry)
+        text = _edited_toml(text, section[0], entry)
     elif client.settings.suffix == ".yaml":
-        text = yaml_text.edited(text, section[0], _SERVER, change.entry)
-    elif change.entry:
-        text = jsonc.put(text, section, _SERVER, change.entry)
+        text = yaml_text.edited(text, section[0], _SERVER, entry)
+    elif entry:
+        text = jsonc.put(text, section, _SERVER, entry)
     else:
         text = jsonc.drop(text, section, _SERVER)
-    if _entry(client, text) != change.entry:
+    if _entry(client, text) != entry:
         raise ValueError("the change did not read back")
-    change.action = "remove"
-    if wanted:
-        change.action = "update" if present else "add"
-    return change, mark + text
+    return written.removesuffix(before) + text
+
+
+def _apply(client: Client, wanted: dict[str, Any], *, remove: bool, write: bool) -> Change:
+    path, change = client.settings, Change(client.name, str(client.settings), "none")
+    if remove and not saving.mentions_lorelog(path):
+        return change
+    added, removed, text = partial(_edited, client, wanted), partial(_edited, client, None), saving.read(path)
+    present = _entry(client, text.removeprefix("\ufeff"))
+    change.entry = None if remove else _merged(present, wanted)
+    if (changed := removed(text) if remove else added(text)) == text:
+        return change
+    saving.check_writable(path)
+    if remove:
+        change.action, change.backup = "remove", saving.undo(path, added, removed) if write else None
+    else:
+        change.action, change.backup = "update" if present else "add", saving.save(path, changed) if write else None
+    return change
 
 
 def found(only: str | None = None) -> list[Client]:
@@ -101,9 +116,7 @@ def register(home: Home, only: str | None = None, *, remove: bool = False, write
     for client in found(only):
         entry = client.entry(service.command(home, "mcp", "--client", client.name), service.carried_environment())
         try:
-            change, text = _edit(client, None if remove else entry)
-            if write and change.action != "none":
-                change.backup = saving.save(client.settings, text)
+            change = _apply(client, entry, remove=remove, write=write)
         except (OSError, ValueError) as error:
             change = Change(client.name, str(client.settings), "failed", cause=saving.refusal(error))
         changes.append(change)

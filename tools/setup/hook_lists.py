@@ -1,6 +1,5 @@
 """Putting lorelog's command into a tool's list of hooks, and taking it out. The user's own stay as they are written."""
 
-import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ from lorelog.tools.setup import jsonc, yaml_text
 
 # The keys and numbers that lead from the list down to an entry.
 _Place = tuple[jsonc.Key, ...]
-_TOML_TABLE = r"(?m)(?:^\r?\n)?^\[\[{}\]\][ \t]*\r?\n(?:\w+ *=.*\n?)+"
+# A header and its keys. A formatter may have indented them, and the user may have put comments among them.
+_TOML_TABLE = r"(?m)(?:^\r?\n)?^[ \t]*\[\[ *{} *\]\].*\n(?:(?:[ \t]*(?:#.*|\r)?\n)*[ \t]*\w+ *=.*\n?)+"
 
 
 def _loads(hook: Hook, text: str) -> Any:
@@ -24,10 +24,11 @@ def _loads(hook: Hook, text: str) -> Any:
 
 
 def _listed(hook: Hook, text: str) -> list[dict[str, Any]]:
-    found = _loads(hook, text)
-    for key in hook.section[:-1]:
-        found = msgspec.convert(found, dict).get(key, {})
-    return msgspec.convert(msgspec.convert(found, dict).get(hook.section[-1]) or [], list[dict[str, Any]])
+    *section, name = hook.section
+    listed = jsonc.mapping(_loads(hook, text), section).get(name) or []
+    if not isinstance(listed, list) or not all(isinstance(one, dict) for one in listed):
+        raise ValueError(f"`{name}` is not a list of hooks")
+    return listed
 
 
 def _entries(hook: Hook, text: str) -> Iterator[tuple[_Place, Entry]]:
@@ -97,7 +98,7 @@ def _changed(hook: Hook, text: str, place: _Place | None, entry: Entry | None) -
 def _rest(hook: Hook, text: str) -> str:
     others = [entry for _, entry in _entries(hook, text) if not _is_own(hook, entry)]
     settings = {key: value for key, value in _loads(hook, text).items() if key not in (hook.section[0], *hook.required)}
-    return json.dumps([others, list(settings.items())], default=str)
+    return repr([others, settings])  # as text, so that NaN equals itself
 
 
 def edited(hook: Hook, written: str, command: str | None) -> str:
@@ -106,9 +107,10 @@ def edited(hook: Hook, written: str, command: str | None) -> str:
     for _ in own(hook, text)[1 if command else 0 :]:
         text = _changed(hook, text, own(hook, text)[-1][0], None)
     place, present = next(iter(own(hook, text)), (None, hook.entry))
-    if command and present.get(hook.command_key) != command:  # what the user changed, such as the timeout, stays
+    # What the user changed stays: the timeout, or a variable before the command.
+    if command and f" {command}" not in f" {present.get(hook.command_key)}":
         text = _changed(hook, text, place, present | {hook.command_key: command})
-    commands = [entry[hook.command_key] for _, entry in own(hook, text)]
-    if commands != ([command] if command else []) or _rest(hook, text) != _rest(hook, before):
+    runs_it = [f" {command}" in f" {entry[hook.command_key]}" for _, entry in own(hook, text)]
+    if runs_it != ([True] if command else []) or _rest(hook, text) != _rest(hook, before):
         raise ValueError("the change did not read back")
     return written.removesuffix(before) + text

@@ -1,13 +1,10 @@
 """Installing the session-start hook and the skill with the clients that take them."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from lorelog.adapters.adapter import Client, Entry, Hook, Plugin
 from lorelog.tools.capture import service
@@ -25,12 +22,12 @@ class HookChange(clients.Change, kw_only=True):
 
 
 class _Part(NamedTuple):
-    """What lorelog has in one file. Each function is given the file's text, which is empty if there is none."""
+    """What lorelog has in one file."""
 
     kind: str
     path: Path
-    added: Callable[[str], str]
-    removed: Callable[[str], str]
+    added: saving.Edit
+    removed: saving.Edit
     is_whole_file: bool = False
     note: str | None = None
 
@@ -49,10 +46,7 @@ def _listed(home: Home, client: Client, hook: Hook) -> _Part:
 def _switched(section: tuple[str, ...], entry: Entry | None, written: str) -> str:
     """A plugin that the user has switched off stays off."""
     text = written.removeprefix("\ufeff")
-    found = jsonc.loads(text, json5=True)
-    for key in section:
-        found = msgspec.convert(found, dict).get(key, {})
-    if (_NAME in msgspec.convert(found, dict)) == bool(entry):
+    if (_NAME in jsonc.mapping(jsonc.loads(text, json5=True), section)) == bool(entry):
         return written
     changed = jsonc.put(text, section, _NAME, entry) if entry else jsonc.drop(text, section, _NAME)
     return written.removesuffix(text) + changed
@@ -67,53 +61,52 @@ def _plugin(home: Home, client: Client, plugin: Plugin) -> Iterator[_Part]:
         yield _Part("hook", client.settings, partial(_switched, section, entry), partial(_switched, section, None))
 
 
-def _parts(home: Home, client: Client) -> Iterator[_Part]:
+def _parts(home: Home, client: Client, *, remove: bool) -> Iterator[_Part]:
     if isinstance(client.hook, Hook):
         yield _listed(home, client, client.hook)
+        if remove and client.hook.hides:
+            yield _listed(home, client, client.hook.hides)
     elif client.hook:
         yield from _plugin(home, client, client.hook)
     if client.skills:
         yield _whole_file("skill", client.skills / _NAME / "SKILL.md", own_files.SKILL)
 
 
-def _as_before(part: _Part, text: str) -> str | None:
-    """The very text that lorelog added its part to, if nothing has changed since. None if there was no file."""
-    for backup in saving.backups(part.path):
-        with suppress(OSError, ValueError):
-            earlier = saving.read(backup)
-            if part.removed(earlier) == earlier and part.added(earlier) == text:
-                return earlier
-    return None if part.is_whole_file or (part.added("") == text and not part.path.is_symlink()) else part.removed(text)
-
-
-def _remove(part: _Part, text: str) -> str | None:
+def _write(part: _Part, text: str, wanted: str, *, remove: bool) -> str | None:
     """Returns where the backup is, if there was anything of the user's to keep."""
-    if (earlier := _as_before(part, text)) is not None:
-        return saving.save(part.path, earlier)
-    backup = saving.back_up(part.path) if text != part.added("") else None
-    part.path.unlink()
-    if part.path.parent.name == _NAME:
-        with suppress(OSError):  # it holds more
-            part.path.parent.rmdir()
+    if not part.is_whole_file:
+        return saving.undo(part.path, part.added, part.removed) if remove else saving.save(part.path, wanted)
+    backup = saving.back_up(part.path) if text and not own_files.is_same(text, part.added("")) else None
+    if remove:
+        saving.delete(part.path)
+    else:
+        saving.replace(part.path, wanted)
     return backup
 
 
 def _apply(part: _Part, change: HookChange, *, remove: bool, write: bool) -> None:
+    if remove and not saving.mentions_lorelog(part.path):
+        return
     text = saving.read(part.path)
     if part.is_whole_file and part.path.exists() and own_files.MARK not in text:
         change.cause = "it is not lorelog's"
-    elif remove and part.removed(text) != text:
-        change.action, change.backup = "remove", _remove(part, text) if write else None
-    elif not remove and (wanted := part.added(text)) != text:
+        return
+    if (wanted := part.removed(text) if remove else part.added(text)) == text:
+        return
+    saving.check_writable(part.path)
+    if remove:
+        change.action = "remove"
+    else:
         change.action, change.note = "add" if part.removed(text) == text else "update", part.note
-        change.backup = saving.save(part.path, wanted) if write else None
+    if write:
+        change.backup = _write(part, text, wanted, remove=remove)
 
 
 def _still_used(home: Home, leaving: str) -> set[Path]:
     """The files of the other clients that are connected. Many read the same folder of skills."""
-    connected = {change.client for change in clients.register(home, remove=True) if change.action == "remove"}
+    connected = {change.client for change in clients.register(home, remove=True) if change.action != "none"}
     staying = [client for client in clients.found() if client.name in connected - {leaving}]
-    return {part.path for client in staying for part in _parts(home, client)}
+    return {part.path for client in staying for part in _parts(home, client, remove=False)}
 
 
 def install(home: Home, only: str | None = None, *, remove: bool = False, write: bool = False) -> list[HookChange]:
@@ -122,7 +115,7 @@ def install(home: Home, only: str | None = None, *, remove: bool = False, write:
     chosen = [one for one in clients.known() if only in (None, one.name)] if remove else clients.found(only)
     present, parts, readers = clients.found(), {}, dict[Path, list[str]]()
     for client in chosen:
-        for part in _parts(home, client):
+        for part in _parts(home, client, remove=remove):
             parts[part.path] = part
             readers.setdefault(part.path, []).extend([client.name] if only or client in present else [])
     kept, changes = _still_used(home, only) if remove and only else set(), []

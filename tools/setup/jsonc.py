@@ -49,6 +49,18 @@ def loads(text: str, *, json5: bool = False) -> Any:
     return json.loads(" ".join(kept) or "{}")
 
 
+def mapping(settings: object, keys: Sequence[str]) -> dict[str, Any]:
+    """What the keys lead to in settings that were read, from JSON or not. Empty if absent. Raises ValueError."""
+    found, name = settings, "it"
+    for key in keys:
+        if not isinstance(found, dict):
+            break
+        found, name = found.get(key, {}), f"`{key}`"
+    if not isinstance(found, dict):
+        raise ValueError(f"{name} is not a mapping")
+    return found
+
+
 def _members(tokens: list[re.Match[str]], opening: int) -> dict[Key, _Member]:
     """Of an object by key, or of a list by number."""
     members: dict[Key, _Member] = {}
@@ -69,7 +81,8 @@ def _written(value: object, indent: str, newline: str) -> str:
 
 def put(text: str, section: str | Sequence[Key], name: str, value: object) -> str:
     """Set `section.name`. The text must be valid, and each key of `section` an object or absent."""
-    text = text if _tokens(text) else text + "{}\n"
+    if not _tokens(text):
+        text += "\n{}\n" if text.rpartition("\n")[2] else "{}\n"  # not into a comment
     tokens, newline = _tokens(text), "\r\n" if "\r\n" in text else "\n"
     opening, indent, members, keys = 0, "  ", _members(tokens, 0), _keys(section, name)
     while len(keys) > 1 and keys[0] in members:

@@ -1,6 +1,7 @@
 """The files that are lorelog's alone in a tool's folders: the skill, and a plugin that runs the hook."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from lorelog.adapters.adapter import HOOK_SECONDS, Plugin
@@ -60,6 +61,12 @@ function briefOnce(session, cwd) {
 def plugin(declared: Plugin, command: Sequence[str]) -> str:
     settings = f"const command = {json.dumps(command)};\nconst timeout = {HOOK_SECONDS * 1000};\n"
     return f"// {MARK}\n{settings}\n{_PRELUDE}\n{declared.script}"
+
+
+def is_same(text: str, other: str) -> bool:
+    """But for where lorelog and its home are."""
+    command = re.compile("(?m)^const command = .*")
+    return command.sub("", text) == command.sub("", other)
 
 
 def manifest(fields: dict[str, object]) -> str:

@@ -9,12 +9,13 @@ import sys
 import threading
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from lorelog.eventlog import files
+from lorelog.eventlog import files, refs
 from lorelog.tools.home.layout import Home
 
-_SECONDS, _SECONDS_FOR_INPUT = 2.0, 0.2
+_SECONDS = 2.0
 _SESSIONS_REMEMBERED = 1000
 # Hermes also answers other people, in messengers.
 _AT_THE_KEYBOARD = ("cli", "tui", "acp")
@@ -23,22 +24,14 @@ Told = dict[str, Any]
 
 
 def _told() -> Told:
-    """What the tool says about the session. Some leave stdin open, so the end of the JSON is the end."""
-    told: Told = {}
-
-    def read() -> None:
-        data = b""
-        with suppress(OSError, RecursionError):
-            while more := os.read(0, 1 << 20):
-                data += more
-                with suppress(ValueError, TypeError):
-                    told.update(json.loads(data))
-                    return
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(_SECONDS_FOR_INPUT)
-    return told
+    """What the tool says about the session. It is waited for, since it may say that the session must get no brief."""
+    data = b""
+    with suppress(OSError):
+        while not os.isatty(0) and (more := os.read(0, 1 << 20)):
+            data += more
+            with suppress(ValueError, TypeError):  # some leave stdin open, so the end of the JSON is the end
+                return dict(json.loads(data))
+    return {}
 
 
 def _is_wanted(told: Told, client: str) -> bool:
@@ -54,20 +47,23 @@ def _is_first_prompt(home: Home, session: str) -> bool:
     """For a tool that takes context only with a prompt, and does not say which prompt it is."""
     path = home.state / "briefed-sessions"
     briefed = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
-    if session in briefed:
+    if (digest := refs.short_id(session, length=16)) in briefed:  # not the id, which `erase` would leave here
         return False
-    files.replace(path, "\n".join([*briefed, session][-_SESSIONS_REMEMBERED:]).encode())
+    files.replace(path, "\n".join([*briefed, digest][-_SESSIONS_REMEMBERED:]).encode())
     return True
 
 
 def _brief(home: Home, client: str, folder: str) -> str:
+    # The user's own folder and those above it hold every project, and are none.
+    if Path.home().resolve().is_relative_to(os.path.realpath(folder)):
+        return ""
     # Loaded only now: under the watchdog, and not at all for a prompt that gets no brief.
     store = import_module("lorelog.tools.home.store").Store(home)
-    return str(import_module("lorelog.tools.work.asking").Work(store).brief(folder, client=client).text)
+    return str(import_module("lorelog.tools.work.briefing").brief_for(store, client, {"project": folder}).text)
 
 
-def _answer(path: str, client: str, field: str, *flags: str) -> dict[str, object] | None:
-    home, told = Home(path), _told()
+def answer(told: Told, path: str, client: str, field: str, *flags: str) -> dict[str, object] | None:
+    home = Home(path)
     if not (home.log.is_dir() and _is_wanted(told, client)):
         return None
     if "once" in flags and not _is_first_prompt(home, told["session_id"]):
@@ -79,12 +75,18 @@ def _answer(path: str, client: str, field: str, *flags: str) -> dict[str, object
     return {field: {"hookEventName": "SessionStart", "additionalContext": text} if is_nested else text}
 
 
+def _seconds() -> float:
+    with suppress(KeyError, ValueError):
+        return float(os.environ["LORELOG_HOOK_SECONDS"])
+    return _SECONDS
+
+
 def main() -> None:
     try:
         # Ending at any moment is safe: the log is only read, and the index is written in transactions.
-        threading.Timer(float(os.environ.get("LORELOG_HOOK_SECONDS") or _SECONDS), os._exit, [0]).start()
-        if answer := _answer(*sys.argv[1:]):
-            print(json.dumps(answer), flush=True)  # in ASCII, which no console's code page garbles
+        threading.Timer(_seconds(), os._exit, [0]).start()
+        if found := answer(_told(), *sys.argv[1:]):
+            print(json.dumps(found), flush=True)  # in ASCII, which no console's code page garbles
     finally:
         os._exit(0)  # whatever was raised: a session goes on without a brief, and `lorelog brief` names the cause
 

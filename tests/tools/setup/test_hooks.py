@@ -12,8 +12,10 @@ import yaml
 from originals import append, claude_session, turn, write
 
 from lorelog import Archive
+from lorelog.tools.capture.service import HOOK_MODULE
 from lorelog.tools.home.layout import Home
 from lorelog.tools.setup import clients, hooks, own_files, shell_lines
+from lorelog.tools.work import hook
 
 LOADERS = {"yaml": yaml.safe_load, "toml": tomllib.loads, "json": json5.loads}
 GROUPED = ("hooks", "SessionStart", -1, "hooks", 0, "command")
@@ -22,6 +24,9 @@ SKILL = ".agents/skills/lorelog/SKILL.md"
 # The user's own settings, with what is hard to keep.
 OWN = [
     ("claude-code", ".claude/settings.json", "{}"),
+    ("qwen-code", ".qwen/settings.json", ""),
+    ("qwen-code", ".qwen/settings.json", "// no more"),
+    ("hermes", ".hermes/config.yaml", "days: {2026-01-01: off}"),
     ("claude-code", ".claude/settings.json", '{"hooks": {"SessionStart": []}}'),
     ("codex", ".codex/hooks.json", '{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"mine"}]}]}}'),
     (
@@ -46,7 +51,7 @@ def dig(found, keys):
 
 
 def files(user):
-    return {path: path.read_bytes() for path in user.rglob("*") if path.is_file() and "-backup" not in path.name}
+    return {path: path.read_bytes() for path in user.rglob("*") if path.is_file()}
 
 
 def install(home, name=None, **options):
@@ -67,15 +72,22 @@ def install(home, name=None, **options):
         ("hermes", ".hermes/config.yaml", ("hooks", "pre_llm_call", 0, "command"), ["context"]),
     ],
 )
-def test_the_installed_line_prints_the_brief_whatever_the_home_is_named(name, settings, command, field, user, tmp_path):
-    home = tmp_path / 'it\'s a "home" $HOME `id` ; дом'
-    with Archive(home) as archive:
-        archive.ingest(claude_session(tmp_path, turn(1, "user", "Mend the pelican's cart")))
+def test_each_tool_finds_the_brief_where_it_looks(name, settings, command, field, archive, home, user):
+    archive.ingest(claude_session(user, turn(1, "user", "Mend the pelican's cart")))
     install(home, name)
     line = dig(LOADERS[settings.rpartition(".")[2]]((user / settings).read_text()), command)
-    told = json.dumps({"cwd": "/code/shop", "session_id": "1"})
-    printed = subprocess.run(line, shell=True, input=told, capture_output=True, text=True).stdout
-    assert "Mend the pelican's cart" in dig(json.loads(printed), field)
+    arguments = shlex.split(line.partition(HOOK_MODULE)[2].partition(" 2>")[0])
+    assert "Mend the pelican's cart" in dig(hook.answer({"cwd": "/code/shop", "session_id": "1"}, *arguments), field)
+
+
+def test_the_installed_line_prints_the_brief_whatever_the_home_is_named(user, tmp_path):
+    home = tmp_path / 'it\'s a "home" $HOME `id` ; дом'
+    with Archive(home) as archive:
+        archive.ingest(claude_session(tmp_path, turn(1, "user", "Почини тележку")))
+    install(home, "codex")
+    line = dig(json.loads((user / ".codex/hooks.json").read_text()), GROUPED)
+    printed = subprocess.run(line, shell=True, input=b'{"cwd": "/code/shop"}', capture_output=True).stdout
+    assert "Почини тележку" in dig(json.loads(printed), NESTED)
 
 
 @pytest.mark.parametrize("name", sorted({one.name for one in clients.known() if one.hook or one.skills}))
@@ -90,12 +102,14 @@ def test_a_second_run_changes_nothing_and_removing_leaves_no_file(name, home, us
 @pytest.mark.parametrize(("name", "settings", "before"), OWN)
 def test_the_users_settings_come_back_byte_for_byte(name, settings, before, home, user):
     path = write(user / settings, before)
+    clients.register(Home(home), name, write=True)
     assert set(install(home, name)) == {"add"} and b"lorelog" in path.read_bytes()
     letters = iter(path.read_bytes().decode())
     assert all(letter in letters for letter in before)
     assert path.with_name(f"{path.name}.lorelog-backup").read_bytes().decode() == before
     install(home, name, remove=True)
-    assert files(user) == {path: before.encode()}
+    clients.register(Home(home), name, remove=True, write=True)
+    assert files(user) == {path: before.encode()} and list(user.rglob("*")) == [path.parent, path]
 
 
 @pytest.mark.parametrize(("name", "settings", "before"), [one for one in OWN if "mine" in one[2]])
@@ -104,11 +118,54 @@ def test_a_moved_home_replaces_the_hook_and_later_edits_stay(name, settings, bef
     install(tmp_path / "first", name)
     append(path, comment)
     assert "update" in install(home, name)
-    assert not any(str(tmp_path / "first").encode() in text for text in files(user).values())
-    for backup in user.rglob("*-backup*"):
+    for backup in path.parent.glob(f"{path.name}.lorelog-backup*"):
         backup.unlink()
+    assert not any(str(tmp_path / "first").encode() in text for text in files(user).values())
     install(home, name, remove=True)
+    path.with_name(f"{path.name}.lorelog-backup").unlink()
     assert files(user) == {path: (before + comment).encode()}
+
+
+def test_a_link_stays_a_link_and_a_read_only_file_as_it_is(home, user):
+    kept, link = write(user / "dotfiles/codex.json", "{}"), user / ".codex/hooks.json"
+    link.parent.mkdir()
+    link.symlink_to(kept)
+    kept.chmod(0o444)
+    assert "read-only" in hooks.install(Home(home), "codex")[0].cause
+    assert install(home, "codex")[0] == "failed" and kept.read_text() == "{}"
+    kept.chmod(0o640)
+    assert install(home, "codex")[0] == "add" and HOOK_MODULE in kept.read_text()
+    install(home, "codex", remove=True)
+    assert link.is_symlink() and kept.stat().st_mode & 0o777 == 0o640 and set(files(user)) == {kept, link}
+
+
+def test_a_variable_that_the_user_put_before_the_command_stays(home, user):
+    install(home, "codex")
+    path = user / ".codex/hooks.json"
+    write(path, path.read_text().replace('"command": "', '"command": "LORELOG_HOOK_SECONDS=4 '))
+    assert set(install(home, "codex")) == {"none"}
+
+
+def test_a_toml_table_is_found_after_it_was_indented_and_commented(home, user):
+    path = write(user / ".kimi-code/config.toml", "a = 1\n")
+    install(home, "kimi")
+    write(path, path.read_text().replace("]]\n", "]] # brief\n\n  # why\n  ") + "\n# next\n[b]\n")
+    assert install(home, "kimi", remove=True)[0] == "remove" and path.read_text() == "a = 1\n\n# next\n[b]\n"
+
+
+def test_droids_hook_is_removed_also_after_the_user_has_begun_a_list_that_hides_it(home, user):
+    install(home, "droid")
+    path = write(user / ".factory/hooks.json", '{"SessionStart": []}')
+    install(home, "droid")
+    install(home, "droid", remove=True)
+    assert list(files(user)) == [path]
+
+
+def test_a_skill_that_the_user_edited_is_backed_up(home, user):
+    install(home, "zed")
+    append(user / SKILL, "mine")
+    install(home, "zed", remove=True)
+    assert [text[-4:] for text in files(user).values()] == [b"mine"]
 
 
 def test_what_the_user_added_to_lorelogs_group_stays(home, user):
@@ -129,7 +186,14 @@ def test_settings_that_cannot_be_read_are_left_alone(before, lorelog, user):
     path = write(user / ".claude/settings.json", before)
     before = path.read_bytes()
     assert "cannot be read" in lorelog("setup", "claude-code", "--yes", code=1).stderr
-    assert path.read_bytes() == before
+    lorelog("setup", "claude-code", "--remove", "--yes")  # it holds nothing to remove
+    assert files(user) == {path: before}
+
+
+def test_a_client_that_fails_only_when_it_is_written_is_named(lorelog, user):
+    write(user / ".cursor", "not a folder")
+    done = lorelog("setup", "cursor", "--yes", "--no-hooks", code=1)
+    assert "mcp.json is left as it is" in done.stderr and "except" in done.stdout
 
 
 def test_a_skill_that_is_not_lorelogs_is_neither_replaced_nor_removed(home, user):
@@ -157,7 +221,7 @@ def test_setup_shows_hooks_asks_about_them_and_removes_them_alone(lorelog, user)
     settings = write(user / ".claude/settings.json", "{}")
     planned = lorelog.json("setup", "--dry-run")["hooks"]
     assert [(one["kind"], one["action"]) for one in planned] == [("hook", "add"), ("skill", "add")]
-    lorelog("setup", "claude-code", input="y\nn\n")
+    assert "left as they are" in lorelog("setup", "claude-code", input="y\nn\n").stdout
     lorelog("setup", "--yes", "--no-service", "--no-hooks")
     assert settings.read_text() == "{}"
     connected = files(user)

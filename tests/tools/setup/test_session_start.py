@@ -10,6 +10,7 @@ from lorelog.eventlog import locks
 from lorelog.eventlog.dialogue import QUOTED_END, QUOTED_MARK
 from lorelog.tools.capture import service
 from lorelog.tools.home.layout import Home
+from lorelog.tools.work import hook
 
 ASKED, KEY = "Mend the pelican's cart", "sk-" + "a1B2" * 8
 SHOP = {"cwd": "/code/shop"}
@@ -22,15 +23,18 @@ def worked(archive, user):
     return archive
 
 
-def words(home, *more, client="codex"):
-    return service.hook_command(Home(home), client, "context", *more)
+def words(home):
+    return service.hook_command(Home(home), "codex", "context")
 
 
-def brief(home, told=SHOP, *more, client="codex", **options):
-    given = told if isinstance(told, bytes) else json.dumps(told).encode()
-    done = subprocess.run(words(home, *more, client=client), input=given, capture_output=True, timeout=60, **options)
+def brief(home, told=SHOP, *flags, client="codex"):
+    return (hook.answer(told, str(home), client, "context", *flags) or {}).get("context", "")
+
+
+def printed(home, given, **options):
+    done = subprocess.run(words(home), input=given, capture_output=True, timeout=60, **options)
     assert (done.returncode, done.stderr) == (0, b"")
-    return json.loads(done.stdout)["context"] if done.stdout else ""
+    return done.stdout.decode("ascii")
 
 
 def test_the_brief_is_masked_and_within_the_clients_share(worked, lorelog, home):
@@ -55,49 +59,58 @@ def test_only_the_users_new_session_gets_it(told, is_given, worked, home):
     assert (ASKED in brief(home, SHOP | told)) == is_given
 
 
-def test_a_hook_that_runs_with_every_prompt_gives_it_once(worked, home):
-    given = [bool(brief(home, SHOP | {"session_id": session}, "once")) for session in "aaba"]
+def test_a_hook_that_runs_with_every_prompt_gives_it_once_and_keeps_no_ids(worked, home):
+    given = [bool(brief(home, SHOP | {"session_id": f"session-{name}"}, "once")) for name in "aaba"]
     assert given == [True, False, True, False]
+    assert "session" not in (home / "state/briefed-sessions").read_text()
 
 
-@pytest.mark.parametrize("told", [b"", b"not json", b"[1]", b"\xff", b"{}"])
-def test_without_a_folder_it_takes_its_own(told, archive, home, user, tmp_path):
-    archive.ingest(claude_session(user, turn(1, "user", ASKED, cwd=str(tmp_path))))
-    assert ASKED in brief(home, told, cwd=tmp_path)
+def test_the_users_own_folder_is_no_project(archive, home, user):
+    archive.ingest(claude_session(user, turn(1, "user", ASKED, cwd=str(user / "shop"))))
+    given = [bool(brief(home, {"cwd": str(folder)})) for folder in (user / "shop", user, user.parent, "/")]
+    assert given == [True, False, False, False]
 
 
-@pytest.mark.parametrize("told", [b"", json.dumps(SHOP).encode()])
-def test_it_does_not_wait_for_stdin_to_close(told, worked, home):
-    with subprocess.Popen(words(home), stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as hook:
-        hook.stdin.write(told)
-        assert (hook.wait(60), b"pelican" in hook.stdout.read()) == (0, bool(told))
+def test_without_a_folder_it_takes_its_own(archive, home, user):
+    (shop := user / "shop").mkdir()
+    archive.ingest(claude_session(user, turn(1, "user", ASKED, cwd=str(shop))))
+    assert ASKED in printed(home, b"\xff not json", cwd=shop)
+
+
+def test_it_waits_for_what_the_tool_says_but_not_for_stdin_to_close(worked, home):
+    with subprocess.Popen(words(home), stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as running:
+        running.stdin.write(b'{"cwd": ')
+        with pytest.raises(subprocess.TimeoutExpired):
+            running.wait(0.6)
+        running.stdin.write(b'"/code/shop"}')
+        assert running.wait(60) == 0 and b"pelican" in running.stdout.read()
 
 
 def test_it_makes_no_home(home):
     assert brief(home, SHOP | {"session_id": "a"}, "once") == brief(home) == "" and not home.exists()
 
 
-def test_broken_settings_and_odd_input_give_nothing(worked, home):
-    assert brief(home, {"cwd": 5}) == brief(home, SHOP, "once") == ""
+def test_a_failure_gives_nothing(worked, home):
     write(home / "config.toml", "[clients")
-    assert brief(home) == ""
+    assert printed(home, json.dumps(SHOP).encode()) == ""
 
 
-def test_it_gives_up_on_an_index_that_is_being_rebuilt(worked, lorelog, home, monkeypatch):
+def test_it_gives_up_on_an_index_that_is_being_rebuilt(worked, home, monkeypatch):
     worked.close()
     for path in (home / "index").glob("lorelog.db*"):
         path.unlink()
-    with locks.hold(Home(home).lock("index")), monkeypatch.context() as usual:
-        usual.delenv("LORELOG_HOOK_SECONDS")
-        assert brief(home) == ""
-    assert lorelog.json("rebuild", "--check")["ok"] and ASKED in brief(home)
+    monkeypatch.setenv("LORELOG_HOOK_SECONDS", "0.6")
+    with locks.hold(Home(home).lock("index")):
+        assert printed(home, json.dumps(SHOP).encode()) == ""
+    assert ASKED in brief(home)
 
 
-def test_it_loads_neither_the_command_line_nor_the_facade(worked, home):
+def test_it_loads_only_what_a_brief_needs(worked, home):
     python, *rest = words(home)
     done = subprocess.run([python, "-X", "importtime", *rest], input=json.dumps(SHOP), capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "apsw" in loaded and loaded.isdisjoint({"click", "lorelog.tools.archive", "lorelog.tools.setup"})
+    assert ASKED in done.stdout and "apsw" in loaded
+    assert loaded.isdisjoint({"click", "lorelog.tools.archive", "lorelog.tools.setup", "lorelog.tools.work.git"})
 
 
 def gemini(user, text, typed):
