@@ -52,13 +52,13 @@ def own(hook: Hook, text: str) -> list[tuple[_Place, Entry]]:
 def _json(hook: Hook, text: str, place: _Place | None, entry: Entry | None) -> str:
     if place and entry:
         return jsonc.put(text, (*hook.section, *place), hook.command_key, entry[hook.command_key])
-    listed = _listed(hook, text)
-    if place:
+    listed = jsonc.mapping(jsonc.loads(text), hook.section[:-1]).get(hook.section[-1])
+    if place and listed:
         is_alone = hook.is_grouped and len(listed[int(place[0])]["hooks"]) == 1
         keys = (*hook.section, *(place[:1] if is_alone else place))
         return jsonc.drop(text, keys[:-1], keys[-1])
     item = {"hooks": [entry]} if hook.is_grouped else entry
-    if listed:  # at the end, since Codex knows the hooks that the user trusts by their numbers
+    if isinstance(listed, list):  # at the end, since Codex knows the hooks that the user trusts by their numbers
         text = jsonc.append(text, hook.section, item)
     else:
         text = jsonc.put(text, hook.section[:-1], hook.section[-1], [item])

@@ -45,6 +45,8 @@ def loads(text: str, *, json5: bool = False) -> Any:
     words = [token[1] for token in _tokens(text)]
     if json5:
         words = [_quoted(word, is_key=following == ":") for word, following in pairwise([*words, ""])]
+    if any(word in ("{", "[") and following == "," for word, following in pairwise(words)):
+        raise ValueError("a comma has nothing before it")
     kept = [word for word, following in pairwise([*words, ""]) if word != "," or following not in ("}", "]")]
     return json.loads(" ".join(kept) or "{}")
 

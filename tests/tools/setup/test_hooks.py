@@ -24,6 +24,7 @@ SKILL = ".agents/skills/lorelog/SKILL.md"
 # The user's own settings, with what is hard to keep.
 OWN = [
     ("claude-code", ".claude/settings.json", "{}"),
+    ("qwen-code", ".qwen/settings.json", '{"hooks": {"SessionStart": [ // mine, later\n]}}'),
     ("qwen-code", ".qwen/settings.json", ""),
     ("qwen-code", ".qwen/settings.json", "// no more"),
     ("hermes", ".hermes/config.yaml", "days: {2026-01-01: off}"),
@@ -181,19 +182,19 @@ def test_what_the_user_added_to_lorelogs_group_stays(home, user):
     assert dig(json.loads(path.read_text()), GROUPED[:-2]) == [{"command": "mine"}]
 
 
-@pytest.mark.parametrize("before", ['{"hooks": ', "[]", '{"hooks": []}', '{"hooks": {"SessionStart": [1]}}', b"\xff"])
-def test_settings_that_cannot_be_read_are_left_alone(before, lorelog, user):
+@pytest.mark.parametrize("before", ['{"hooks": ', "{,}", '{"hooks": []}', '{"hooks": {"SessionStart": [1]}}', b"\xff"])
+def test_settings_that_cannot_be_read_are_left_alone(before, home, user):
     path = write(user / ".claude/settings.json", before)
     before = path.read_bytes()
-    assert "cannot be read" in lorelog("setup", "claude-code", "--yes", code=1).stderr
-    lorelog("setup", "claude-code", "--remove", "--yes")  # it holds nothing to remove
+    assert install(home, "claude-code") == ["failed", "add"]
+    assert install(home, "claude-code", remove=True) == ["remove"]  # the skill: the settings hold nothing to remove
     assert files(user) == {path: before}
 
 
 def test_a_client_that_fails_only_when_it_is_written_is_named(lorelog, user):
     write(user / ".cursor", "not a folder")
-    done = lorelog("setup", "cursor", "--yes", "--no-hooks", code=1)
-    assert "mcp.json is left as it is" in done.stderr and "except" in done.stdout
+    done = lorelog("setup", "cursor", "--yes", code=1)
+    assert "mcp.json is left" in done.stderr and "hooks.json is left" in done.stderr and "except" in done.stdout
 
 
 def test_a_skill_that_is_not_lorelogs_is_neither_replaced_nor_removed(home, user):
