@@ -4,9 +4,12 @@ python tests/benchmarks/sessions.py SESSIONS FOLDER [--copies 40]
 """
 
 import argparse
+import json
 import re
+import shlex
 import shutil
 import statistics
+import sys
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -14,7 +17,10 @@ from pathlib import Path
 from measuring import LORELOG, isolate, megabytes, process, row
 
 from lorelog import Archive
+from lorelog.tools.capture import service
+from lorelog.tools.home.layout import Home
 
+LIBRARIES = "import apsw, msgspec, Stemmer, zstandard"
 IDS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=agent-)[0-9a-f]{7,}")
 
 
@@ -63,7 +69,9 @@ def main():
         )
     file = paths.most_common(1)[0][0]
     row(f"import of {megabytes(originals):.0f} MB, {items:,} items", f"{seconds:.0f} s, {peak:.0f} MB", "")
-    row("`--version`", median(LORELOG, "--version"), "")
+    hook = shlex.join(service.hook_command(Home(home), "codex", "context"))
+    told = f"echo {shlex.quote(json.dumps({'cwd': project}))} | {hook} | grep -q 'Last request'"
+    row("the hook", median("sh", "-c", told), "only its libraries: " + median(sys.executable, "-c", LIBRARIES))
     for name, words, sought in (
         ("`brief`", ["brief", "--project", project], None),
         ("`blame`, the most touched file", ["blame", file], file),

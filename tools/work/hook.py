@@ -3,6 +3,7 @@
 It prints the brief of the session's folder as JSON, under FIELD, or else nothing. It never fails and never waits long.
 """
 
+import gc
 import json
 import os
 import sys
@@ -53,13 +54,14 @@ def _is_first_prompt(home: Home, session: str) -> bool:
     return True
 
 
-def _brief(home: Home, client: str, folder: str) -> str:
+def _brief(home: Home, client: str, folder: str, but: str) -> str:
     # The user's own folder and those above it hold every project, and are none.
     if Path.home().resolve().is_relative_to(os.path.realpath(folder)):
         return ""
     # Loaded only now: under the watchdog, and not at all for a prompt that gets no brief.
     store = import_module("lorelog.tools.home.store").Store(home)
-    return str(import_module("lorelog.tools.work.briefing").brief_for(store, client, {"project": folder}).text)
+    briefing = import_module("lorelog.tools.work.briefing")
+    return str(briefing.brief_for(store, client, {"project": folder}, but=but).text)
 
 
 def answer(told: Told, path: str, client: str, field: str, *flags: str) -> dict[str, object] | None:
@@ -69,7 +71,9 @@ def answer(told: Told, path: str, client: str, field: str, *flags: str) -> dict[
     if "once" in flags and not _is_first_prompt(home, told["session_id"]):
         return None
     folder = next(iter(told.get("workspace_roots") or ()), None) or told.get("cwd") or os.getcwd()
-    if not (text := _brief(home, client, os.path.abspath(folder))):
+    # A watcher may have its first prompt already. Only after compacting does a session want to hear of itself.
+    own = "" if told.get("source") == "compact" else str(told.get("session_id") or "")
+    if not (text := _brief(home, client, os.path.abspath(folder), own)):
         return None
     is_nested = field == "hookSpecificOutput"
     return {field: {"hookEventName": "SessionStart", "additionalContext": text} if is_nested else text}
@@ -82,6 +86,7 @@ def _seconds() -> float:
 
 
 def main() -> None:
+    gc.disable()  # it lives for a moment
     try:
         # Ending at any moment is safe: the log is only read, and the index is written in transactions.
         threading.Timer(_seconds(), os._exit, [0]).start()

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from originals import claude_session, codex_said, lines, rollout, turn, write
+from originals import SESSION, claude_session, codex_said, lines, rollout, turn, write
 
 from lorelog.eventlog import locks
 from lorelog.eventlog.dialogue import QUOTED_END, QUOTED_MARK
@@ -48,6 +48,8 @@ def test_the_brief_is_masked_and_within_the_clients_share(worked, lorelog, home)
     [
         *(({"source": source}, True) for source in ("startup", "new", "clear", "compact")),
         ({"source": "resume"}, False),
+        ({"source": "startup", "session_id": SESSION}, False),
+        ({"source": "compact", "session_id": SESSION}, True),
         ({"cwd": "", "workspace_roots": ["/code/shop"]}, True),
         ({"cursor_version": "3"}, False),
         ({"extra": {"is_first_turn": True, "platform": "cli"}}, True),
