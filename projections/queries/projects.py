@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from lorelog.eventlog.patterns import lazy
 from lorelog.projections.queries import repositories
@@ -36,9 +36,7 @@ class Projects:
     def __init__(self, view: View) -> None:
         self.view = view
         self._roots: dict[str, str] = {}
-
-    def _marks(self, topic: str) -> dict[str, str]:
-        return {chat: value for chat, _, value in self.view.marks(topic)}
+        self._marks = cache(lambda topic: {chat: value for chat, _, value in view.marks(topic)})
 
     @cached_property
     def folders(self) -> dict[str, str]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.text import words
 
-_JOINT = re.compile(r"(?<=[a-zа-я0-9])(?=[A-ZА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)|(?<=\d)(?=[a-z]{3})")
+_JOINT = lazy(r"(?<=[a-zа-я0-9])(?=[A-ZА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)|(?<=\d)(?=[a-z]{3})")
 # Every identifier has one of these, which are quicker to look for.
-_HINT = re.compile(r"[a-zа-я0-9][A-ZА-Я]|[A-Z][A-Z][a-z]|[a-z]\d|\d[a-z]|\\[nt]")
+_HINT = lazy(r"[a-zа-я0-9][A-ZА-Я]|[A-Z][A-Z][a-z]|[a-z]\d|\d[a-z]|\\[nt]")
 _LONGEST = 80
 
 
