@@ -114,7 +114,7 @@ def test_commands_say_how_to_go_on(with_projects, lorelog):
     rest = lorelog("chats", "--limit", 3, "--offset", 30)
     assert (re.findall(r"chat:\S+", rest.stdout), rest.stderr) == ([one.ref for one in with_projects.chats()[30:]], "")
     middle = lorelog("projects", "--limit", 1, "--offset", 1, "--json")
-    assert re.findall(r"/code/p\d", middle.stdout) == ["/code/p1"] and "add --offset 2." in middle.stderr
+    assert re.findall(r'"project":"(.*?)"', middle.stdout) == ["/code/p1"] and "add --offset 2." in middle.stderr
 
 
 def test_agents_are_told_how_to_go_on(with_projects, lorelog):
