@@ -172,6 +172,14 @@ class ActionProposed(Proposed, frozen=True, kw_only=True, tag="action_proposed")
     pass
 
 
+class NoteProposed(Proposed, frozen=True, kw_only=True, tag="note_proposed"):
+    pass
+
+
+class QuoteGiven(Proposed, frozen=True, kw_only=True, tag="quote_given"):
+    """Words that an agent cites as evidence. They are an item of their own, so that they can be erased alone."""
+
+
 class ProposalDecided(Event, frozen=True, kw_only=True, tag="proposal_decided"):
     ref: str
     accepted: bool

@@ -26,6 +26,6 @@ def flaw(event: Event) -> str | None:
             return "its ref is not that of a message"
         if abs(event.seq) > LARGEST:
             return "its number has more than 64 bits"
-    elif hasattr(event, "ref") and refs.kind(event.ref) not in (*refs.KINDS, "folder"):
+    elif hasattr(event, "ref") and refs.kind(event.ref) not in (*refs.KINDS, refs.QUOTE, "folder"):
         return "its ref is of no known kind"
     return None

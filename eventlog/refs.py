@@ -11,6 +11,8 @@ MEETING_SOURCE = "meeting"
 ENTRY_SOURCE = "lorelog"
 ENTRY_KINDS = ("note", "task", "memory", "fact", "action", "organization", "project", "meeting")
 KINDS = ("msg", "chat", "contact", "document", "person", *ENTRY_KINDS)
+# Only the evidence of an entry names one.
+QUOTE = "quote"
 # A ref within a text.
 PATTERN = rf"(?:{'|'.join(KINDS)}):[\w%@+=/.-]*[\w=-]"
 LOCAL = "local"
@@ -76,6 +78,11 @@ def sender_of(message_ref: str, sender: str) -> str:
 
 def person_of(contact_ref: str) -> str:
     return f"person:{short_id(contact_ref, length=8)}"
+
+
+def project(name_key: str) -> str:
+    """Of the entry that stands for a project folder, whether or not it has been written."""
+    return f"project:{short_id('project', name_key, length=8)}"
 
 
 def place(folder: str, path: str) -> str:

@@ -6,6 +6,7 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
+from lorelog.projections.queries import quotes
 from lorelog.projections.queries.links import Graph
 from lorelog.projections.queries.selection import superseded
 from lorelog.projections.queries.view import IN_CHAT, Item, View
@@ -16,7 +17,7 @@ OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted")
 
 
 class Evidence(msgspec.Struct):
-    """`text` is what was cited; `state` is unchanged, edited or deleted."""
+    """`text` is what was cited; `state` is unchanged, edited, deleted, or quoted: no message has those words so far."""
 
     ref: str
     state: str
@@ -70,7 +71,15 @@ class Entries:
             return "done" if item.details.done else "open"
         return "confirmed"
 
+    def _quoted(self, ref: str) -> Evidence:
+        if said := quotes.source(self.view, ref):
+            return Evidence(said.ref, "unchanged", said.text, said.author or None, sql.moment(said.ts))
+        quote = self.view.item(ref)
+        return Evidence(ref, "quoted", quote.text, None, sql.moment(quote.ts)) if quote else Evidence(ref, "deleted")
+
     def _evidence(self, ref: str, cited_at: int) -> Evidence:
+        if quotes.is_quote(ref):
+            return self._quoted(ref)
         item = self.view.item(ref)
         if item is None:
             return Evidence(ref, "unchanged" if self.graph.canonical(ref) else "deleted")
@@ -81,12 +90,15 @@ class Entries:
 
     def _shown(self, targets: tuple[str, ...]) -> list[str]:
         """A limited reader does not learn the refs of things outside its scope."""
-        return [ref for ref in targets if ref and (not self.view.scope.is_limited or self.graph.canonical(ref))]
+        if not self.view.scope.is_limited:
+            return list(filter(None, targets))
+        return [ref for ref in targets if ref and self.graph.canonical(quotes.tied(self.view, ref))]
 
     def describe(self, item: Item) -> Entry:
         details, rows = item.details, self.view.versions(item)
         evidence = self._shown(details.evidence)
         first_cited = {ref: min(row.since for row in [*rows, item] if ref in row.details.evidence) for ref in evidence}
+        cited = {one.ref: one for one in (self._evidence(ref, clock) for ref, clock in first_cited.items())}
         newer = self.view.by_id([self._newer[item.ref]]) if item.ref in self._newer else {}
         return Entry(
             ref=item.ref,
@@ -95,8 +107,8 @@ class Entries:
             status=self.status(item),
             ts=sql.moment(item.ts),
             about=self._shown(details.about),
-            evidence=evidence,
-            cited=[self._evidence(ref, clock) for ref, clock in first_cited.items()],
+            evidence=list(cited),
+            cited=list(cited.values()),
             members=self._shown(details.members),
             client=next((row.details.client for row in rows if row.details.client), None),
             due=details.due or None,

@@ -7,7 +7,7 @@ from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, ItemsErased
 from lorelog.projections import sql
-from lorelog.projections.queries import chats
+from lorelog.projections.queries import chats, quotes
 from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
@@ -63,6 +63,9 @@ class Plan:
         elif not erasures.was_erased(view.db, ref):  # otherwise this is an interrupted erasure, run again
             raise NotFound.of(ref)  # a title or a part of a ref is too loose for what cannot be undone
 
+    def add_quotes(self) -> None:
+        self.keys.update(list(quotes.held_by(self.view, self.keys)))
+
     def _cover(self, column: str, values: Iterable[int]) -> None:
         condition = f"i.{column} IN {sql.listed(values)}"
         self._conditions.append(condition)
@@ -77,6 +80,7 @@ class Plan:
                 self.keys.update(map(refs.key, erasures.names_of_text(item.details.path, item.text)))
             elif item.is_message and item.text:
                 self.keys.update(_wordings(item, has_ids=self._has_ids(item.source)))
+            self.keys.update(refs.key(ref) for ref in item.details.evidence if quotes.is_quote(ref))
             if item.is_message:
                 self.chats.add(item.chat)
                 self.attachments.update(item.details.attachments)

@@ -7,8 +7,9 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
-from lorelog.projections.queries import chats
+from lorelog.projections.queries import chats, quotes
 from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import mentions
 from lorelog.projections.text import words
@@ -47,9 +48,11 @@ class Graph:
             return refs.person_of(contacts[0]) if (contacts := self.people.contacts_of(ref)) else None
         if kind == "contact":
             return ref if self.people.exists(ref) else None
+        if kind == "project" and Projects(self.view).name_of(ref):
+            return ref
         return ref if self.view.item(ref) or (kind in ("chat", "meeting") and chats.get(self.view, ref)) else None
 
-    def _mentioning(self, kind: str, name: str) -> list[Item]:
+    def mentioning(self, kind: str, name: str) -> list[Item]:
         found = self.view.items("i.id IN (SELECT item FROM mentions WHERE kind = ? AND name = ?)", kind, name)
         return sorted(found, key=lambda item: item.ref)
 
@@ -85,8 +88,8 @@ class Graph:
 
     def _resolve(self, source: Item, kind: str, target: str, text: str) -> Iterator[Outgoing]:
         if kind in _BY_REF:
-            if found := self.canonical(target):
-                yield Outgoing(found, text, "resolved", kind)
+            if found := self.canonical(quotes.tied(self.view, target)):
+                yield Outgoing(found, found if quotes.is_quote(target) else text, "resolved", kind)
             elif not self.view.scope.is_limited:
                 yield Outgoing(None, text, "waiting", kind)
             return
@@ -100,7 +103,7 @@ class Graph:
         elif candidates:
             yield Outgoing(None, text, "ambiguous", kind, candidates)
         elif not document:
-            aliased = self._mentioning("alias", words.name_key(target)) if kind == "wiki" else []
+            aliased = self.mentioning("alias", words.name_key(target)) if kind == "wiki" else []
             yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
 
     def outgoing(self, item: Item) -> list[Outgoing]:
@@ -127,9 +130,11 @@ class Graph:
     def linking(self, ref: str) -> list[tuple[Item, str]]:
         """The items that link to a ref, each with the kind of its link."""
         spellings, found = self.spellings(ref), dict[str, tuple[Item, str]]()
+        if cited := self.view.item(ref):
+            spellings += quotes.taken_from(self.view, cited)
         lookups = [(kind, name) for name in set(self._names(ref)) for kind in ("wiki", "file")]
         for kind, name in [*sorted(lookups), *((kind, name) for name in spellings for kind in _BY_REF)]:
-            for item in self._mentioning(kind, name):
+            for item in self.mentioning(kind, name):
                 query = "SELECT target FROM mentions WHERE item = ? AND kind = ? AND name = ?"
                 targets = sql.column(self.view.db, query, item.id, kind, name)
                 reached = (link.target for target in targets for link in self._resolve(item, kind, target, ""))
@@ -152,7 +157,7 @@ class Graph:
         return [
             (item, link)
             for name in sql.column(self.view.db, query)
-            for item in self._mentioning("wiki", name)
+            for item in self.mentioning("wiki", name)
             for link in self.outgoing(item)
             if link.state == "ambiguous" and words.name_key(link.text) == name
         ]

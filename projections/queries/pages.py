@@ -12,6 +12,7 @@ from lorelog.projections.queries.entries import Entries, Entry
 from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Graph, Links
+from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.text.content import Kind
 
@@ -174,4 +175,6 @@ def show(view: View, name: str, context: int, version: int | None, offset: int, 
         return msgspec.structs.replace(people.profile(view, Identities(view).contacts_of(ref)), ref=ref)
     if found := view.item(ref):
         return item_page(view, found, context, version, tools=tools)
+    if refs.kind(ref) == "project":
+        raise LorelogError(f"{ref} is the project {Projects(view).name_of(ref)!r}. It has no entry yet, only a brief.")
     return chat_page(view, ref, offset, limit, tools=tools)

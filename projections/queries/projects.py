@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from functools import cache, cached_property
 
+from lorelog.eventlog import refs
 from lorelog.eventlog.patterns import lazy
 from lorelog.projections.queries import repositories
 from lorelog.projections.queries.view import View
@@ -98,6 +99,19 @@ class Projects:
             self._tops.update(dict.fromkeys([repository, *repositories.worktrees_of(repository)], repository))
             self._roots.clear()
         return checkout.repository if checkout else self.root(folder)
+
+    def roots(self) -> list[str]:
+        return sorted(set(map(self.root, set(self.folders.values()))))
+
+    def called(self, name: str) -> str | None:
+        """The name of the project that has just this name or path."""
+        wanted = words.name_key(self.around(path) if paths.is_absolute(path := as_typed(name)) else name)
+        found = (root for root in self.roots() if wanted in (words.name_key(root), words.name_key(paths.name(root))))
+        return next(map(paths.name, found), None)
+
+    def name_of(self, ref: str) -> str | None:
+        """Of the project whose entry has, or would have, this ref."""
+        return next((name for name in map(paths.name, self.roots()) if refs.project(words.name_key(name)) == ref), None)
 
     def chats_in(self, name: str) -> list[str]:
         """Of a project that is named by a path in it, or by its folder's name; failing that, by a part of that."""

@@ -15,7 +15,7 @@ from lorelog.projections.queries.masking import MASK, masked
 from lorelog.projections.queries.scope import EVERYTHING, Place, Scope
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import mentions
-from lorelog.projections.tables.items import DAY_SHIFT, ref_of
+from lorelog.projections.tables.items import DAY_SHIFT, QUOTES, ref_of
 from lorelog.projections.tables.mentions import Mention
 from lorelog.projections.text import content, words
 from lorelog.projections.text.content import Details, Kind
@@ -147,7 +147,8 @@ class View:
             for topic in ("parent", "repository")
         )
         is_agent, found = cache(self.catalog.is_agent), {}
-        for chat, ref, source in sql.rows(self.db, "SELECT id, ref, source FROM chats"):
+        # A quote may be from any chat.
+        for chat, ref, source in sql.rows(self.db, "SELECT id, ref, source FROM chats WHERE ref != ?", QUOTES):
             line = [ref]
             while (parent := parents.get(line[-1])) and parent not in line:
                 line.append(parent)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lorelog.eventlog import flaws, kept, refs
-from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, Proposed
+from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, Proposed, QuoteGiven
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection, Version, declared, marks
@@ -21,7 +21,7 @@ from lorelog.projections.text.content import IS_SEARCHED, Kind
 # An id starts with the day of the item, so date filters are ranges of ids. A shelf is a run of ids within a day.
 DAY_SHIFT = 24
 SHELF_SHIFT = 10
-ENTRIES = "lorelog:entries"
+ENTRIES, QUOTES = "lorelog:entries", "lorelog:quotes"
 DAY_MS = 86_400_000
 _FORGOTTEN_AT_ONCE = 5000
 
@@ -72,6 +72,8 @@ def ref_of(kind: Kind, chat: str, name: str) -> str:
 def container(event: ItemEvent) -> str:
     if isinstance(event, MessageSeen):
         return refs.chat_of(event.ref)
+    if isinstance(event, QuoteGiven):
+        return QUOTES
     return f"folder:{event.folder}" if isinstance(event, NoteEdited) else ENTRIES
 
 

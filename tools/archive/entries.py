@@ -1,27 +1,31 @@
 """Writing entries and tags, proposing, and deciding on proposals."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.eventlog.events import (
     ActionProposed,
     EntryWritten,
     Event,
     FactProposed,
     MemoryProposed,
+    NoteProposed,
     ProposalDecided,
+    QuoteGiven,
     TagSet,
 )
-from lorelog.projections.queries import entries, pages
+from lorelog.projections.queries import entries, pages, quotes, subjects
 from lorelog.projections.queries.entries import Entry
-from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Graph
+from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import erasures
 from lorelog.projections.text import moments, words
@@ -30,27 +34,53 @@ from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import AsOf, Store
 
 MAX_PROPOSAL_CHARACTERS = 10_000
+MAX_NOTE_CHARACTERS = 100_000
 MAX_OPEN_PROPOSALS = 5000
 MAX_REFS = 100
-_PROPOSALS = {"fact": FactProposed, "memory": MemoryProposed, "action": ActionProposed}
+_PROPOSALS = {"fact": FactProposed, "memory": MemoryProposed, "action": ActionProposed, "note": NoteProposed}
+_QUOTATION_MARKS = "\"'“”„«»‘’"
+# More words than this are a quotation, even if a chat's title has them.
+_LONGEST_NAME = 3
 
 
 class Proposal(msgspec.Struct):
     ref: str
     status: str
     repeated: bool
+    # How many of its quotations no message has so far.
+    untied: int = 0
+
+
+def _few(names: Sequence[str]) -> Sequence[str]:
+    if len(names) > MAX_REFS:
+        raise BadRequest(f"{len(names)} refs were given, and the limit is {MAX_REFS}. Name the most telling ones.")
+    return names
 
 
 def _existing(view: View, names: Sequence[str]) -> tuple[str, ...]:
-    if len(names) > MAX_REFS:
-        raise BadRequest(f"{len(names)} refs were given, and the limit is {MAX_REFS}. Name the most telling ones.")
+    return tuple(dict.fromkeys(subjects.resolve(view, name) for name in _few(names)))
 
-    def resolved(name: str) -> str:
-        if refs.kind(name) not in refs.KINDS and Identities(view).called(name):
-            return refs.person_of(Identities(view).one(name)[0])
-        return pages.resolve(view, name)
 
-    return tuple(dict.fromkeys(map(resolved, names)))
+def _quotation(view: View, given: str) -> str | None:
+    """The words, if that is what a piece of evidence is."""
+    bare = given.strip().strip(_QUOTATION_MARKS).strip()
+    if re.fullmatch(refs.PATTERN, bare):
+        return None
+    if bare == given.strip() and len(bare.split()) <= _LONGEST_NAME:
+        with suppress(NotFound):
+            subjects.resolve(view, bare)
+            return None
+    if len(words.split(bare)) < quotes.FEWEST_WORDS or len(bare) > MAX_PROPOSAL_CHARACTERS:
+        step = "Give a ref from a search, or the user's whole sentence."
+        raise BadRequest(f"{bare[:80]!r} is no ref, and too {'long' if bare[200:] else 'short'} to quote. {step}")
+    return bare
+
+
+def _project_entries(view: View, about: Sequence[str]) -> list[EntryWritten]:
+    """A project folder gets its entry when the user first says that something is about it."""
+    unwritten = (ref for ref in about if refs.kind(ref) == "project" and not view.item(ref))
+    names = {ref: Projects(view).name_of(ref) for ref in unwritten}
+    return [EntryWritten(ref=ref, ts=datetime.now(UTC), text=name) for ref, name in names.items() if name]
 
 
 def _words(text: str) -> str:
@@ -87,7 +117,7 @@ class Entries:
         return self._store.read(lambda view: entries.Entries(view).describe(pages.item(view, ref)))
 
     def _write(self, entry: EntryWritten, *also: Event) -> Entry:
-        self._store.record(entry, *also)
+        self._store.record(*self._store.read(lambda view: _project_entries(view, entry.about)), entry, *also)
         self._meaning.catch_up_if_small()
         return self.get(entry.ref)
 
@@ -146,13 +176,18 @@ class Entries:
         return self._write(_as_event(item, text=text, due=due, done=done, members=members))
 
     def propose(self, kind: str, text: str, evidence: Sequence[str], about: Sequence[str] = ()) -> Proposal:
+        """Each piece of evidence is a ref or a quotation. A quotation is tied to its message once that is imported."""
         if kind not in _PROPOSALS:
-            raise BadRequest("The kind must be memory, fact or action.")
-        if len(_words(text)) > MAX_PROPOSAL_CHARACTERS:
-            raise BadRequest(f"A proposal may have {MAX_PROPOSAL_CHARACTERS:,} characters. Shorten it.")
-        if not evidence:
-            raise BadRequest("A proposal needs evidence: the refs of what it rests on. Find them with a search.")
-        cited, subjects = self._refs(evidence), self._refs(about)
+            raise BadRequest("The kind must be memory, fact, action or note.")
+        if len(_words(text)) > (most := MAX_NOTE_CHARACTERS if kind == "note" else MAX_PROPOSAL_CHARACTERS):
+            raise BadRequest(f"A proposed {kind} may have {most:,} characters. Shorten it.")
+        if not evidence and kind != "note":
+            raise BadRequest(
+                "A proposal needs evidence: refs from a search, or the user's own words in quotation marks."
+            )
+        quoted = self._store.read(lambda view: [_quotation(view, given) for given in _few(evidence)])
+        named = [given.strip(_QUOTATION_MARKS) for given, said in zip(evidence, quoted, strict=True) if not said]
+        cited, topics = self._refs(named), self._refs(about)
         # The same words get the same ref on every device, so a repeat is the same proposal.
         limited_to = self._store.client if self._store.config.client(self._store.client or "").scope.is_limited else ""
         ref = f"{kind}:{refs.short_id(kind, limited_to, ' '.join(words.fold(text).split()).rstrip('.!'), length=8)}"
@@ -164,8 +199,12 @@ class Entries:
         if entries.undecided(everything) >= MAX_OPEN_PROPOSALS:
             step = "Propose no more until they are reviewed."
             raise LorelogError(f"{MAX_OPEN_PROPOSALS:,} proposals are waiting for the user. {step}")
-        self._store.record(_PROPOSALS[kind](ref=ref, ts=datetime.now(UTC), text=text, evidence=cited, about=subjects))
-        return Proposal(ref, "proposed", False)
+        now = datetime.now(UTC)
+        texts = {f"{refs.QUOTE}:{refs.short_id(ref, said, length=8)}": said for said in quoted if said}
+        proposal = _PROPOSALS[kind](ref=ref, ts=now, text=text, evidence=(*cited, *texts), about=topics)
+        self._store.record(*(QuoteGiven(ref=quote, ts=now, text=said) for quote, said in texts.items()), proposal)
+        waiting = self._store.read(lambda view: sum(quotes.source(view, quote) is None for quote in texts))
+        return Proposal(ref, "proposed", False, waiting)
 
     def proposals(self, status: str = "proposed", as_of: AsOf = None) -> Sequence[Entry]:
         found = self.list(status="all" if status == "accepted" else status, as_of=as_of)

@@ -80,6 +80,7 @@ def _plan(view: View, names: Sequence[str]) -> erasing.Plan:
         if not (source in sources or chats.has_source(view, source) or (adapter and adapter.kind == "contacts")):
             raise NotFound.of(name)
         plan.add_source(source)
+    plan.add_quotes()
     _bar_echoes(view, plan)
     return plan
 

@@ -15,6 +15,8 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.cli.output import bold, dim, indented, line, notes, safe, table
 from lorelog.tools.copies.transcripts import plural
 
+_QUOTED = "as the agent quoted it: no message in the archive has these words so far"
+
 
 def ref(text: str) -> str:
     return click.style(line(text), fg="cyan")
@@ -93,7 +95,8 @@ def entry(shown: Entry, *, with_evidence: bool = False) -> Iterator[str]:
         if targets:
             yield f"  {dim(label + ':')} {' '.join(map(ref, targets))}"
     for cited in shown.cited:
-        change = "" if cited.state == "unchanged" else click.style(f"  {cited.state} since it was cited", fg="red")
+        state = _QUOTED if cited.state == "quoted" else f"{cited.state} since it was cited"
+        change = "" if cited.state == "unchanged" else click.style(f"  {state}", fg="red")
         yield f"  {dim('evidence:')} {ref(cited.ref)} {dim(cited.author or '')}{change}"
         if with_evidence and cited.text:
             yield indented(safe(cited.text), "    │ ")

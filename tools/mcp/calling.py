@@ -24,7 +24,7 @@ _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()}
     "include_tools": "Also tool calls, tool results and reasoning",
     "offset": "How many to skip",
     "context": "Messages before and after",
-    "evidence": "Refs of what it rests on",
+    "evidence": "Refs, or the user's exact words in quotation marks",
     "about": "Refs of what or whom it concerns",
     "budget": "Characters of passages",
     "outline": "Of an AI session: only each request with its outcome",

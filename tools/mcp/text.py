@@ -110,7 +110,7 @@ def entry(shown: Entry) -> Iterator[str]:
     newer = shown.superseded_by and f"replaced by {shown.superseded_by}"
     yield "\n" + fields(shown.ref, shown.status, when(shown.ts), shown.due and f"due {shown.due}", newer)
     yield quoted(shown.text)
-    cited = [one.ref if one.state == "unchanged" else f"{one.ref} ({one.state} since)" for one in shown.cited]
+    cited = [one.ref if one.state == "unchanged" else f"{one.ref} ({one.state})" for one in shown.cited]
     related = ("about", shown.about), ("members", shown.members), ("evidence", cited)
     yield from (f"{label}: {', '.join(refs)}" for label, refs in related if refs)
 

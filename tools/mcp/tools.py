@@ -238,18 +238,20 @@ def memex_person(archive: Archive, name: str = "", ref: str = "", as_of: str | N
 @_writing_tool
 def memex_propose(
     archive: Archive,
-    kind: Literal["memory", "fact", "action"],
+    kind: Literal["memory", "fact", "action", "note"],
     text: str,
-    evidence: Sequence[str],
+    evidence: Sequence[str] = (),
     about: Sequence[str] = (),
 ) -> Lines:
-    """Propose a memory (about the user), a fact or an action. It counts only once the user accepts it, and nothing
-    is ever sent."""
+    """Propose a memory about the user, a fact, an action or a note. It counts only once the user accepts it.
+    Nothing is ever sent."""
     found = archive.entries.propose(kind, text, evidence, about)
     if found.repeated:
         yield f"{found.ref} was already proposed, and is {found.status}. Do not propose it again."
     else:
         yield f"{found.ref} is proposed. The user can review it with `lorelog proposals list`."
+    if found.untied:
+        yield "No message has the quoted words so far. They are tied to it when it is imported, if they are exact."
 
 
 @_tool

@@ -46,7 +46,7 @@ def messages(plot):
     return list(dict.fromkeys(event.ref for event in plot.events if event.ref.startswith("msg:telegram")))
 
 
-ENTRIES = ("fact:", "task:", "project:", "memory:", "action:")
+ENTRIES = ("fact:", "task:", "project:", "memory:", "action:", "note:", "quote:")
 ERASURES = {
     "message": (erase("msg:telegram/1/77/1"), ("msg:telegram/1/77/1",)),
     "each message": (lambda archive, plot: erase(*messages(plot))(archive, plot), ("msg:telegram", CHAT)),
