@@ -14,6 +14,7 @@ from lorelog.projections.queries import chats, history, people
 from lorelog.projections.queries.entries import Entries
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.links import Graph
+from lorelog.projections.queries.roster import Person
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import journal
@@ -49,7 +50,7 @@ class Slice:
     def tallies(self) -> list[chats.Tally]:
         return [tally for tally in self.selection.tallies() if chats.is_chat(tally.source)]
 
-    def people(self) -> list[people.Person]:
+    def people(self) -> list[Person]:
         everyone = people.listed(self.view).people
         if self.is_whole:
             return everyone

@@ -10,10 +10,10 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
+from lorelog.projections.queries import counts
 from lorelog.projections.queries.family import Family, is_visible
 from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import IN_CHAT, Item, View
-from lorelog.projections.tables import items
 from lorelog.projections.text import words
 from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN
 
@@ -87,13 +87,13 @@ def title_of(view: View, item: Item) -> str:
 
 def tallies(view: View, condition: str | None = None) -> list[Tally]:
     """Latest first."""
-    query = "SELECT id, ref, source, items, last_ts FROM chats WHERE items ORDER BY last_ts DESC, ref"
-    if condition or not view.is_plain:
-        query = f"""
-            SELECT c.id, c.ref, c.source, t.count, t.last FROM (
-                SELECT i.chat, count(*) AS count, max(i.ts) AS last FROM items i
-                WHERE {IS_SEARCHED} AND {view.visible} AND {condition or 1} GROUP BY +i.chat) t
-            JOIN chats c ON c.id = t.chat ORDER BY t.last DESC, c.ref"""
+    if not (condition or view.scope.goes_by_tags):
+        return [Tally(*found) for found in counts.of_chats(view)]
+    query = f"""
+        SELECT c.id, c.ref, c.source, t.count, t.last FROM (
+            SELECT i.chat, count(*) AS count, max(i.ts) AS last FROM items i
+            WHERE {IS_SEARCHED} AND {view.visible} AND {condition or 1} GROUP BY +i.chat) t
+        JOIN chats c ON c.id = t.chat ORDER BY t.last DESC, c.ref"""
     return [Tally(*found) for found in sql.rows(view.db, query)]
 
 
@@ -211,23 +211,8 @@ class SourceTally(msgspec.Struct):
 
 def by_source(view: View, found: Sequence[Tally]) -> list[SourceTally]:
     grouped: dict[str, SourceTally] = {}
-    counts = Counter(tally.source for tally in sessions(Family(view), found) if is_chat(tally.source))
+    started = Counter(tally.source for tally in sessions(Family(view), found) if is_chat(tally.source))
     for tally in found:
-        empty = SourceTally(tally.source, counts[tally.source], 0, sql.moment(tally.last_ts))
+        empty = SourceTally(tally.source, started[tally.source], 0, sql.moment(tally.last_ts))
         grouped.setdefault(tally.source, empty).items += tally.items
     return list(grouped.values())
-
-
-def activity(view: View, days: int) -> dict[str, dict[int, int]]:
-    """Items by source and by day since 1970, for the last days on which anything happened."""
-    newest = sql.value(view.db, f"SELECT max(id) FROM items i WHERE {IS_SEARCHED} AND {view.visible}")
-    query = f"""
-        SELECT c.source, t.day, sum(t.count) FROM (
-            SELECT i.chat, i.id >> {items.DAY_SHIFT} AS day, count(*) AS count FROM items i
-            WHERE i.id >= ? AND {IS_SEARCHED} AND {view.visible} GROUP BY 2, 1) t
-        JOIN chats c ON c.id = t.chat GROUP BY 1, 2"""
-    found: dict[str, dict[int, int]] = {}
-    first = ((newest or 0) >> items.DAY_SHIFT) - days + 1
-    for source, day, count in sql.rows(view.db, query, first << items.DAY_SHIFT):
-        found.setdefault(source, {})[day] = count
-    return found

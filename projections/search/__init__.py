@@ -92,6 +92,6 @@ def _result(matches: Matches, hit: Hit, item: Item, options: Options, *, is_full
 
 
 def histogram(selection: Selection, text: str, now_ms: int, *, tools: bool = False) -> list[tuple[int, int, int]]:
-    """First day, last day and number of full matches, for equal stretches of time."""
+    """First day, last day and number of full matches, for stretches of the user's own days."""
     matches = spelling.matches(selection, text, sql.moment(now_ms), tools=tools)
-    return timeline.bars(matches) if matches.query.groups else []
+    return timeline.bars(matches, now_ms) if matches.query.groups else []

@@ -99,18 +99,8 @@ class Corpus:
         self.load(db, numbers)
         return [self.sittings[number] for number in numbers if number in self.sittings]
 
-    def days(self, db: Database) -> tuple[int, int]:
-        """The first and the last."""
-        laid_out = [self.sittings[number].day for number in self._anew & self.sittings.keys()]
-        query = (
-            f"SELECT min(day), max(day) FROM sittings i WHERE items > 0 AND id NOT IN carray(?) AND {self._condition}"
-        )
-        found = [day for day in (*laid_out, *sql.row(db, query, sql.each(self._anew))) if day is not None]
-        return min(found), max(found)
-
     def _lay_out_anew(self, selection: Selection) -> None:
         stale, self.sittings = self.sittings, {}
-        self._anew = set(stale)
         self.items -= sum(sitting.items for sitting in stale.values())
         self.length -= sum(sitting.length for sitting in stale.values())
         for number, layout in sittings.lay_out(selection.view.db, stale, selection.context) if stale else ():

@@ -1,14 +1,17 @@
 """Matches in order of time."""
 
-from collections import Counter
-from collections.abc import Iterable
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain, groupby, pairwise
 
 from lorelog.projections import sql
 from lorelog.projections.search.corpus import Postings
 from lorelog.projections.search.matching import Matches
 from lorelog.projections.sql import Database
+from lorelog.projections.tables.items import DAY_MS
 from lorelog.projections.tables.sittings import SLOT_BITS, SLOTS
+from lorelog.projections.text import days
 
 _BARS = 40
 
@@ -42,13 +45,38 @@ def openings(matches: Matches) -> Postings:
     return {number: places[:1] for number, places in matches.said_by_those_wanted(everything).items() if places}
 
 
-def bars(matches: Matches) -> list[tuple[int, int, int]]:
-    sittings = matches.corpus.sittings
-    if not matches.corpus.items:
+def _local_days(db: Database, places: Iterable[int]) -> Counter[int]:
+    query = f"SELECT ts / {days.QUARTER_HOUR_MS}, count(*) FROM items WHERE body IN carray(?) GROUP BY 1"
+    found = Counter[int]()
+    for quarter, count in sql.rows(db, query, sql.each(places)):
+        found[days.of(quarter * days.QUARTER_HOUR_MS)] += count
+    return found
+
+
+def bars(matches: Matches, now_ms: int) -> list[tuple[int, int, int]]:
+    """Dates in the future, and 1970 for no date at all, do not stretch the axis: the outer bars take them in."""
+    by_day: dict[int, list[Sequence[int]]] = defaultdict(list)
+    for number, places in (openings(matches) if matches.query.asks_only_when else matches.full).items():
+        by_day[matches.corpus.sittings[number].day].append(places)
+    if not by_day:
         return []
-    low, high = matches.corpus.days(matches.db)
-    step, counts = (high - low) // _BARS + 1, Counter[int]()
-    counted = openings(matches) if matches.query.asks_only_when else matches.full
-    for number, places in counted.items():
-        counts[(sittings[number].day - low) // step] += len(places)
-    return [(day, day + step - 1, counts[bar]) for bar, day in enumerate(range(low, high + 1, step))]
+    believable = [day for day in by_day if 0 < day <= now_ms // DAY_MS + 1] or list(by_day)
+
+    @cache
+    def exactly(day: int) -> Counter[int]:
+        return _local_days(matches.db, chain.from_iterable(by_day[day]))
+
+    low, high = min(exactly(min(believable))), max(exactly(max(believable)))
+    step = (high - low) // _BARS + 1
+
+    def bar_of(day: int) -> int:
+        return (min(max(day, low), high) - low) // step
+
+    counts = Counter[int]()
+    for day, lists in by_day.items():  # a sitting's day is that of UTC, so only one at a bar's edge needs a closer look
+        first, last = days.of(day * DAY_MS), days.of((day + 1) * DAY_MS - 1)
+        spread = {first: sum(map(len, lists))} if bar_of(first) == bar_of(last) else exactly(day)
+        for local, count in spread.items():
+            counts[bar_of(local)] += count
+    starts = [min(exactly(min(by_day))), *range(low + step, high + 1, step), max(exactly(max(by_day))) + 1]
+    return [(start, following - 1, counts[bar]) for bar, (start, following) in enumerate(pairwise(starts))]

@@ -6,7 +6,7 @@ word index, so the matches of a word come out grouped by sitting. A document or 
 
 import math
 from array import array
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -27,7 +27,9 @@ PADDING = 200
 # A size is a byte that stands for a padded length, to within a twentieth.
 SIZES = [PADDING * 2 ** (size / 8) for size in range(256)]
 
-_OF_SITTINGS = f"FROM carray(?) s CROSS JOIN items i ON i.body BETWEEN value * {SLOTS} AND (value + 1) * {SLOTS} - 1"
+_columns = msgspec.msgpack.Decoder(list[bytes]).decode
+
+OF_SITTINGS = f"FROM carray(?) s CROSS JOIN items i ON i.body BETWEEN value * {SLOTS} AND (value + 1) * {SLOTS} - 1"
 _TABLES = """
 CREATE TABLE sittings(
     id INTEGER PRIMARY KEY, conversation INT, day INT, chat INT, items INT, length INT, speakers INT,
@@ -64,10 +66,18 @@ class Layout(msgspec.Struct, gc=False):
     @classmethod
     def unpack(cls, packed: bytes) -> "Layout":
         try:
-            positions, slots, senders, sizes, flags = msgspec.msgpack.decode(packed, type=list[bytes])
+            positions, slots, senders, sizes, flags = _columns(packed)
         except ValueError:
             raise sql.DAMAGE[0]("a stored layout is damaged") from None
         return cls(array("H", positions), array("H", slots), array("I", senders), sizes, flags)
+
+
+def senders_in(layouts: Iterable[bytes]) -> Sequence[int]:
+    """The sender of each turn of these packed layouts."""
+    try:
+        return array("I", b"".join([_columns(packed)[2] for packed in layouts]))
+    except ValueError:
+        raise sql.DAMAGE[0]("a stored layout is damaged") from None
 
 
 class _Turn(NamedTuple):
@@ -92,7 +102,7 @@ def lay_out(db: Database, sittings: Collection[int], condition: str) -> Iterator
     """Each of the sittings that has items which meet a condition on `items i`, with only those in it."""
     assistants = set(sql.column(db, "SELECT id FROM senders WHERE role = 'assistant'"))
     query = f"""
-        SELECT i.body, i.sender, i.length, i.asks {_OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
+        SELECT i.body, i.sender, i.length, i.asks {OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
         ORDER BY s.value, i.ts, i.seq, i.key"""
     turns = map(_Turn._make, sql.rows(db, query, sql.each(sittings)))
     for sitting, own in groupby(turns, lambda turn: turn.place >> SLOT_BITS):
@@ -134,7 +144,7 @@ class Places:
         db, changed = self.db, sql.each(self._changed)
         query = f"""
             SELECT max(i.body) % {SLOTS} + 1, min(i.since), max(max(i.since, coalesce(i.until, 0))), s.value
-            {_OF_SITTINGS} GROUP BY s.value"""
+            {OF_SITTINGS} GROUP BY s.value"""
         spans = list(sql.rows(db, query, changed))
         emptied = self._changed - {sitting for *_, sitting in spans}
         db.execute("DELETE FROM sittings WHERE id IN carray(?)", (sql.each(emptied),))

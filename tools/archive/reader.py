@@ -7,7 +7,7 @@ from typing import Self, Unpack
 
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections import search, sql
-from lorelog.projections.queries import chats, history, pages, results
+from lorelog.projections.queries import activity, chats, history, pages, results
 from lorelog.projections.queries.chats import Chat, Project
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.history import Difference, History
@@ -150,7 +150,7 @@ class Reader:
         return found[offset : offset + checked(limit, offset)]
 
     def activity(self, days: int = 90, as_of: AsOf = None) -> dict[str, dict[int, int]]:
-        return self.store.read(lambda view: chats.activity(view, days), as_of)
+        return self.store.read(lambda view: activity.by_source(Selection(view, {}), days, _now_ms(view)), as_of)
 
     def history(self, ref: str, *, as_of: AsOf = None) -> History:
         return self.store.read(lambda view: history.of_item(view, pages.item(view, ref)), as_of)
