@@ -17,6 +17,7 @@ class Guest:
 
     def __init__(self, home: Home) -> None:
         self._home = home
+        self._starting = threading.Lock()  # several calls may be under way
         self._caught_up = threading.Event()
         self._process: Popen[bytes] | None = None
         self._start_if_needed()
@@ -40,9 +41,11 @@ class Guest:
 
     def wait(self) -> None:
         """Before an answer. A long first import is not waited out: the answer then covers what is in so far."""
-        self._start_if_needed()
-        self._caught_up.wait(_FIRST_ANSWER_WAITS)
-        self._caught_up.set()
+        with self._starting:
+            self._start_if_needed()
+            caught_up = self._caught_up
+        caught_up.wait(_FIRST_ANSWER_WAITS)
+        caught_up.set()
 
     def close(self) -> None:
         if self._process:

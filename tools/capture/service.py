@@ -17,14 +17,19 @@ from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.home.layout import Home
 
 HOOK_MODULE = "lorelog.tools.work.hook"
+_SAVED = "new conversations are saved as they happen"
 
 
 class Capture(msgspec.Struct):
-    """`state` is `running`, `stopped` (though installed) or `not_installed`."""
+    """`state` is `running`, `stopped` (though installed) or `not_installed`.
+
+    `by` says what runs it: the `watcher`, or an `mcp_server` for as long as that is open.
+    """
 
     state: str
     installed: bool
     summary: str
+    by: str | None = None
 
 
 def command(home: Home, *arguments: str) -> list[str]:
@@ -126,7 +131,13 @@ def is_installed(home: Home) -> bool:
 def capture(home: Home) -> Capture:
     installed = is_installed(home)
     if locks.is_held(home.lock("watch")):
-        return Capture("running", installed, "Capture is running: new conversations are saved as they happen.")
+        return Capture("running", installed, f"Capture is running: {_SAVED}.", "watcher")
+    if locks.is_held(home.lock("guest")):
+        step = "start the stopped service" if installed else "add the service"
+        advice = f"To capture at all times, with IMAP and sync, {step} with `lorelog service install`."
+        return Capture(
+            "running", installed, f"Capture is running while an MCP server is open: {_SAVED}. {advice}", "mcp_server"
+        )
     if installed:
         return Capture("stopped", True, "Capture is installed but stopped. Start it with `lorelog service install`.")
     return Capture("not_installed", False, "Capture is not installed. Install it with `lorelog service install`.")
