@@ -46,6 +46,7 @@ _PATTERNS = (
         r"(?: {0,3}[:=] {0,3}|(?: is| —| -)? "
         r"(?=\S{0,200}\d)(?=\S{0,200}[a-z]))\\?[\"'`]?([^\s\"'`\\]{5,200}[^\s\"'`\\.,;)])",
     ),
+    ("lorelog token", ("lorelog_",), r"(lorelog_[0-9a-f]{64})"),
 )
 
 _HINTS = [hint for _, hints, _ in _PATTERNS for hint in hints]

@@ -19,6 +19,7 @@ from lorelog.projections.queries.view import View
 from lorelog.projections.tables import journal
 from lorelog.projections.text import words
 from lorelog.projections.text.projects import covers
+from lorelog.tools.archive.tokens import Tokens
 from lorelog.tools.home import config
 from lorelog.tools.home.store import Store
 from lorelog.tools.ingest import followed
@@ -112,9 +113,11 @@ class Clients:
         self._store = store
 
     def _known(self) -> Sequence[str]:
-        """Those that `setup` can register, and those that have called."""
-        called = self._store.read(lambda view: journal.clients(view.db))
-        return [*{name.lower(): name for name in (*(one.name for one in setup.known()), *called)}.values()]
+        """Those that `setup` can register, those that have called, and those that have a token."""
+        names = [one.name for one in setup.known()]
+        names += self._store.read(lambda view: journal.clients(view.db))
+        names += [token.client for token in Tokens(self._store).list()]
+        return [*{name.lower(): name for name in names}.values()]
 
     def list(self) -> Shares:
         store, settings, known = self._store, self._store.config, self._known()

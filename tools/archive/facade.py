@@ -27,6 +27,7 @@ from lorelog.tools.archive.forgetting import Forgetting
 from lorelog.tools.archive.people import People
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
+from lorelog.tools.archive.tokens import Tokens
 from lorelog.tools.copies import transcripts
 from lorelog.tools.erasure import progress as scrubbing
 from lorelog.tools.erasure import scrub
@@ -50,6 +51,7 @@ class Archive(Reader):
         self.people = People(self.store)
         self.sources = Sources(self.store)
         self.clients = Clients(self.store)
+        self.tokens = Tokens(self.store)
         self.forgetting = Forgetting(self.store, self.model)
         self.copies = Copies(self.store, self.model)
         self.work = Work(self.store)

@@ -21,7 +21,7 @@ _COMMANDS = (
     ("Read", "reading", "show overview chats projects archive export attachment history diff links"),
     ("People and tags", "people", "people tag"),
     ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
-    ("Your entries, and agents", "clients", "clients"),
+    ("Your entries, and agents", "clients", "clients tokens"),
     ("Run", "running", "watch service status doctor mcp web model"),
     ("The log", "auditing", "log rebuild sql snapshot"),
     ("Keep", "copying", "backup restore sync key"),

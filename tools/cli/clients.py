@@ -1,14 +1,15 @@
-"""What each MCP client may see."""
+"""What each MCP client may see, and the tokens by which it is known over HTTP."""
 
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from lorelog.tools.archive.clients import Shares
+from lorelog.projections.text.moments import local
+from lorelog.tools.archive.clients import OTHERS, Shares
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
-from lorelog.tools.cli.output import emit, table, warn
+from lorelog.tools.cli.output import emit, line, table, warn
 
 commands = click.Group()
 _LIMITS = (
@@ -70,3 +71,42 @@ def deny(client: str, **given: Any) -> None:
       lorelog clients deny "*" --source mail
     """
     _emit(archive().clients.deny(client, **given), client)
+
+
+@commands.group()
+def tokens() -> None:
+    """Let clients in to `lorelog mcp --http`. A token fixes its client's name, and so what it may see."""
+
+
+@tokens.command("add")
+@click.argument("client")
+@options.as_json
+def add_token(client: str) -> None:
+    """Make a token for a client, and show it this once.
+
+    \b
+      lorelog tokens add phone
+    """
+    opened = archive()
+    shares = {share.client.lower(): share for share in opened.clients.list().clients}
+    sees, new = shares.get(client.lower(), shares[OTHERS]).sees, opened.tokens.add(client)
+    warn(f"This is token {new.id}, and it is not shown again. {client} sees {sees}; `lorelog clients` changes that.")
+    emit(new, new.token)
+
+
+@tokens.command("list")
+@options.as_json
+def list_tokens() -> None:
+    """Show each token's id and client."""
+    found = archive().tokens.list()
+    rows = [(one.id, one.client, local(one.created)) for one in found]
+    emit({"tokens": found}, table(("id", "client", "made"), rows, "No tokens. `lorelog tokens add NAME` makes one."))
+
+
+@tokens.command()
+@click.argument("name", metavar="ID|CLIENT")
+@options.as_json
+def revoke(name: str) -> None:
+    """End one token, or all those of a client. A running server refuses them from the next request on."""
+    gone = archive().tokens.revoke(name)
+    emit({"revoked": gone}, [f"Token {one.id} of {line(one.client)} is revoked." for one in gone])

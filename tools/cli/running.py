@@ -6,8 +6,10 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from lorelog.eventlog import locks
 from lorelog.eventlog.errors import LorelogError
@@ -23,6 +25,7 @@ from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.home.meaning import ModelStatus
 
 commands = click.Group()
+_FILE = click.Path(exists=True, dir_okay=False)
 
 
 @commands.command()
@@ -142,13 +145,39 @@ def doctor(query: tuple[str, ...]) -> None:
 
 @commands.command()
 @click.option("--client", help="The name under which calls are limited and journalled. Default: the client's own.")
-def mcp(client: str | None) -> None:
-    """Serve the archive to an MCP client over stdio. `setup` registers this."""
-    home = archive().store.home
-    with closing(guests.Guest(home)) as guest:  # catches up while the SDK loads
-        from lorelog.tools.mcp import server
+@click.option("--http", is_flag=True, help="Serve Streamable HTTP, to the clients of `lorelog tokens`.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8673, show_default=True, help="0 takes any free port.")
+@click.option("--allow-host", "hosts", metavar="NAME", multiple=True, help="Also answer to this name, as of a tunnel.")
+@click.option("--listen", metavar="ADDRESS", default="127.0.0.1", help="Listen on this IP address. Needs TLS.")
+@click.option("--tls-cert", "certificate", type=_FILE, help="Serve HTTPS, with this certificate chain in PEM.")
+@click.option("--tls-key", "key", type=_FILE, help="Its private key, unless the same file holds it.")
+@click.option(
+    "--rate", type=click.IntRange(1, 10**6), default=300, show_default=True, help="Requests a minute for each client."
+)
+@click.pass_context
+def mcp(context: click.Context, /, client: str | None, http: bool, **given: Any) -> None:
+    """Serve the archive to an MCP client over stdio, which `setup` registers; or to many, over HTTP.
 
-        server.serve(home, client, guest)
+    \b
+      lorelog tokens add phone
+      lorelog mcp --http --allow-host memory.example.org
+    """
+    home = archive().store.home
+    if http:
+        if client:
+            raise click.UsageError("With --http, each token names its client. Use `lorelog tokens add NAME`.")
+        from lorelog.tools.mcp import http_server
+
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        http_server.serve(home, http_server.Settings(**given), click.echo)
+        return
+    for option in context.command.params:
+        if option.name in given and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} needs --http.")
+    with closing(guests.Guest(home)) as guest:  # catches up while the SDK loads
+        from lorelog.tools.mcp import stdio
+
+        stdio.serve(home, client, guest)
 
 
 @commands.command()

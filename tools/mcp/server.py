@@ -1,23 +1,27 @@
-"""The protocol, over stdio."""
+"""The protocol, whatever carries it: tools, prompts, and an archive for each client."""
 
 import logging
-import re
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from lorelog import __version__
-from lorelog.eventlog.errors import LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.capture.guest import Guest
 from lorelog.tools.home.layout import Home
+from lorelog.tools.mcp import prompts
 from lorelog.tools.mcp.calling import Tool
 from lorelog.tools.mcp.tools import INSTRUCTIONS, TOOLS
+
+Context = ServerRequestContext[Any, Any]
 
 
 def _answer(archive: Archive, guest: Guest, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -46,26 +50,63 @@ def _described(tool: Tool) -> types.Tool:
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema(), annotations=hints)
 
 
-async def _serve(home: Home, client: str | None, guest: Guest) -> None:
-    archives: dict[str, Archive] = {}
-    one_at_a_time = anyio.CapacityLimiter(1)
+class _Desk:
+    """One client's open archives. An archive serves one thread at a time, so each call under way has its own."""
 
-    async def listing(context: Any, parameters: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_described, TOOLS.values())))
-
-    async def call(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
-        introduced = context.session.client_params
-        own_name = re.sub(r"[^\w .@/-]", "", introduced.client_info.name if introduced else "")[:60]
-        name = client or own_name or "unknown"
-        if name not in archives:
-            archives[name] = Archive(home.path, client=name)
-        asked = archives[name], guest, parameters.name, parameters.arguments or {}
-        return await anyio.to_thread.run_sync(_answer, *asked, limiter=one_at_a_time)
-
-    server = Server("lorelog", version=__version__, instructions=INSTRUCTIONS, on_list_tools=listing, on_call_tool=call)
-    async with stdio_server() as (reading, writing):
-        await server.run(reading, writing, server.create_initialization_options())
+    def __init__(self, at_once: int) -> None:
+        self.limiter = anyio.CapacityLimiter(at_once)
+        self.idle: list[Archive] = []
 
 
-def serve(home: Home, client: str | None, guest: Guest) -> None:
-    anyio.run(_serve, home, client, guest)
+async def _list_tools(context: Context, parameters: Any) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=list(map(_described, TOOLS.values())))
+
+
+async def _list_prompts(context: Context, parameters: Any) -> types.ListPromptsResult:
+    def described(name: str, prompt: prompts.Prompt) -> types.Prompt:
+        arguments = [
+            types.PromptArgument(name=argument, description=f"Such as: {example}", required=True)
+            for argument, example in prompt.examples.items()
+        ]
+        return types.Prompt(name=name, description=prompt.example, arguments=arguments)
+
+    return types.ListPromptsResult(prompts=[described(*one) for one in prompts.PROMPTS.items()])
+
+
+async def _get_prompt(context: Context, parameters: types.GetPromptRequestParams) -> types.GetPromptResult:
+    try:
+        content = types.TextContent(type="text", text=prompts.filled(parameters.name, parameters.arguments or {}))
+    except BadRequest as error:
+        raise MCPError(code=types.INVALID_PARAMS, message=str(error)) from None
+    return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
+
+def build(home: Home, guest: Guest, client_of: Callable[[Context], str], *, at_once: int) -> Server[Any]:
+    """Each client may have `at_once` calls under way. Its further calls wait, and no other client's."""
+    desks = defaultdict[str, _Desk](lambda: _Desk(at_once))
+
+    async def call(context: Context, parameters: types.CallToolRequestParams) -> types.CallToolResult:
+        client = client_of(context)
+        desk = desks[client]
+
+        def answer() -> types.CallToolResult:
+            try:
+                archive = desk.idle.pop()
+            except IndexError:
+                archive = Archive(home.path, client=client)
+            try:
+                return _answer(archive, guest, parameters.name, parameters.arguments or {})
+            finally:
+                desk.idle.append(archive)
+
+        return await anyio.to_thread.run_sync(answer, limiter=desk.limiter)
+
+    return Server(
+        "lorelog",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=call,
+        on_list_prompts=_list_prompts,
+        on_get_prompt=_get_prompt,
+    )
