@@ -17,6 +17,10 @@ class NotFound(LorelogError):
         return cls(f"Nothing in the archive is named {ref!r}. Find its ref with a search.")
 
 
+class Stale(LorelogError):
+    """A decision on something that has changed since the user saw it."""
+
+
 class Unreadable(LorelogError):
     """An original that cannot be read any further."""
 

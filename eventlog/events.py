@@ -138,6 +138,15 @@ class NameChosen(Event, frozen=True, kw_only=True, tag="name_chosen"):
     ref: str
     name: str
     note: str = ""
+    undone: bool = False
+
+
+class ContactsToldApart(Event, frozen=True, kw_only=True, tag="contacts_told_apart"):
+    """They are not one person. `other` is the key of a contact, so that erasing it leaves no trace of its ref here."""
+
+    ref: str
+    other: int
+    apart: bool
 
 
 class EntryWritten(Event, frozen=True, kw_only=True, tag="entry_written"):
@@ -180,9 +189,17 @@ class QuoteGiven(Proposed, frozen=True, kw_only=True, tag="quote_given"):
     """Words that an agent cites as evidence. They are an item of their own, so that they can be erased alone."""
 
 
+class EntryWithdrawn(Proposed, frozen=True, kw_only=True, tag="entry_withdrawn"):
+    """What the user had accepted is only a proposal again. Unlike an agent's proposal, this replaces the entry."""
+
+
 class ProposalDecided(Event, frozen=True, kw_only=True, tag="proposal_decided"):
     ref: str
     accepted: bool
+
+
+class DecisionUndone(Event, frozen=True, kw_only=True, tag="decision_undone"):
+    ref: str
 
 
 class AgentCalled(Event, frozen=True, kw_only=True, tag="agent_called"):

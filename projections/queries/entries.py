@@ -13,7 +13,7 @@ from lorelog.projections.queries.view import IN_CHAT, Item, View
 from lorelog.projections.tables import items
 from lorelog.projections.text.content import IS_PROPOSAL, Kind
 
-OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted")
+OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted", "withdrawn")
 
 
 class Evidence(msgspec.Struct):
@@ -47,11 +47,21 @@ def task_of(action: str) -> str:
     return "task:" + action.partition(":")[2]
 
 
-def undecided(view: View) -> int:
+def waiting(view: View) -> list[int]:
+    """The ids of the open proposals, newest first. It agrees with `Entries.status`, and loads no text."""
     query = f"""
-        SELECT count(*) FROM items i WHERE {IN_CHAT} AND {IS_PROPOSAL} AND {view.visible}
-            AND NOT EXISTS (SELECT 1 FROM marks m WHERE key = i.key AND +topic = 'decision' AND {view.held("m")})"""
-    return int(sql.value(view.db, query, items.ENTRIES))
+        SELECT b.name, i.id, {IS_PROPOSAL} FROM items i JOIN bodies b ON b.id = i.body
+        WHERE {IN_CHAT} AND {view.visible} ORDER BY i.ts DESC, i.since DESC"""
+    found = list(sql.rows(view.db, query, items.ENTRIES))
+    settled = {ref for ref, _, _ in view.marks("decision")}
+    settled |= {ref.replace("task:", "action:") for ref, _, is_proposal in found if not is_proposal}
+    return [
+        number for ref, number, is_proposal in found if is_proposal and ref not in settled and refs.kind(ref) != "task"
+    ]
+
+
+def undecided(view: View) -> int:
+    return len(waiting(view))
 
 
 class Entries:
@@ -60,9 +70,16 @@ class Entries:
         self.graph = Graph(view)
         self._newer = superseded(view)
 
+    def entry_of(self, proposal: Item) -> Item | None:
+        """What accepting it wrote, if that still stands."""
+        found = self.view.item(task_of(proposal.ref)) if refs.kind(proposal.ref) == "action" else proposal
+        return found if found and found.kind == Kind.entry else None
+
     def status(self, item: Item) -> str:
         if item.kind == Kind.proposal:
-            if refs.kind(item.ref) == "action" and self.view.item(task_of(item.ref)):
+            if refs.kind(item.ref) == "task":
+                return "withdrawn"
+            if refs.kind(item.ref) == "action" and self.entry_of(item):
                 return "accepted"
             return self.view.mark("decision", item.ref) or "proposed"
         if item.ref in self._newer:

@@ -7,13 +7,14 @@ from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, ItemsErased
 from lorelog.projections import sql
-from lorelog.projections.queries import chats, quotes
+from lorelog.projections.queries import chats, entries, quotes
 from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import erasures, items, marks, set_aside
 from lorelog.projections.text import words
+from lorelog.projections.text.content import Kind
 
 _KEYS_PER_EVENT = 50_000
 
@@ -46,7 +47,9 @@ class Plan:
     def add(self, ref: str) -> None:
         view = self.view
         if items.has(view.db, refs.key(ref)):
-            self._cover("key", [refs.key(ref)])
+            task = view.item(entries.task_of(ref)) if refs.kind(ref) == "action" else None
+            withdrawn = [task.key] if task and task.kind == Kind.proposal else []  # it is only a copy of the action
+            self._cover("key", [refs.key(ref), *withdrawn])
         elif items.has_chat(view.db, ref):
             subagents = [one for one, _, parent in view.marks("parent") if parent == ref and refs.is_subagent(one)]
             family = set(map(refs.key, Family(view).with_subagents([ref, *subagents])))

@@ -78,7 +78,7 @@ class Graph:
 
     def _chosen(self, source: Item, name: str, candidates: list[list[str]]) -> list[list[str]]:
         query = f"""
-            SELECT subject FROM marks m WHERE topic = 'choice' AND name = ? AND {self.view.held("m")}
+            SELECT subject FROM marks m WHERE topic = 'choice' AND name = ? AND value != '' AND {self.view.held("m")}
             ORDER BY since DESC, device"""
         for note in (source.ref, ""):
             for contact in sql.column(self.view.db, query, f"{note}|{words.name_key(name)}"):

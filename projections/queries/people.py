@@ -5,6 +5,7 @@ import msgspec
 from lorelog.eventlog import refs
 from lorelog.projections.queries import chats, results
 from lorelog.projections.queries.entries import OUT_OF_DATE, Entries, Entry
+from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.links import Incoming
 from lorelog.projections.queries.roster import Person, Roster, Suggestion
 from lorelog.projections.queries.selection import Selection, sender_ids
@@ -18,6 +19,12 @@ _DIRECT_VOICES = 2
 class People(msgspec.Struct):
     people: list[Person]
     suggestions: list[Suggestion]
+
+
+class Account(msgspec.Struct):
+    contact: str
+    source: str
+    name: str
 
 
 class Profile(msgspec.Struct):
@@ -39,6 +46,10 @@ def listed(view: View, name: str | None = None) -> People:
     people = list(map(roster.person, roster.everyone(name)))
     listed = {person.ref for person in people}
     return People(people, [one for one in roster.suggestions() if listed.issuperset(one.people)])
+
+
+def accounts(view: View, contacts: list[str]) -> list[Account]:
+    return [Account(contact, refs.source(contact), Identities(view).name(contact)) for contact in contacts]
 
 
 def exchanges(view: View, contacts: list[str], limit: int, offset: int = 0) -> list[Item]:

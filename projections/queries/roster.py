@@ -11,6 +11,7 @@ from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries import chats, counts
 from lorelog.projections.queries.identities import Identities
+from lorelog.projections.queries.paging import Part, part_of
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import View
 from lorelog.projections.text import words
@@ -29,6 +30,13 @@ class Glance(Person):
 
     chat: str = ""
     said: str = ""
+
+
+class Namesakes(msgspec.Struct):
+    """`counted` are the refs of those whom the name stands for as a filter. They come first."""
+
+    people: Part[Glance]
+    counted: list[str]
 
 
 class Suggestion(msgspec.Struct):
@@ -80,19 +88,19 @@ class Roster:
             sum(map(self._messages.__getitem__, self._groups[root])) if root in self._groups else self._messages[root]
         )
 
-    def _ranked(self, contacts: list[str]) -> list[str]:
+    def ranked(self, contacts: list[str]) -> list[str]:
         roots = {self._roots.get(contact, contact) for contact in contacts}
         return sorted(roots, key=lambda root: (-self._count(root), self._names.get(root, root), root))
 
     def everyone(self, name: str | None = None) -> list[str]:
         """Those who said most come first. `name` is any part of a name or of a contact's ref."""
         wanted = words.name_key(name or "")
-        return self._ranked([ref for ref, key in self._keys.items() if wanted in key or wanted in ref.casefold()])
+        return self.ranked([ref for ref, key in self._keys.items() if wanted in key or wanted in ref.casefold()])
 
     def called(self, name: str) -> list[str]:
         """Those with a word in their name that starts so."""
         wanted = " " + words.name_key(name)
-        return self._ranked([ref for ref, key in self._keys.items() if wanted in " " + key])
+        return self.ranked([ref for ref, key in self._keys.items() if wanted in " " + key])
 
     def person(self, root: str) -> Person:
         group = self.group(root)
@@ -107,10 +115,14 @@ class Roster:
         return found
 
     @cached_property
+    def by_key(self) -> dict[str, str]:
+        return {str(refs.key(contact)): contact for contact in self._names}
+
+    @cached_property
     def told_apart(self) -> list[tuple[str, str]]:
         """The pairs of people who, as the user said, are not the same."""
         marks = self.view.marks("apart")
-        by_key = {str(refs.key(contact)): contact for contact in self._names} if marks else {}
+        by_key = self.by_key if marks else {}
         pairs = ((contact, by_key[key]) for contact, key, _ in marks if key in by_key and contact in self._names)
         roots = ((self._roots.get(one, one), self._roots.get(other, other)) for one, other in pairs)
         return list(dict.fromkeys((min(pair), max(pair)) for pair in roots if pair[0] != pair[1]))
@@ -130,7 +142,7 @@ class Roster:
         """Who may be the same, and why. Each is offered beside one other, until the user says that they differ."""
         apart, found = set(self.told_apart), dict[tuple[str, str], str]()
         for shared, contacts in self._sharing():
-            roots = self._ranked(contacts)
+            roots = self.ranked(contacts)
             for number, root in enumerate(roots):
                 others = (roots[n] for n in range(number) if (min(root, roots[n]), max(root, roots[n])) not in apart)
                 if other := next(others, None):
@@ -139,3 +151,16 @@ class Roster:
 
     def suggestions(self) -> list[Suggestion]:
         return [Suggestion([refs.person_of(one), refs.person_of(other)], why) for one, other, why in self.pairs()]
+
+
+def found(view: View, name: str | None, offset: int, size: int) -> Part[Glance]:
+    roster = Roster(view)
+    return part_of(roster.everyone(name), offset, size, roster.glance)
+
+
+def namesakes(view: View, who: str, size: int) -> Namesakes:
+    roster = Roster(view)
+    counted = [group[0] for group in roster.identities.matching(who)]
+    wanted = set(counted)
+    called = sorted(dict.fromkeys([*roster.called(who), *counted]), key=lambda root: root not in wanted)
+    return Namesakes(part_of(called, 0, size, roster.glance), [*map(refs.person_of, counted)])

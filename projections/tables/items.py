@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from lorelog.eventlog import flaws, kept, refs
-from lorelog.eventlog.events import Event, ItemEvent, MessageSeen, NoteEdited, Proposed, QuoteGiven
+from lorelog.eventlog.events import EntryWithdrawn, Event, ItemEvent, MessageSeen, NoteEdited, Proposed, QuoteGiven
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection, Version, declared, marks
@@ -103,7 +103,7 @@ def edit_rank(event: ItemEvent) -> int:
     if isinstance(event, NoteEdited) and event.found:
         # Below every change that a computer saw, and among themselves by the times of their files.
         return sql.milliseconds(event.ts) - (2**60 if event.found == "first" else 2**61)
-    return -1 if isinstance(event, Proposed) else 0
+    return -1 if isinstance(event, Proposed) and not isinstance(event, EntryWithdrawn) else 0
 
 
 class _Row(NamedTuple):

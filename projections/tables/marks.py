@@ -16,8 +16,9 @@ CREATE INDEX marks_by_name ON marks(topic, name);
 CREATE INDEX marks_by_key ON marks(key);
 """
 
-_Choice = events.ChatHidden | events.TagSet | events.ContactLinked | events.NameChosen | events.ProposalDecided
-MarkEvent = Description | _Choice | events.ItemDeleted | events.ItemRestored
+_OnPeople = events.ContactLinked | events.ContactsToldApart | events.NameChosen
+_Choice = events.ChatHidden | events.TagSet | events.ProposalDecided | events.DecisionUndone
+MarkEvent = Description | _OnPeople | _Choice | events.ItemDeleted | events.ItemRestored
 
 
 def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
@@ -43,10 +44,14 @@ def of_event(event: Event) -> Iterator[tuple[str, str, str]]:
             yield "tag", words.name_key(event.tag), event.tag if event.present else ""
         case events.ContactLinked():
             yield "link", "", event.to
+        case events.ContactsToldApart():
+            yield "apart", str(event.other), "1" if event.apart else ""
         case events.NameChosen():
-            yield "choice", f"{event.note}|{words.name_key(event.name)}", "1"
+            yield "choice", f"{event.note}|{words.name_key(event.name)}", "" if event.undone else "1"
         case events.ProposalDecided():
             yield "decision", "", "accepted" if event.accepted else "rejected"
+        case events.DecisionUndone():
+            yield "decision", "", ""
         case events.ItemDeleted():
             yield "trash", "", event.label or event.ref
         case events.ItemRestored():

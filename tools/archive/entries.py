@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
+from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound, Stale
 from lorelog.eventlog.events import (
     ActionProposed,
+    DecisionUndone,
+    EntryWithdrawn,
     EntryWritten,
     Event,
     FactProposed,
@@ -41,6 +43,7 @@ _PROPOSALS = {"fact": FactProposed, "memory": MemoryProposed, "action": ActionPr
 _QUOTATION_MARKS = "\"'“”„«»‘’"
 # More words than this are a quotation, even if a chat's title has them.
 _LONGEST_NAME = 3
+_NOT_DECIDED = "{} is not a proposal that was accepted or rejected. `lorelog proposals list --status all` shows those."
 
 
 class Proposal(msgspec.Struct):
@@ -97,6 +100,20 @@ def _as_event(item: Item, **changes: Any) -> EntryWritten:
     kept = {name: getattr(item.details, name) for name in ("about", "evidence", "members", "supersedes", "due", "done")}
     event = EntryWritten(ref=item.ref, ts=datetime.fromtimestamp(item.ts / 1000, UTC), text=item.text, **kept)
     return msgspec.structs.replace(event, **changes)
+
+
+def _undoing(view: View, item: Item) -> list[Event]:
+    known = entries.Entries(view)
+    proposed = next((row for row in view.versions(item) if row.kind == Kind.proposal), None)
+    if proposed is None or known.status(item) == "proposed":
+        raise LorelogError(_NOT_DECIDED.format(item.ref))
+    undone: list[Event] = [DecisionUndone(ref=item.ref)]
+    if entry := known.entry_of(item):
+        first = _as_event(proposed)
+        undone += [
+            EntryWithdrawn(ref=entry.ref, ts=first.ts, text=first.text, about=first.about, evidence=first.evidence)
+        ]
+    return undone
 
 
 class Entries:
@@ -211,26 +228,49 @@ class Entries:
         unwanted = ("proposed", "rejected") if status == "accepted" else ()
         return [entry for entry in found if entry.client is not None and entry.status not in unwanted]
 
-    def _undecided(self, ref: str, *also: str) -> Item:
-        item = self._store.read(lambda view: pages.item(view, ref))
-        status = self._store.read(lambda view: entries.Entries(view).status(item))
-        if status not in ("proposed", *also):
-            step = "`lorelog proposals list` shows the open ones."
-            raise LorelogError(f"{ref} is not an open proposal: it is {status}. {step}")
-        return item
+    @contextmanager
+    def _deciding(self, ref: str, was: str | None, *allowed: str) -> Iterator[Item]:
+        """`was` is the status that the user saw. No other decision comes between that check and this one."""
+        with self._store.deciding():
+            item = self._store.read(lambda view: pages.item(view, ref))
+            status = self._store.read(lambda view: entries.Entries(view).status(item))
+            if was and status != was:
+                raise Stale(f"{ref} is {status} by now, and no longer {was}. Nothing was changed: look at it again.")
+            if allowed and status not in allowed:
+                step = "`lorelog proposals list` shows the open ones."
+                raise LorelogError(f"{ref} is not an open proposal: it is {status}. {step}")
+            yield item
 
     def accept(
-        self, ref: str, text: str | None = None, *, due: str | None = None, supersedes: str | None = None
+        self,
+        ref: str,
+        text: str | None = None,
+        *,
+        due: str | None = None,
+        supersedes: str | None = None,
+        was: str | None = None,
     ) -> Entry:
-        item = self._undecided(ref, "rejected")
-        own_ref = entries.task_of(ref) if refs.kind(ref) == "action" else ref
-        older = self._own(supersedes).ref if supersedes else ""
-        entry = _as_event(item, ref=own_ref, text=_words(text or item.text), due=_due(due), supersedes=older)
-        return self._write(entry, ProposalDecided(ref=ref, accepted=True))
+        """With `was`, only if that is still its status."""
+        with self._deciding(ref, was, "proposed", "rejected") as item:
+            own_ref = entries.task_of(item.ref) if refs.kind(item.ref) == "action" else item.ref
+            older = self._own(supersedes).ref if supersedes else ""
+            wording = item.text if text is None else _words(text)
+            entry = _as_event(item, ref=own_ref, text=wording, due=_due(due), supersedes=older)
+            return self._write(entry, ProposalDecided(ref=item.ref, accepted=True))
 
-    def reject(self, ref: str) -> Entry:
-        self._store.record(ProposalDecided(ref=self._undecided(ref).ref, accepted=False))
+    def reject(self, ref: str, *, was: str | None = None) -> Entry:
+        with self._deciding(ref, was, "proposed") as item:
+            self._store.record(ProposalDecided(ref=item.ref, accepted=False))
         return self.get(ref)
+
+    def undo(self, ref: str, *, was: str | None = None) -> Entry:
+        """The proposal waits again, in the agent's words. What accepting it wrote stays in its history."""
+        proposal = "action:" + ref.removeprefix("task:") if refs.kind(ref) == "task" else ref
+        if proposal != ref and not self._store.read(lambda view: view.item(proposal)):
+            raise LorelogError(_NOT_DECIDED.format(self.get(ref).ref))
+        with self._deciding(proposal, was) as item:
+            self._store.record(*self._store.read(lambda view: _undoing(view, item)))
+        return self.get(item.ref)
 
 
 class Tags:

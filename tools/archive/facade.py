@@ -1,15 +1,15 @@
 """`Archive`: everything that lorelog can do. Each method hands over to the module that does the work."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Unpack
 
 from lorelog.adapters import registry
 from lorelog.adapters.original import DateOrder
-from lorelog.eventlog.errors import NotFound
+from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.eventlog.events import AgentCalled, ChatHidden
-from lorelog.projections.queries import chats, pages
+from lorelog.projections.queries import chats, labels, pages, review
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.selection import checked
 from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
@@ -24,6 +24,7 @@ from lorelog.tools.archive.clients import Clients
 from lorelog.tools.archive.copies import Copies
 from lorelog.tools.archive.entries import Entries, Tags
 from lorelog.tools.archive.forgetting import Forgetting
+from lorelog.tools.archive.inbox import Inbox
 from lorelog.tools.archive.people import People
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
@@ -50,6 +51,7 @@ class Archive(Reader):
         self.tags = Tags(self.store)
         self.people = People(self.store)
         self.sources = Sources(self.store)
+        self.inbox = Inbox(self.store.home)
         self.clients = Clients(self.store)
         self.tokens = Tokens(self.store)
         self.forgetting = Forgetting(self.store, self.model)
@@ -71,14 +73,17 @@ class Archive(Reader):
         allow_deletions: bool = False,
         date_order: DateOrder | None = None,
         reread: bool = False,
+        only_inbox: bool = False,
     ) -> Report:
         """Import files, folders and zips; without any, every configured source and the inbox."""
+        if only_inbox and (paths or source):
+            raise BadRequest("--inbox imports only the inbox. Leave out the paths and --source.")
         source = registry.named(source) if source else None
         options = Options(source=source, allow_deletions=allow_deletions, date_order=date_order, reread=reread)
         with run.importing(self.store, options) as (finder, importer):
             for path, *rest in recognising.by_export(list(dict.fromkeys(map(absolute, paths)))):
                 importer.take(finder.at(path, rest=rest))
-            if not paths:
+            if not paths and not only_inbox:
                 importer.take(finder.configured())
             if not paths and not source:
                 inbox.receive_all(finder, importer)
@@ -134,6 +139,13 @@ class Archive(Reader):
         all_sources: bool = False,
     ) -> Brief:
         return self.work.brief(project, client=client, source=source, all_sources=all_sources)
+
+    def review(self, offsets: Mapping[str, int] | None = None, *, as_of: AsOf = None) -> review.Review:
+        return self.store.read(lambda view: review.of(view, offsets or {}), as_of)
+
+    def labels(self, wanted: Iterable[str], *, as_of: AsOf = None) -> dict[str, str]:
+        """A name or a title for each of these refs that the archive holds."""
+        return self.store.read(lambda view: labels.of(view, wanted), as_of)
 
     def note_call(self, tool: str, started: float, outcome: str) -> None:
         ts, took = datetime.fromtimestamp(started, UTC), round((time.time() - started) * 1000)

@@ -7,9 +7,9 @@ import msgspec
 from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import NotFound
-from lorelog.eventlog.events import Event, ItemRestored, SecretsErased
+from lorelog.eventlog.events import Event, ItemDeleted, ItemRestored, SecretsErased
 from lorelog.projections.index import follower
-from lorelog.projections.queries import chats, erasing, history
+from lorelog.projections.queries import chats, erasing, history, trash
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures, kept_files
@@ -90,12 +90,20 @@ class Forgetting:
         self._store = store
         self._meaning = meaning
 
-    def trash(self) -> Sequence[history.Trashed]:
-        return self._store.read(history.trash)
+    def trash(self, *, limit: int | None = None, offset: int = 0) -> Sequence[history.Trashed]:
+        """The latest first."""
+        log = self._store.home.log
+        return self._store.read(lambda view: trash.labelled(view, log, history.trash(view)[offset:][:limit]))
 
-    def restore(self, ref: str) -> None:
-        """Bring an item back into the archive. Its original is not written again."""
-        if ref not in [item.ref for item in self.trash()]:
+    def trash_size(self) -> int:
+        return len(self._store.read(history.trash))
+
+    def restore(self, ref: str, *, undo: bool = False) -> None:
+        """Bring an item back into the archive, or with `undo` into the trash. Its original is not written again."""
+        if undo:
+            self._store.record(ItemDeleted(ref=ref, label=self._store.read(lambda view: trash.last_label(view, ref))))
+            return
+        if ref not in [item.ref for item in self._store.read(history.trash)]:
             raise NotFound(f"{ref} is not in the trash. `lorelog trash list` shows what is.")
         self._store.record(ItemRestored(ref=ref))
         self._meaning.catch_up_if_small()
@@ -112,7 +120,7 @@ class Forgetting:
         return _with_files(msgspec.structs.replace(preview, erased=True), touched)
 
     def empty_trash(self) -> Erasure:
-        keys = tuple(refs.key(item.ref) for item in self.trash())
+        keys = tuple(refs.key(item.ref) for item in self._store.read(history.trash))
         preview = Erasure(items=len(keys), out_of_reach=list(OUT_OF_REACH))
         return self._carry_out(preview, [erasing.unbarred(self._store.db(), keys)] if keys else [])
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -17,7 +17,8 @@ from lorelog.projections.queries import chats
 from lorelog.tools.home import config
 from lorelog.tools.home.layout import absolute
 from lorelog.tools.home.store import Store
-from lorelog.tools.ingest import followed
+from lorelog.tools.ingest import followed, readings
+from lorelog.tools.ingest.readings import Trouble
 
 
 class SourceState(msgspec.Struct):
@@ -32,6 +33,8 @@ class SourceState(msgspec.Struct):
     exclude_chats: tuple[str, ...] = ()
     keeps: tuple[str, ...] = ()
     keeps_up_to_mb: int = 0
+    # On this computer.
+    last_read: datetime | None = None
 
 
 class FolderState(msgspec.Struct):
@@ -100,7 +103,7 @@ class Sources:
             tally.source: tally for tally in self._store.read(lambda view: chats.by_source(view, chats.tallies(view)))
         }
         places = {} if scope.is_limited else self._places(settings)
-        states = []
+        states, read_at = [], readings.load(self._home).at
         whole = self._store.read(lambda view: list(filter(view.has_all_of, registry.sources())))
         for name in dict.fromkeys([*whole, *tallies]):
             source, tally = settings.source(name), tallies.get(name)
@@ -108,9 +111,23 @@ class Sources:
             state = SourceState(name, source.enabled, settings.policy(name), places.get(name, []), *counts)
             if not scope.is_limited:
                 state.exclude_projects, state.exclude_chats = source.exclude_projects, source.exclude_chats
+                state.last_read = datetime.fromtimestamp(read_at[name], UTC) if name in read_at else None
             state.keeps, state.keeps_up_to_mb = settings.kept_kinds(name), source.keep_up_to_mb
             states.append(state)
         return states
+
+    def held(self) -> Sequence[str]:
+        """The names of those that have items, the ones that a JSON Lines file made up too."""
+        return sorted({tally.source for tally in self._store.read(chats.tallies)})
+
+    def troubles(self) -> Sequence[Trouble]:
+        """What went wrong at the last reading of each original, in the last 30 days. Failures come first."""
+        return [*readings.load(self._home).troubles.values()]
+
+    def dismiss_troubles(self, source: str) -> None:
+        """Any that still holds comes back with the next reading."""
+        with self._store.writing():
+            readings.forget_troubles(self._home, source)
 
     def _named(self, source: str) -> str:
         return registry.named(source, *(state.source for state in self.list()))

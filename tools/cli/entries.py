@@ -123,6 +123,14 @@ def reject(ref: str) -> None:
     _emit(archive().entries.reject(ref))
 
 
+@proposals.command()
+@click.argument("ref")
+@options.as_json
+def undo(ref: str) -> None:
+    """Take back an acceptance or a rejection. The proposal waits again."""
+    _emit(archive().entries.undo(ref))
+
+
 @commands.group()
 def agents() -> None:
     """See what agents did with the archive."""

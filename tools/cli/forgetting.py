@@ -76,11 +76,12 @@ def list_trash() -> None:
 
 @trash.command()
 @click.argument("ref")
+@click.option("--undo", is_flag=True, help="Put what was restored back into the trash.")
 @options.as_json
-def restore(ref: str) -> None:
+def restore(ref: str, undo: bool) -> None:
     """Bring an item back into the archive. `lorelog export REF -o FILE` then gives its file back."""
-    archive().forgetting.restore(ref)
-    emit({"ref": ref}, f"{line(ref)} is back.")
+    archive().forgetting.restore(ref, undo=undo)
+    emit({"ref": ref}, f"{line(ref)} is {'in the trash again' if undo else 'back'}.")
 
 
 @trash.command()
@@ -88,7 +89,7 @@ def restore(ref: str) -> None:
 @options.as_json
 def empty(yes: bool) -> None:
     """Erase everything in the trash now. In a terminal, it asks first."""
-    count = len(archive().forgetting.trash())
+    count = archive().forgetting.trash_size()
     if count and not yes and sys.stdin.isatty() and not agrees(f"Erase {plural(count, 'item')} for good?"):
         emit({"erased": False, "items": count}, _NOT_CONFIRMED, failed=True)
     done = archive().forgetting.empty_trash()

@@ -47,6 +47,7 @@ def report_lines(report: Report) -> Iterator[str]:
 @click.option("--allow-deletions", is_flag=True, help="Go ahead even if most of a folder or mailbox has vanished.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For WhatsApp dates that could be either.")
 @click.option("--reread", is_flag=True, help="Read files again even if they have not changed.")
+@click.option("--inbox", "only_inbox", is_flag=True, help="Only what waits in the home's inbox folder.")
 @options.as_json
 def import_(paths: tuple[str, ...], no_embed: bool, **given: Any) -> None:
     """Import files, folders or zips; without any, all that is found or configured.

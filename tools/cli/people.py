@@ -27,6 +27,9 @@ def list_people(name: str | None, as_of: str | None) -> None:
     lines = [*table(("ref", "name", "messages", "last", "contacts"), rows, empty)]
     for one in found.suggestions[:10]:
         lines.append(f"{dim(one.reason)} If they are one: lorelog people link {' '.join(one.people)}")
+    if found.suggestions:
+        more = f" {len(found.suggestions) - 10:,} more are in --json." if found.suggestions[10:] else ""
+        lines.append(dim(f"If two are not, `lorelog people dismiss` ends that suggestion.{more}"))
     emit(found, lines)
 
 
@@ -52,18 +55,35 @@ def link(whom: tuple[str, ...]) -> None:
 
 @people.command()
 @click.argument("whom", nargs=-1, required=True)
+@click.option("--together", is_flag=True, help="The contacts that leave stay one person.")
 @options.as_json
-def unlink(whom: tuple[str, ...]) -> None:
+def unlink(whom: tuple[str, ...], together: bool) -> None:
     """Take a contact away from its person, or a person apart into contacts."""
-    found = archive().people.unlink(*whom)
+    found = archive().people.unlink(*whom, together=together)
     emit({"people": found}, [f"{one.ref}  {line(one.name)}  {dim(' '.join(one.contacts))}" for one in found])
+
+
+@people.command()
+@click.argument("whom", nargs=-1, metavar="[WHO OTHER]")
+@click.option("--undo", is_flag=True, help="Let them be suggested again.")
+@options.as_json
+def dismiss(whom: tuple[str, ...], undo: bool) -> None:
+    """Say that two people are not the same. Without arguments, list those who were told apart."""
+    if len(whom) not in (0, 2):
+        raise click.UsageError("Name two people.")
+    if whom:
+        archive().people.dismiss(*whom, undo=undo)
+    pairs = archive().people.told_apart()
+    rows = [[f"{one.name} ({one.ref})" for one in pair] for pair in pairs]
+    emit({"apart": pairs}, table(("this one", "is not"), rows, "Nobody is told apart."))
 
 
 @people.command()
 @click.argument("words", nargs=-1, metavar="[NOTE] NAME WHO")
 @click.option("--note", metavar="REF", help="Only in this note.")
+@click.option("--undo", is_flag=True, help="Take that choice back.")
 @options.as_json
-def choose(words: tuple[str, ...], note: str | None) -> None:
+def choose(words: tuple[str, ...], note: str | None, undo: bool) -> None:
     """Say which of several namesakes [[NAME]] means. Without arguments, list the links that wait.
 
     \b
@@ -77,8 +97,8 @@ def choose(words: tuple[str, ...], note: str | None) -> None:
         return
     if len(words) not in (2, 3):
         raise click.UsageError("Give the name in the link, and the person's ref.")
-    found = archive().people.choose(words[-2], words[-1], words[0] if len(words) == 3 else note)
-    emit(found, f"[[{line(words[-2])}]] now means {found.ref}.")
+    found = archive().people.choose(words[-2], words[-1], words[0] if len(words) == 3 else note, undo=undo)
+    emit(found, f"[[{line(words[-2])}]] {'is no longer chosen to mean' if undo else 'now means'} {found.ref}.")
 
 
 @commands.group()

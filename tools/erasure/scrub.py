@@ -17,6 +17,7 @@ from lorelog.tools.erasure import attachments, coverage, exports, progress
 from lorelog.tools.erasure.side_files import Erased
 from lorelog.tools.home import custody
 from lorelog.tools.home.store import HomeNotWritable, Store
+from lorelog.tools.ingest import readings
 
 
 def finish_if_due(store: Store) -> None:
@@ -104,6 +105,7 @@ def _scrub(store: Store) -> list[exports.Touched]:
             state.scrub(db, home.index)
         for log in home.state.glob("ingest.log*"):  # it names files, and a name can be private too
             os.truncate(log, 0)
+        readings.forget_troubles(home)
         for folder, lock in ((home.scratch, "import"), (home.state / "tables", "tables")):
             if not locks.is_held(home.lock(lock)):
                 shutil.rmtree(folder, ignore_errors=True)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import apsw
 
 from lorelog.adapters import registry
-from lorelog.eventlog import device, files, flaws
+from lorelog.eventlog import device, files, flaws, locks
 from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
 from lorelog.eventlog.events import Event
 from lorelog.eventlog.kept import Kept
@@ -73,6 +73,13 @@ class Store:
                 cause, step = "the disk is full", "Free some space"
             advice = f"Nothing stored was lost. {step} and try again."
             raise HomeNotWritable(f"Cannot write to {self.home.path}: {cause}. {advice}") from None
+
+    @contextmanager
+    def deciding(self) -> Iterator[None]:
+        """Hold it from checking that a decision is still wanted until it is recorded."""
+        with self.writing(), locks.hold(self.home.lock("decision")):
+            self.db()
+            yield
 
     @contextmanager
     def indexing(self) -> Iterator[None]:

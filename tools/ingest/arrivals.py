@@ -21,7 +21,7 @@ PATIENCE = 600.0
 SETTLES_IN = 0.3
 # For what cannot show that it is complete: a folder, or a text whose last line has no end.
 SETTLES_SLOWLY_IN = 3.0
-_UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
+UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
 _MADE_OF_LINES = (".txt", ".vtt", ".srt", ".mbox", ".eml", ".vcf")
 
 Stamp = tuple[int, int, int]
@@ -53,7 +53,7 @@ def stamp(path: Path) -> Stamp:
 def entries(home: Home) -> list[Path]:
     names = sorted(os.listdir(home.inbox)) if home.inbox.is_dir() else []
     names.sort(key=lambda name: not name.endswith(".jsonl"))  # they may name others as their attachments
-    return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(_UNFINISHED)]
+    return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(UNFINISHED)]
 
 
 def quiet_for(path: Path) -> float:

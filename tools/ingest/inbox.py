@@ -17,7 +17,7 @@ from lorelog.tools.ingest.reading import Importer
 from lorelog.tools.ingest.recognising import by_export, export_of, is_zip
 
 
-def _free(folder: Path, name: str) -> Path:
+def free_path(folder: Path, name: str) -> Path:
     path = Path(name)
     choices = (folder / (name if n == 1 else f"{path.stem} ({n}){path.suffix}") for n in count(1))
     return next(choice for choice in choices if not os.path.lexists(choice))
@@ -34,7 +34,7 @@ def _join_parts(finder: Finder, folder: Path, allowance: zips.Allowance | None =
                 for cause in zips.unpack(part, Path(top, str(number)), lambda member: True, allowance):
                     yield Problem(str(part), None, cause)
                 zips.merge(Path(top, str(number)), Path(top, "whole"))
-            Path(top, "whole").rename(_free(export[0].parent, export[0].stem))
+            Path(top, "whole").rename(free_path(export[0].parent, export[0].stem))
             for part in export:
                 part.unlink()
 
@@ -67,7 +67,7 @@ def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = 
     home, report = finder.home, importer.report
     if path.is_dir() and not path.is_symlink():
         importer.take(_join_parts(finder, path))
-    target, before, known_problems = _free(home.imported, path.name), arrivals.stamp(path), len(report.problems)
+    target, before, known_problems = free_path(home.imported, path.name), arrivals.stamp(path), len(report.problems)
     unpacked, read_before = target.with_name(f"{target.name}.files"), report.read
     if path not in importer.intake.on_disk.values():  # an attachment of an entry before it
         importer.take(_findings(finder, path, target, unpacked))
@@ -85,7 +85,7 @@ def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = 
         return None
     with finder.store.writing():
         if has_failed:
-            expected, target = str(target), _free(home.failed, path.name)
+            expected, target = str(target), free_path(home.failed, path.name)
             for problem in problems:
                 problem.path = problem.path.replace(expected, str(target)).replace(str(path), str(target))
             reason = "".join(f"{problem.text}\n" for problem in problems)

@@ -16,7 +16,7 @@ from lorelog.eventlog import refs
 from lorelog.eventlog.errors import LorelogError, Unreadable, cause_of
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 from lorelog.tools.home.store import Store
-from lorelog.tools.ingest import silence
+from lorelog.tools.ingest import readings, silence
 from lorelog.tools.ingest.committing import Intake
 from lorelog.tools.ingest.finding import FilesWillGo, Found, Options
 from lorelog.tools.ingest.positions import IGNORED, Position, Positions
@@ -51,6 +51,7 @@ class Importer:
         # The keys of AI tools' originals that gave messages, and of those that should have, with their sources.
         self.spoke: set[int] = set()
         self.silent: dict[int, str] = {}
+        self.notes = readings.Notes()
         self._kept_turns = False
         self._store = store
         self._tell = tell
@@ -65,6 +66,7 @@ class Importer:
                 self._read(found)
             elif isinstance(found, Problem):
                 self.report.add_problem(found)
+                self.notes.read(found.path, "", [found])
             else:
                 self.intake.commit()
 
@@ -78,6 +80,7 @@ class Importer:
     def _read(self, found: Found) -> None:
         key, options, rules = refs.key(found.name), self.options, self._rules(found.source)
         stamp = f"{rules} {found.stamp}"
+        self.notes.sources.add(found.source)
         before, held = self.positions.stamps.get(key, ("", 0))
         before = before.removesuffix(IGNORED) if options.is_watching else before
         if found.stamp and stamp == before and not options.reread:
@@ -102,6 +105,7 @@ class Importer:
         if found.stamp and registry.is_agent(found.source):
             self._listen(found, original, position)
         self.report.add_reading(original)
+        self.notes.read(found.naming.shown(found.path), found.source, original.problems)
 
     def _listen(self, found: Found, original: Original, position: Position) -> None:
         hearing = position.hearing

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from lorelog.eventlog import files, locks
 from lorelog.tools.home.store import Store
-from lorelog.tools.ingest import departures, silence
+from lorelog.tools.ingest import departures, readings, silence
 from lorelog.tools.ingest.finding import Finder, Options
 from lorelog.tools.ingest.positions import Positions
 from lorelog.tools.ingest.reading import Importer
@@ -28,3 +28,5 @@ def importing(store: Store, options: Options) -> Iterator[tuple[Finder, Importer
         importer.intake.commit()
         with store.writing():
             silence.note(home, importer.silent, importer.spoke)
+            importer.notes.sources.update(importer.report.sources)
+            readings.note(home, importer.notes)

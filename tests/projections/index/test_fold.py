@@ -57,11 +57,14 @@ any_event = st.one_of(
     st.builds(events.ChatHidden, ref=chats, hidden=st.booleans()),
     st.builds(events.TagSet, ref=items | chats, tag=st.just("tag"), present=st.booleans()),
     st.builds(events.ContactLinked, ref=contacts, to=contacts | st.just("")),
-    st.builds(events.NameChosen, ref=contacts, name=st.just("Kai")),
+    st.builds(events.NameChosen, ref=contacts, name=st.just("Kai"), undone=st.booleans()),
+    st.builds(events.ContactsToldApart, ref=contacts, other=contacts.map(refs.key), apart=st.booleans()),
     st.builds(events.FactProposed, ref=facts, ts=times, text=texts, evidence=st.tuples(items)),
     st.builds(
         events.EntryWritten, ref=facts, ts=times, text=texts, about=st.tuples(contacts), supersedes=facts | st.just("")
     ),
+    st.builds(events.EntryWithdrawn, ref=facts, ts=times, text=texts),
+    st.builds(events.DecisionUndone, ref=facts),
     st.builds(events.ProposalDecided, ref=facts, accepted=st.booleans()),
     st.builds(events.ItemsErased, items=st.tuples(items.map(refs.key)), final=st.booleans()),
     st.builds(events.ItemsErased, groups=st.tuples((chats | contacts).map(refs.key))),

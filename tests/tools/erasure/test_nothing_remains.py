@@ -46,7 +46,7 @@ def messages(plot):
     return list(dict.fromkeys(event.ref for event in plot.events if event.ref.startswith("msg:telegram")))
 
 
-ENTRIES = ("fact:", "task:", "project:", "memory:", "action:", "note:", "quote:")
+ENTRIES = ("fact:", "task:", "project:", "memory:", "action:", "note:", "quote:", "entry:")
 ERASURES = {
     "message": (erase("msg:telegram/1/77/1"), ("msg:telegram/1/77/1",)),
     "each message": (lambda archive, plot: erase(*messages(plot))(archive, plot), ("msg:telegram", CHAT)),
@@ -95,6 +95,7 @@ def test_no_field_of_any_event_outlives_its_erasure_on_any_computer(archive, hom
     plot.chat("chat:claude-code/local/a")
     plot.plant(events.ContactSeen, ref=KAI)
     plot.plant(events.NameChosen, ref=KAI)
+    plot.plant(events.ContactsToldApart, ref=KAI)
     plot.plant(events.ContactLinked, ref=KAI, to="")
     for ref in ("document:a", "document:b"):
         plot.note(ref, "f")
