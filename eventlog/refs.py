@@ -1,7 +1,7 @@
 """Refs: the names of things. They survive rebuilds, moves and sync."""
 
 import re
-from base64 import b32encode
+from base64 import b32decode, b32encode
 from hashlib import sha256
 from urllib.parse import unquote
 
@@ -33,6 +33,19 @@ def short_id(*parts: object, length: int = 10) -> str:
 def key(text: str) -> int:
     """A signed 64-bit hash: it stands for a ref or a text where the words themselves must not be kept."""
     return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:8], signed=True)
+
+
+def short(ref: str) -> str:
+    """A name for a message or a chat that costs few tokens: the first 40 bits of its key. It lasts as the ref does."""
+    return f"{kind(ref)}:{short_id(ref, length=8)}" if kind(ref) in ("msg", "chat") else ref
+
+
+def keys_of_short(code: str) -> tuple[int, int] | None:
+    """The lowest and the highest."""
+    if not re.fullmatch("[a-z2-7]{8}", code):
+        return None
+    lowest = int.from_bytes(b32decode(code.upper()) + bytes(3), signed=True)
+    return lowest, lowest + 2**24 - 1
 
 
 def chat(source: str, account: object, chat_id: object) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterator
 from hashlib import sha256
+from itertools import pairwise
 from typing import TypeVar, cast
 
 import msgspec
@@ -50,6 +51,10 @@ _PATTERNS = (
 )
 
 _HINTS = [hint for _, hints, _ in _PATTERNS for hint in hints]
+# No pattern reads further than this.
+LONGEST = 12_500
+# What the patterns are, for whatever stores their findings.
+VERSION = str(len(_PATTERNS))
 
 
 class Secret(msgspec.Struct, frozen=True):
@@ -94,6 +99,18 @@ def _replace(value: _Json, substitute: Callable[[Secret], str | None]) -> _Json:
 
 def mask(value: _Json) -> _Json:
     return _replace(value, lambda secret: f"[masked {secret.kind}]")
+
+
+def mask_between(text: str, *cuts: int) -> list[str]:
+    """The stretches between the cuts, masked. A secret that lies across a cut is named where it starts."""
+    found, stretches = list(find(text)), []
+    for start, end in pairwise(cuts):
+        pieces, done = [], start
+        for secret in (one for one in found if one.end > start and one.start < end):
+            pieces += [text[done : secret.start], f"[masked {secret.kind}]" if secret.start >= start else ""]
+            done = secret.end
+        stretches.append("".join(pieces) + text[done:end])
+    return stretches
 
 
 def redact(value: _Json, fingerprints: Container[str]) -> _Json:

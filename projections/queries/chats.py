@@ -10,11 +10,11 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
-from lorelog.projections.queries import counts
+from lorelog.projections.queries import abbreviations, counts
 from lorelog.projections.queries.family import Family, is_visible
 from lorelog.projections.queries.projects import Projects
-from lorelog.projections.queries.view import IN_CHAT, Item, View
-from lorelog.projections.text import words
+from lorelog.projections.queries.view import IN_CHAT, NOW, Item, View
+from lorelog.projections.text import near, words
 from lorelog.projections.text.content import IS_SEARCHED, IS_SPOKEN
 
 TITLE_LENGTH = 80
@@ -77,12 +77,12 @@ def title(view: View, ref: str) -> str:
     if authors and not view.catalog.is_agent(refs.source(ref)):
         return ", ".join(authors)
     answered = {asked.id for asked, reply in pairwise(opening) if reply.role == "assistant"}
-    said = sorted(opening, key=lambda item: (item.role != "user", is_local_command(item.text, item.id in answered)))
-    return next((line for item in said if (line := first_line(item.text))), ref.rpartition("/")[2])
+    said = sorted(opening, key=lambda item: (item.role != "user", is_local_command(item.opening, item.id in answered)))
+    return next((line for item in said if (line := first_line(item.opening))), ref.rpartition("/")[2])
 
 
 def title_of(view: View, item: Item) -> str:
-    return title(view, item.chat) if item.is_message else item.details.file_title or first_line(item.text)
+    return title(view, item.chat) if item.is_message else item.details.file_title or first_line(item.opening)
 
 
 def tallies(view: View, condition: str | None = None) -> list[Tally]:
@@ -135,20 +135,27 @@ def get(view: View, ref: str) -> Chat | None:
     if not is_visible(view, ref) or not is_chat(refs.source(ref)):
         return None
     query = f"SELECT count(*), max(ts) FROM items i WHERE {IN_CHAT} AND {IS_SPOKEN} AND {view.visible}"
-    if view.is_plain:
+    if view.clock == NOW and not view.scope.goes_by_tags:
         query = "SELECT items, last_ts FROM chats WHERE ref = ?"
     return describe(view, ref, *sql.row(view.db, query, ref))
 
 
+def titles(view: View, wanted: Iterable[str]) -> dict[str, str]:
+    given = {ref: text for ref, _, text in view.marks("title")}
+    return {ref: given.get(ref) or title(view, ref) for ref in wanted}
+
+
 def named(view: View, name: str) -> list[str]:
-    """The chats that a ref, the start of one, an id (memex's too) or a part of a title could mean."""
+    """The chats that a ref, an id (memex's too), the start of either, or a part of a title could mean."""
     if is_visible(view, name):
         return [name]
     stored = sql.rows(view.db, "SELECT ref, source FROM chats ORDER BY ref")
     everything = [ref for ref, source in stored if is_chat(source)]
     found = [ref for ref, _, _ in view.marks("alias", name=name)]
-    if refs.kind(name) == "chat":
-        found += [ref for ref in everything if ref.startswith(name) and len(name.rpartition("/")[2]) >= 6]
+    found += [ref for ref in abbreviations.short(view, name) if refs.kind(ref) == "chat"]
+    if refs.kind(name) in ("chat", "meeting"):
+        is_start = near.is_start(re.split("[:/]", name)[-1])
+        found += [ref for ref in everything if is_start and ref.startswith(name)]
     elif memex := re.fullmatch(r"tg-(.+)|(claude-code|claude-cowork|cursor)-(?:code-|cowork-|cursor-)?(.{8,})", name):
         source, end = ("telegram", f"/{memex[1]}$") if memex[1] else (memex[2], f"/{memex[3]}")
         found += [ref for ref in everything if refs.source(ref) == source and end in ref + "$"]
@@ -157,10 +164,11 @@ def named(view: View, name: str) -> list[str]:
     found = [ref for ref in dict.fromkeys(found) if is_visible(view, ref)]
     if found or refs.kind(name) == "chat":
         return found
-    wanted, given = words.name_key(name), {ref: text for ref, _, text in view.marks("title")}
-    titles = {ref: words.name_key(given.get(ref) or title(view, ref)) for ref in everything}
-    partly = [ref for ref, text in titles.items() if wanted in text and is_visible(view, ref)]
-    return [ref for ref in partly if titles[ref] == wanted] or partly
+    wanted, keys = words.name_key(name), {ref: words.name_key(text) for ref, text in titles(view, everything).items()}
+    partly = [ref for ref, text in keys.items() if wanted in text and is_visible(view, ref)]
+    if not partly and near.is_start(name):
+        return [ref for ref in everything if ref.rpartition("/")[2].startswith(name) and is_visible(view, ref)]
+    return [ref for ref in partly if keys[ref] == wanted] or partly
 
 
 def projects(view: View, found: Sequence[Tally]) -> list[Project]:
@@ -179,18 +187,6 @@ def projects(view: View, found: Sequence[Tally]) -> list[Project]:
 
 def _kinds(tools: bool) -> str:
     return "1" if tools else IS_SPOKEN
-
-
-def page(view: View, ref: str, offset: int = 0, limit: int = -1, *, tools: bool = False) -> list[Item]:
-    """Messages in order. A negative offset counts from the end."""
-    order = "i.ts, i.seq, i.key" if offset >= 0 else "i.ts DESC, i.seq DESC, i.key DESC"
-    query = f"SELECT id FROM items i WHERE {IN_CHAT} AND {_kinds(tools)} AND {view.visible} ORDER BY {order}"
-    if offset >= 0:
-        ids = sql.column(view.db, f"{query} LIMIT ? OFFSET ?", ref, limit, offset)
-    else:
-        ids = sql.column(view.db, f"{query} LIMIT ?", ref, -offset)[::-1][: limit if limit >= 0 else None]
-    found = view.by_id(ids)
-    return [found[item] for item in ids]
 
 
 def around(view: View, item: Item, before: int, after: int, *, tools: bool = False) -> tuple[list[Item], list[Item]]:

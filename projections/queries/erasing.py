@@ -7,7 +7,7 @@ from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import NotFound
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, ItemsErased
 from lorelog.projections import sql
-from lorelog.projections.queries import chats, entries, quotes
+from lorelog.projections.queries import abbreviations, chats, entries, quotes
 from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.selection import sender_ids
@@ -46,6 +46,8 @@ class Plan:
 
     def add(self, ref: str) -> None:
         view = self.view
+        if ":" in ref and len(whole := abbreviations.short(view, ref)) == 1:
+            ref = whole[0]
         if items.has(view.db, refs.key(ref)):
             task = view.item(entries.task_of(ref)) if refs.kind(ref) == "action" else None
             withdrawn = [task.key] if task and task.kind == Kind.proposal else []  # it is only a copy of the action

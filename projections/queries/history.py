@@ -93,7 +93,7 @@ def of_item(view: View, item: Item) -> History:
     for number, run in enumerate(_runs(view, item), 1):
         first, path = run[0], run[-1].details.path or None
         written = sql.moment(max(first.edited, first.ts))
-        found.versions.append(Version(number, written, recorded_at(view, first), path, first.ref, len(first.text)))
+        found.versions.append(Version(number, written, recorded_at(view, first), path, first.ref, first.characters))
         rows += run
     for before, row in itertools.pairwise(rows):
         if before.details.path != row.details.path:

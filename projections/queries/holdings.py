@@ -73,7 +73,7 @@ class Arrivals:
     def attachments(self, key: int, event: MessageSeen) -> tuple[tuple[Attachment, ...], int]:
         """What the archive has of this message's attachments, if they are the same ones, and since what millisecond."""
         found = self._view.item(event.ref) if self._versions[key] else None
-        if found is None or len(held := found.details.attachments) != len(event.attachments):
+        if found is None or len(held := self._view.whole_details(found).attachments) != len(event.attachments):
             return (), 0
         is_same = found.digest == refs.key(event.text) and items.edit_rank(event) <= found.edited
         return held if is_same else (), found.since // 1000

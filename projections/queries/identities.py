@@ -7,7 +7,7 @@ from lorelog.eventlog.errors import LorelogError, NotFound
 from lorelog.projections import sql
 from lorelog.projections.queries.contacts import ContactLinks, contact_of
 from lorelog.projections.queries.view import View
-from lorelog.projections.text import words
+from lorelog.projections.text import near, words
 
 
 class Identities:
@@ -70,7 +70,7 @@ class Identities:
     def matching(self, who: str) -> list[list[str]]:
         """The people that a ref, a name, an address or the start of a name could mean."""
         if refs.kind(who) in ("person", "contact"):
-            return [contacts] if (contacts := self.contacts_of(who)) else []
+            return [contacts] if (contacts := self.contacts_of(who)) else self.starting(who)
         if found := self.called(who):
             return found
         address = "/" + refs.part(who.lower())
@@ -79,11 +79,25 @@ class Identities:
         query = f"SELECT contact FROM senders s WHERE instr(' ' || name_key, ?) AND contact != '' AND {self._spoke}"
         return self._people(contacts or sql.column(self.view.db, query, " " + words.name_key(who)))
 
+    def starting(self, ref: str) -> list[list[str]]:
+        """The people whose refs start so."""
+        query = "SELECT DISTINCT contact FROM senders WHERE person BETWEEN ?1 AND ?1 || 'zzzzzzzz' AND contact != ''"
+        return self._people(sql.column(self.view.db, query, ref)) if near.is_start(ref.partition(":")[2]) else []
+
+    def label(self, group: list[str]) -> str:
+        return f"{self.name(group[0])!r} ({refs.person_of(group[0])}, {refs.source(group[0])})"
+
+    def nearest(self, who: str) -> str:
+        """A sentence that offers the names which are most like this one."""
+        query = f"SELECT contact, name FROM senders s WHERE contact != '' AND {self._spoke} ORDER BY contact, name"
+        names = {ref: name for ref, _, name in self.view.marks("contact")} | dict(sql.rows(self.view.db, query))
+        return near.offered(who, names, lambda contact: self.label(self.group(contact)))
+
     def one(self, who: str) -> list[str]:
         found = self.matching(who)
         if not found:
-            raise NotFound(f"Nobody in the archive is called {who!r}. `lorelog people list` shows who is there.")
+            raise NotFound(f"Nobody in the archive is called {who!r}. {self.nearest(who)}")
         if len(found) > 1:
-            choices = ", ".join(f"{refs.person_of(group[0])} ({refs.source(group[0])})" for group in found[:10])
+            choices = near.listing(found, self.label)
             raise LorelogError(f"{who!r} could be any of {len(found)} people. Name one by ref: {choices}.")
         return found[0]

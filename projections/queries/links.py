@@ -7,7 +7,7 @@ import msgspec
 
 from lorelog.eventlog import refs
 from lorelog.projections import sql
-from lorelog.projections.queries import chats, quotes
+from lorelog.projections.queries import abbreviations, chats, quotes
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import Item, View
@@ -50,6 +50,8 @@ class Graph:
             return ref if self.people.exists(ref) else None
         if kind == "project" and Projects(self.view).name_of(ref):
             return ref
+        if kind in ("msg", "chat") and "/" not in ref:
+            return found[0] if len(found := abbreviations.short(self.view, ref)) == 1 else None
         return ref if self.view.item(ref) or (kind in ("chat", "meeting") and chats.get(self.view, ref)) else None
 
     def mentioning(self, kind: str, name: str) -> list[Item]:
@@ -106,8 +108,8 @@ class Graph:
             aliased = self.mentioning("alias", words.name_key(target)) if kind == "wiki" else []
             yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
 
-    def outgoing(self, item: Item) -> list[Outgoing]:
-        links = (one for one in self.view.mentions(item) if one[0] not in ("tag", "alias", "path"))
+    def outgoing(self, item: Item, most: int = -1) -> list[Outgoing]:
+        links = self.view.mentions(item, ("wiki", "file", *_BY_REF), most)
         return [link for kind, _, target, text in links for link in self._resolve(item, kind, target, text)]
 
     def spellings(self, ref: str) -> list[str]:
@@ -125,15 +127,15 @@ class Graph:
             names += [name.partition("|")[2] for _, name, _ in choices]
             return [mentions.file_key(name) for name in names]
         item = self.view.item(ref)
-        return [name for kind, name, *_ in self.view.mentions(item) if kind in ("path", "alias")] if item else []
+        return [name for _, name, *_ in self.view.mentions(item, ("path", "alias"))] if item else []
 
     def linking(self, ref: str) -> list[tuple[Item, str]]:
         """The items that link to a ref, each with the kind of its link."""
-        spellings, found = self.spellings(ref), dict[str, tuple[Item, str]]()
+        spellings, found = [*{*self.spellings(ref), refs.short(ref)}], dict[str, tuple[Item, str]]()
         if cited := self.view.item(ref):
             spellings += quotes.taken_from(self.view, cited)
         lookups = [(kind, name) for name in set(self._names(ref)) for kind in ("wiki", "file")]
-        for kind, name in [*sorted(lookups), *((kind, name) for name in spellings for kind in _BY_REF)]:
+        for kind, name in [*sorted(lookups), *((kind, name) for name in sorted(spellings) for kind in _BY_REF)]:
             for item in self.mentioning(kind, name):
                 query = "SELECT target FROM mentions WHERE item = ? AND kind = ? AND name = ?"
                 targets = sql.column(self.view.db, query, item.id, kind, name)
@@ -142,10 +144,10 @@ class Graph:
                     found.setdefault(item.ref, (item, kind))
         return [found[source] for source in sorted(found)]
 
-    def links(self, ref: str) -> Links:
+    def links(self, ref: str, most: int = -1) -> Links:
         item = self.view.item(ref)
         incoming = [Incoming(source.ref, chats.title_of(self.view, source), kind) for source, kind in self.linking(ref)]
-        return Links(self.outgoing(item) if item else [], incoming)
+        return Links(self.outgoing(item, most) if item else [], incoming)
 
     def ambiguous(self) -> list[tuple[Item, Outgoing]]:
         """The links that wait for the user to choose among namesakes."""
@@ -165,7 +167,7 @@ class Graph:
     def tags(self, ref: str) -> list[str]:
         found = [tag for name in self.spellings(ref) for _, _, tag in self.view.marks("tag", subject=name)]
         if item := self.view.item(ref):
-            found += [text for kind, *_, text in self.view.mentions(item) if kind == "tag"]
+            found += [text for *_, text in self.view.mentions(item, ("tag",))]
         return sorted({words.name_key(tag): tag for tag in sorted(found)}.values())
 
     def all_tags(self) -> dict[str, list[str]]:

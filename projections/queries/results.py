@@ -8,13 +8,29 @@ import msgspec
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
 from lorelog.projections.queries.family import Family
+from lorelog.projections.queries.long_items import LongItem, Piece
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import content, markdown
 from lorelog.projections.text.content import Kind
-from lorelog.projections.text.excerpts import Match, cut
+from lorelog.projections.text.excerpts import Excerpt, Match, Span, cut
 
 SHOWN_BY_DEFAULT = [kind.name for kind in Kind if kind.is_searched]
-Find = Callable[[str], Iterable[Match]]
+
+
+class Wanted(msgspec.Struct, frozen=True):
+    """What a snippet should show."""
+
+    find: Callable[[str], Iterable[Match]] = lambda text: ()
+    # By what `find` says that it matched.
+    rarities: dict[str, float] = {}
+    # Gives FTS5's expressions with their weights, to choose among the pieces of a long item.
+    expressions: Callable[[], Iterable[tuple[str, float]]] = lambda: ()
+
+    def excerpt(self, text: str, fallback: int = 0) -> Excerpt:
+        return cut(text, self.find(text), fallback, self.rarities)
+
+
+ANY_PART = Wanted()
 
 
 class File(msgspec.Struct):
@@ -48,6 +64,11 @@ class Result(msgspec.Struct, kw_only=True):
     # In a subagent: the session that started it.
     parent: str | None = None
     parent_title: str | None = None
+    # The sentence of the snippet that matches best.
+    focus: Span = (0, 0)
+    # Of a long text: into how many pieces it is cut, and which has the snippet, from 1. 0 is an attachment's.
+    pieces: int = 0
+    piece: int = 0
     # Only on request: the score, and what each feature adds to it.
     score: float | msgspec.UnsetType = msgspec.UNSET
     features: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
@@ -68,20 +89,49 @@ def files(item: Item) -> list[File]:
     return [File(one.name, one.type, one.path, one.size, bool(one.sha256)) for one in item.details.attachments]
 
 
-def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool = False, passage: int = 0) -> Result:
-    snippet = cut(item.text, find(item.text), passage)
-    heading = None
-    if item.kind == Kind.document:
-        # Front matter is shown only if the words are there.
-        body = markdown.body_start(item.text)
-        rest = item.text[body:]
-        if snippet.start < body and (below := cut(rest, find(rest))).distinct >= snippet.distinct:
-            snippet = msgspec.structs.replace(below, start=body + below.start) if below.text else snippet
-        first = snippet.highlights[0][0] if snippet.highlights else 0
-        heading = markdown.heading_above(item.text, snippet.start + first)
-    elif not snippet.distinct:  # the words may be in the subject or in an attachment
-        others = (cut(text, find(text)) for text in content.extras(item.details))
-        snippet = max([snippet, *others], key=lambda found: (found.distinct, bool(found.text)))
+def _in_text(text: str, wanted: Wanted, passage: int, *, is_document: bool) -> tuple[Excerpt, str | None]:
+    """The snippet, and the heading above it."""
+    snippet = wanted.excerpt(text, passage)
+    if not is_document:
+        return snippet, None
+    # Front matter is shown only if the words are there.
+    body = markdown.body_start(text)
+    if snippet.start < body and (below := wanted.excerpt(text[body:])).distinct >= snippet.distinct and below.text:
+        snippet = msgspec.structs.replace(below, start=body + below.start)
+    return snippet, markdown.heading_above(text, snippet.start + snippet.focus[0])
+
+
+def _piece(long: LongItem, wanted: Wanted, passage: int) -> tuple[Piece | None, int]:
+    """The piece to show, and where to start in it if no word is there."""
+    if (best := long.best(wanted.expressions())) is not None:
+        return long.piece(best), 0
+    number, start = long.at(passage)
+    return long.piece(number) if long.count else None, start
+
+
+def snippet_of(item: Item, wanted: Wanted, passage: int = 0) -> tuple[Excerpt, str | None, int]:
+    """With its heading, and the number from 1 of its piece if the text is long."""
+    text, others, number = item.short_text or "", content.extras(item.details), 0
+    piece, passage = _piece(item.long, wanted, passage) if item.long else (None, passage)
+    if piece and piece.part:
+        others.append(piece.text + piece.more)
+    elif piece:
+        text, number = piece.text + piece.more, piece.number + 1
+    snippet, heading = _in_text(text, wanted, passage, is_document=item.kind == Kind.document)
+    if piece and number and snippet.start + snippet.focus[0] >= len(piece.text):
+        number += 1
+    if not snippet.distinct and item.kind != Kind.document:  # the words may be in the subject or in an attachment
+        best = max([snippet, *map(wanted.excerpt, others)], key=lambda found: (found.distinct, bool(found.text)))
+        return best, None, number if best is snippet else 0
+    return snippet, heading, number
+
+
+def of_item(
+    view: View, item: Item, wanted: Wanted = ANY_PART, *, full: bool = False, clip: bool = False, passage: int = 0
+) -> Result:
+    """With `clip`, a long text is not loaded even for `full`."""
+    snippet, heading, piece = snippet_of(item, wanted, passage)
+    pieces = item.long.count if item.long else 0
     parent = Family(view).root(item.chat) if view.mark("parent", item.chat) else item.chat
     return Result(
         ref=item.ref,
@@ -95,10 +145,13 @@ def of_item(view: View, item: Item, find: Find = lambda text: (), *, full: bool 
         ts=sql.moment(item.ts),
         snippet=snippet.text,
         highlights=snippet.highlights,
-        text=item.text if full else msgspec.UNSET,
+        text=item.text if full and not (clip and pieces) else msgspec.UNSET,
         heading=heading,
         path=item.details.path or None,
         attachments=files(item),
+        focus=snippet.focus,
+        pieces=pieces,
+        piece=piece,
         parent=parent if parent != item.chat else None,
         parent_title=chats.title(view, parent) if parent != item.chat else None,
     )

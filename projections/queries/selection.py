@@ -7,14 +7,14 @@ import msgspec
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections import sql
-from lorelog.projections.queries import chats
+from lorelog.projections.queries import chats, remarks
 from lorelog.projections.queries.family import Family
 from lorelog.projections.queries.filters import FILTERS, Filters
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.projects import Projects
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import items
-from lorelog.projections.text import moments
+from lorelog.projections.text import moments, near
 from lorelog.projections.text.content import IS_PROPOSAL, IS_SEARCHED
 
 MAX_LIMIT = 1_000_000
@@ -32,7 +32,11 @@ def _source(view: View, name: str) -> str:
         return view.catalog.spelt(name)
     if chats.has_source(view, name := name.strip().lower()):
         return name
-    return view.catalog.named(name, refs.ENTRY_SOURCE)
+    try:
+        return view.catalog.named(name, refs.ENTRY_SOURCE)
+    except BadRequest:
+        held = {tally.source: tally.source for tally in chats.tallies(view)}
+        raise BadRequest(f"There is no source {name[: near.LONGEST_NAME]!r}. {near.offered(name, held)}") from None
 
 
 class Selection:
@@ -76,33 +80,49 @@ class Selection:
         query = "SELECT id FROM chats WHERE ref IN (SELECT value FROM json_each(?))"
         return set(sql.column(self.view.db, query, msgspec.json.encode(chat_refs).decode())) if chat_refs else set()
 
+    def _remark(self, said: str | None) -> None:
+        if said and said not in self.view.remarks:
+            self.view.remarks.append(said)
+
     def _chats(self, visitors: Sequence[str]) -> set[int] | None:
-        view, filters, wanted = self.view, self.filters, []
+        view, filters, wanted = self.view, self.filters, dict[str, set[int]]()
         if self.source:
-            wanted.append(set(sql.column(view.db, "SELECT id FROM chats WHERE source = ?", self.source)))
+            wanted["source"] = set(sql.column(view.db, "SELECT id FROM chats WHERE source = ?", self.source))
+            self._remark(remarks.on_source(view, self.source))
         if project := filters.get("project"):
-            wanted.append(self._ids([*self.projects.chats_in(project), *visitors]))
+            own = self.projects.chats_in(project)
+            wanted["project"] = self._ids([*own, *visitors])
+            self._remark(remarks.on_project(self.projects, project, own) if own or not visitors else None)
         if chat := filters.get("chat"):
-            wanted.append(self._ids(chats.named(view, chat)))
-        return set.intersection(*wanted) if wanted else None
+            wanted["chat"] = self._ids(named := chats.named(view, chat))
+            self._remark(remarks.on_chat(view, chat, named))
+        common = set.intersection(*wanted.values()) if wanted else None
+        if common == set() and not view.remarks:
+            self._remark(f"No chat passes the {' and '.join(wanted)} filters at once.")
+        return common
 
     def _senders(self) -> set[int] | None:
-        db, filters, wanted = self.view.db, self.filters, []
+        view, filters, wanted = self.view, self.filters, []
         if person := filters.get("person"):
-            contacts = [contact for group in Identities(self.view).matching(person) for contact in group]
-            wanted.append(set(sender_ids(self.view, contacts)))
+            found = (people := Identities(view)).matching(person)
+            wanted.append(set(sender_ids(view, [contact for group in found for contact in group])))
+            self._remark(remarks.on_person(people, person, found))
         if role := filters.get("role"):
-            wanted.append(set(sql.column(db, "SELECT id FROM senders WHERE role = ?", role.lower())))
+            wanted.append(set(sql.column(view.db, "SELECT id FROM senders WHERE role = ?", role.lower())))
+            self._remark(remarks.on_role(view, role))
         return set.intersection(*wanted) if wanted else None
 
     def _item_conditions(self) -> list[str]:
         conditions = []
         if tag := self.filters.get("tag"):
             conditions.append(self.view.tagged([tag]))
+            self._remark(remarks.on_tag(self.view, tag))
         if self.since:
             conditions.append(f"i.ts >= {sql.milliseconds(self.since):d}")
         if self.until:
             conditions.append(f"i.ts <= {sql.milliseconds(self.until):d}")
+        if self.since and self.until and self.since > self.until:
+            self._remark("`since` is later than `until`, so nothing passes.")
         return conditions
 
     def described(self) -> str:

@@ -1,7 +1,7 @@
 """A view: the archive at one moment, as one reader may see it. Every query goes through one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
@@ -11,10 +11,10 @@ import msgspec
 from lorelog.eventlog import refs, secrets
 from lorelog.projections import sql
 from lorelog.projections.queries.contacts import ContactLinks, contact_of
-from lorelog.projections.queries.masking import MASK, masked
+from lorelog.projections.queries.long_items import LongItem
+from lorelog.projections.queries.masking import masked
 from lorelog.projections.queries.scope import EVERYTHING, Place, Scope
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import mentions
 from lorelog.projections.tables.items import DAY_SHIFT, QUOTES, ref_of
 from lorelog.projections.tables.mentions import Mention
 from lorelog.projections.text import content, words
@@ -37,7 +37,7 @@ class Catalog(Protocol):
 
 
 class Item(msgspec.Struct):
-    """One version of a message, document or entry."""
+    """One version of a message, document or entry. Of a `long` one, `details` lacks the texts of the attachments."""
 
     id: int
     ref: str
@@ -47,7 +47,7 @@ class Item(msgspec.Struct):
     role: str
     author: str
     contact: str
-    text: str
+    short_text: str | None
     details: Details
     chat_id: int
     ts: int
@@ -60,6 +60,20 @@ class Item(msgspec.Struct):
     device: str
     position: int
     place: int
+    long: LongItem | None = None
+
+    @property
+    def text(self) -> str:
+        """All of it. A long one is loaded only now, so prefer `opening` or a piece where they will do."""
+        return self.long.text if self.long and self.short_text is None else self.short_text or ""
+
+    @property
+    def opening(self) -> str:
+        return self.long.piece(0).text if self.long and self.short_text is None else self.text
+
+    @property
+    def characters(self) -> int:
+        return self.long.characters if self.long else len(self.text)
 
     @property
     def is_message(self) -> bool:
@@ -72,21 +86,14 @@ class Item(msgspec.Struct):
 
 
 _ITEMS = """
-    SELECT i.id, b.name, c.ref, c.source, i.kind, s.role, s.name, s.contact, b.text, b.details,
-        i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position, i.body
+    SELECT i.id, b.name, c.ref, c.source, i.kind, s.role, s.name, s.contact, b.text, coalesce(l.details, b.details),
+        l.place, i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position, i.body
     FROM items i CROSS JOIN bodies b ON b.id = i.body CROSS JOIN chats c ON c.id = i.chat
-    LEFT JOIN senders s ON s.id = i.sender"""
-
-
-def _item(found: Any) -> Item:
-    item, name, chat, source, kind, role, author, contact, text, details, *rest = found
-    who = role or "user", author or "", contact or ""
-    body = content.unpack_text(text), content.unpack_details(details)
-    return Item(item, ref_of(Kind(kind), chat, name), chat, source, Kind(kind), *who, *body, *rest)
+    LEFT JOIN senders s ON s.id = i.sender LEFT JOIN long_items l ON l.place = i.body"""
 
 
 def _masked(item: Item) -> Item:
-    item.text, item.author = secrets.mask(item.text), secrets.mask(item.author)
+    item.short_text, item.author = secrets.mask(item.short_text), secrets.mask(item.author)
     if item.details is not content.NO_DETAILS:
         item.details = masked(item.details)
     return item
@@ -107,6 +114,8 @@ class View:
         self, db: Database, catalog: Catalog, clock: int = NOW, scope: Scope = EVERYTHING, *, masks: bool = False
     ) -> None:
         self.masks = masks
+        # What the asker should know about how their names were understood.
+        self.remarks: list[str] = []
         self.db = db
         self.catalog = catalog
         self.clock = clock
@@ -219,8 +228,20 @@ class View:
     def items(self, condition: str, *values: Any, tail: str = "") -> list[Item]:
         return list(self._each(f"{_ITEMS} WHERE {condition} AND {self.visible} {tail}", *values))
 
+    def _item(self, found: Any) -> Item:
+        number, name, chat, source, kind, role, author, contact, text, details, long_at, *rest = found
+        who = role or "user", author or "", contact or ""
+        body = None if text is None else content.unpack_text(text), content.unpack_details(details)
+        item = Item(number, ref_of(Kind(kind), chat, name), chat, source, Kind(kind), *who, *body, *rest)
+        item.long = None if long_at is None else LongItem(self.db, long_at, masks=self.masks)
+        return item
+
+    def whole_details(self, item: Item) -> Details:
+        found = content.unpack_details(sql.value(self.db, "SELECT details FROM bodies WHERE id = ?", item.place))
+        return masked(found) if self.masks else found
+
     def _each(self, query: str, *values: Any) -> Iterator[Item]:
-        found = map(_item, sql.rows(self.db, query, *values))
+        found = map(self._item, sql.rows(self.db, query, *values))
         return map(_masked, found) if self.masks else found
 
     def each_item(self, condition: str = "1", *, every_version: bool = False) -> Iterator[Item]:
@@ -244,12 +265,11 @@ class View:
         query = f"{_ITEMS} WHERE i.key = ? AND i.since <= ? AND {self._allowed} ORDER BY i.edited, i.since, i.device"
         return list(self._each(query, item.key, self.clock))
 
-    def mentions(self, item: Item) -> list[Mention]:
-        """Those of a masked text are found anew, since a tag or a link may be a piece of the secret."""
-        if self.masks and MASK in item.text:
-            return list(mentions.found(item.ref, item.kind, item.text, item.details))
-        query = "SELECT kind, name, target, text FROM mentions WHERE item = ? ORDER BY ordinal"
-        return list(sql.rows(self.db, query, item.id))
+    def mentions(self, item: Item, kinds: Sequence[str], most: int = -1) -> list[Mention]:
+        query = f"""
+            SELECT kind, name, target, text FROM mentions WHERE item = ? AND +kind IN ({", ".join("?" * len(kinds))})
+                AND is_secret <= ? ORDER BY ordinal LIMIT ?"""
+        return list(sql.rows(self.db, query, item.id, *kinds, not self.masks, most))
 
     @cached_property
     def _chats_seen(self) -> Container[str]:

@@ -1,6 +1,5 @@
 """Search: one list of what has every word, what has some, and what is near in meaning."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -34,6 +33,7 @@ class Options(msgspec.Struct, frozen=True):
     tools: bool = False
     by: By = "both"
     explain: bool = False
+    clip: bool = False
 
 
 def search(selection: Selection, text: str, options: Options, vectors: "Vectors | None" = None) -> Results:
@@ -80,8 +80,11 @@ def _ranked(ranker: Ranker, options: Options, count: int, vectors: "Vectors | No
 def _result(matches: Matches, hit: Hit, item: Item, options: Options, *, is_full: bool) -> Result:
     query = matches.query
     terms = query.terms if is_full else list(dict.fromkeys([*query.terms, *query.loose]))
-    find = partial(snippets.matches, [term for term in terms if not term.is_stop] or terms)
-    result = results.of_item(matches.selection.view, item, find, full=options.full, passage=hit.passage)
+    wanted, view = (
+        snippets.wanted(matches, [term for term in terms if not term.is_stop] or terms),
+        matches.selection.view,
+    )
+    result = results.of_item(view, item, wanted, full=options.full, clip=options.clip, passage=hit.passage)
     result.partial = not query.asks_only_when and (not is_full or bool(matches.corrections))
     result.found_by = [way for way, was in (("words", hit.by_words), ("meaning", hit.by_meaning)) if was]
     if options.group and hit.by_words and not query.asks_only_when:

@@ -4,11 +4,13 @@ import re
 
 from lorelog.projections import sql
 from lorelog.projections.queries.masking import MASK
-from lorelog.projections.queries.view import View
+from lorelog.projections.queries.view import Item, View
 from lorelog.projections.tables import word_index
 from lorelog.projections.text import content
+from lorelog.projections.text.content import NO_DETAILS
 
 _PHRASE = re.compile(r'"([^"]+)"(\*?)')
+_SIGNS = re.compile(f"[{word_index.REPEATED}{word_index.FAINT}]")
 _NOTHING = '"¬"'
 
 
@@ -32,9 +34,24 @@ class Blinder:
             SELECT i.id FROM words CROSS JOIN items i ON i.body = words.rowid WHERE words MATCH ? AND {view.visible}"""
         for (number,) in sql.rows(view.db, query, phrase):
             item, is_absent = view.by_id([number])[number], False
-            if not any(MASK in text for text in (item.text, item.author, *content.extras(item.details))):
-                return True
-            seen = word_index.indexed(item.source, item.text, item.details, item.author if item.contact else "")
-            if tokens in f" {' '.join(seen.split())} ":
+            if _shows(item, phrase, tokens):
                 return True
         return is_absent
+
+
+def _shows(item: Item, phrase: str, tokens: str) -> bool:
+    text = item.short_text or ""
+    if not item.long and not any(MASK in one for one in (text, item.author, *content.extras(item.details))):
+        return True
+    if _has(word_index.indexed(item.source, text, item.details, item.author if item.contact else ""), tokens):
+        return True
+    # A piece is indexed alone, so it does not know which words its item repeats or quotes.
+    pieces = item.long.texts_having(f"{_SIGNS.sub('', phrase)} OR {phrase}") if item.long else ()
+    return any(
+        MASK not in piece or _has(_SIGNS.sub("", word_index.indexed("", piece, NO_DETAILS, "")), _SIGNS.sub("", tokens))
+        for piece in pieces
+    )
+
+
+def _has(indexed: str, tokens: str) -> bool:
+    return tokens in f" {' '.join(indexed.split())} "

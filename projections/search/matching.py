@@ -5,11 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import msgspec
 
 from lorelog.projections import sql
+from lorelog.projections.queries.long_items import LongItem
 from lorelog.projections.queries.selection import Selection
 from lorelog.projections.search import corpus
 from lorelog.projections.search.blinding import Blinder
@@ -48,7 +49,7 @@ class Matches:
         self.corpus = corpus.of(selection, tools=tools)
         self.corrections: dict[str, str] = {}
         self._postings: dict[str, Postings] = {}
-        self._blinded = Blinder(selection.view).blinded
+        self.blinded = Blinder(selection.view).blinded
 
     def corrected(self, query: Query, corrections: dict[str, str]) -> "Matches":
         meant = Matches(self.selection, query, tools=self.tools)
@@ -60,11 +61,11 @@ class Matches:
         query = f"""
             SELECT 1 FROM words CROSS JOIN items i ON i.body = words.rowid
             WHERE words MATCH ? AND {self.selection.view.visible} LIMIT 1"""
-        return bool(sql.value(self.db, query, self._blinded(expression)))
+        return bool(sql.value(self.db, query, self.blinded(expression)))
 
     def postings(self, expression: str) -> Postings:
         if expression not in self._postings:
-            self._postings[expression] = self.corpus.postings(self.db, self._blinded(expression)) if expression else {}
+            self._postings[expression] = self.corpus.postings(self.db, self.blinded(expression)) if expression else {}
         return self._postings[expression]
 
     def _places(self, expression: str) -> set[int]:
@@ -136,11 +137,19 @@ class Matches:
         """The index knows only stems, so quotes and identifiers are checked against the text."""
         sound = self._places(" OR ".join(term.expression for term in group if not term.pattern))
         pattern = re.compile("|".join(term.pattern for term in group if term.pattern))
+
+        def has_pattern(text: str) -> bool:
+            return bool(pattern.search(text.lower()) or (not text.isascii() and pattern.search(words.fold(text))))
+
         doubtful = (place for places in found.values() for place in places if place not in sound)
-        query = "SELECT id, text, details FROM bodies WHERE id IN carray(?)"
-        for place, packed, details in sql.rows(self.db, query, sql.each(doubtful)):
-            text = "\n".join([content.unpack_text(packed), *content.extras(content.unpack_details(details))])
-            if pattern.search(text.lower()) or (not text.isascii() and pattern.search(words.fold(text))):
+        wanted = " OR ".join(term.expression for term in group if term.pattern)
+        query = """
+            SELECT id, text, coalesce(l.details, b.details), l.place FROM bodies b
+            LEFT JOIN long_items l ON l.place = b.id WHERE id IN carray(?)"""
+        for place, packed, details, is_long in sql.rows(self.db, query, sql.each(doubtful)):
+            short = "\n".join([content.unpack_text(packed or ""), *content.extras(content.unpack_details(details))])
+            pieces = LongItem(self.db, place, masks=False).texts_having(wanted) if is_long is not None else ()
+            if any(map(has_pattern, chain([short], pieces))):
                 sound.add(place)
         kept = {sitting: [place for place in places if place in sound] for sitting, places in found.items()}
         return {sitting: places for sitting, places in kept.items() if places}

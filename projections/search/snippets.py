@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
+from lorelog.projections.queries.results import Wanted
+from lorelog.projections.search.features import FRAME_RARITY
+from lorelog.projections.search.matching import Matches
 from lorelog.projections.search.query import Term
 from lorelog.projections.text import identifiers, words
 from lorelog.projections.text.excerpts import MOST_MATCHES, Match
@@ -41,3 +45,15 @@ def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
     for chunk in re.finditer(r"\S+", text) if wanted else ():
         for start, end, stem in wanted.get(chunk[0], ()):
             yield chunk.start() + start, chunk.start() + end, stem
+
+
+def wanted(found: Matches, terms: Sequence[Term]) -> Wanted:
+    """A term that ranking does not weigh, such as a whole phrase, counts as the rarest."""
+    known = {word.term: word.rarity * (FRAME_RARITY if word.speaks else 1.0) for word in found.words}
+    rarest, rarities = max(known.values(), default=1.0), dict[str, float]()
+    weights = {term: known.get(term, rarest) for term in terms}
+    for term in sorted(terms, key=lambda term: len(term.stems), reverse=True):
+        rarities |= dict.fromkeys([term.text, *(stem for phrase in term.phrases for stem in phrase)], weights[term])
+    return Wanted(
+        partial(matches, terms), rarities, lambda: ((found.blinded(term.expression), weights[term]) for term in terms)
+    )

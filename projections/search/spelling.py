@@ -84,7 +84,8 @@ class _Speller:
         places = [places[0] for places in self.typed.postings(f'"{stem}"').values()]
         forms = set()
         for item in self.typed.selection.view.by_place(places[:_SAMPLE]).values():
-            text = " ".join([item.text, *content.extras(item.details)]).lower()
+            piece = next(item.long.texts_having(f'"{stem}"'), "") if item.long else ""
+            text = " ".join([item.short_text or "", piece, *content.extras(item.details)]).lower()
             forms |= {form for form in set(re.findall(r"[^\W_]+", text)) if words.chunk_tokens(form) == stem}
         return sorted(forms)
 

@@ -13,7 +13,7 @@ from lorelog.eventlog import flaws, kept, refs
 from lorelog.eventlog.events import EntryWithdrawn, Event, ItemEvent, MessageSeen, NoteEdited, Proposed, QuoteGiven
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import Projection, Version, declared, marks
+from lorelog.projections.tables import Projection, Version, declared, marks, pieces
 from lorelog.projections.tables.sittings import Places
 from lorelog.projections.text import content, words
 from lorelog.projections.text.content import IS_SEARCHED, Kind
@@ -33,8 +33,8 @@ CREATE TABLE senders(
 CREATE INDEX senders_by_name ON senders(name_key);
 CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
-    id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, since INT,
-    seq INT, key INT, digest INT, variant INT, edited INT, origin INT,
+    id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, size INT,
+    since INT, seq INT, key INT, digest INT, variant INT, edited INT, origin INT,
     device TEXT, position INT, body INT, files TEXT);
 CREATE INDEX items_by_key ON items(key);
 CREATE INDEX items_by_chat ON items(chat, ts, seq);
@@ -47,7 +47,7 @@ CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
 """
 _CONTENTS = {
     "items": """
-        SELECT i.key, i.since, i.until, i.kind, i.ts, i.seq, i.length, i.digest, i.variant, i.edited, i.origin,
+        SELECT i.key, i.since, i.until, i.kind, i.ts, i.seq, i.length, i.size, i.digest, i.variant, i.edited, i.origin,
             i.device, i.position, i.files, c.ref, s.contact, s.name, s.role, b.name, b.text, b.details
         FROM items i LEFT JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender
         LEFT JOIN bodies b ON b.id = i.body""",
@@ -77,9 +77,10 @@ def container(event: ItemEvent) -> str:
     return f"folder:{event.folder}" if isinstance(event, NoteEdited) else ENTRIES
 
 
-def stamp(db: Database) -> object:
-    """Changes whenever an item does."""
-    return sql.row(db, "SELECT total(changes), generation FROM shelves, state")
+def stamp(db: Database, until_ms: int = 2**60) -> object:
+    """Changes whenever an item of that day or an earlier one does."""
+    query = "SELECT (SELECT total(changes) FROM shelves WHERE id < ?), generation FROM state"
+    return sql.row(db, query, first_id(max(until_ms, 0) + DAY_MS) >> SHELF_SHIFT)
 
 
 def has(db: Database, key: int) -> bool:
@@ -166,15 +167,17 @@ class Change:
                 origin = refs.key(event.origin) if event.origin else None
                 speaker = event.author if event.sender else ""
             versions.append(Version(item, place, event.ref, kind, source, speaker, event.text, details))
-            bodies.append((place, name, pack_text(event.text), content.pack_details(details)))
+            size = content.size(event.text)
+            text = None if pieces.is_long(kind, size) else pack_text(event.text)
+            bodies.append((place, name, text, content.pack_details(details)))
             own, _ = content.own_and_quoted(source, event.text, details)
-            shape = len(own), event.text.rstrip().endswith(("?", "？"))
+            shape = len(own), event.text.rstrip().endswith(("?", "？")), size + content.size_of_details(details)
             wording = refs.key(event.text), content.variant(event, details), edit_rank(event)
             where = origin, event.device, event.position, place, files
             items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *wording, *where))
             self._count(item, kind, chat, sender, 1)
         self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", sorted(bodies))
-        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
+        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
         for projection in declared().values():
             if projection.add and versions:
                 projection.add(self.db, versions)
@@ -245,7 +248,8 @@ class Change:
         while run := list(islice(rows, _FORGOTTEN_AT_ONCE)):
             versions = []
             for item, place, until, number, chat, sender, chat_ref, source, speaker, name, packed, rest in run:
-                kind, text, details = Kind(number), content.unpack_text(packed), content.unpack_details(rest)
+                kind, details = Kind(number), content.unpack_details(rest)
+                text = pieces.text_at(self.db, place) if packed is None else content.unpack_text(packed)
                 ref = ref_of(kind, chat_ref, name)
                 versions.append(Version(item, place, ref, kind, source, speaker, text, details))
                 self._places.touch(place)

@@ -3,14 +3,15 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from lorelog.eventlog import refs
+from lorelog.eventlog import refs, secrets
 from lorelog.projections import sql
 from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import markdown, words
 from lorelog.projections.text.content import Details, Kind
 
 _TABLES = """
-CREATE TABLE mentions(item INT, ordinal INT, kind TEXT, name TEXT, target TEXT, text TEXT, PRIMARY KEY(item, ordinal))
+CREATE TABLE mentions(
+    item INT, ordinal INT, kind TEXT, name TEXT, target TEXT, text TEXT, is_secret INT, PRIMARY KEY(item, ordinal))
     WITHOUT ROWID;
 CREATE INDEX mentions_by_name ON mentions(kind, name);
 """
@@ -41,11 +42,17 @@ def found(ref: str, kind: Kind, text: str, details: Details) -> Iterator[Mention
         yield link.kind, link.target if link.kind == "ref" else file_key(link.target), link.target, link.text
 
 
+def _rows(version: Version) -> Iterator[tuple[object, ...]]:
+    """A tag or a link may be a piece of a secret. It is one if the masked text lacks it."""
+    own = list(found(version.ref, version.kind, version.text, version.details))
+    masked = secrets.mask(version.text) if any(kind != "path" for kind, *_ in own) else version.text
+    harmless = set(own if masked == version.text else found(version.ref, version.kind, masked, version.details))
+    return ((version.id, number, *mention, mention not in harmless) for number, mention in enumerate(own))
+
+
 def _add(db: sql.Database, versions: Sequence[Version]) -> None:
-    written = (one for one in versions if one.kind in _WRITTEN)
-    numbered = ((one.id, enumerate(found(one.ref, one.kind, one.text, one.details))) for one in written)
-    rows = [(item, n, *mention) for item, mentions in numbered for n, mention in mentions]
-    db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?)", rows)
+    rows = [row for version in versions if version.kind in _WRITTEN for row in _rows(version)]
+    db.executemany("INSERT INTO mentions VALUES (?,?,?,?,?,?,?)", rows)
 
 
 def _forget(db: sql.Database, versions: Sequence[Version]) -> None:
@@ -53,4 +60,6 @@ def _forget(db: sql.Database, versions: Sequence[Version]) -> None:
 
 
 _CONTENTS = "SELECT key, since, ordinal, m.kind, name, target, text FROM mentions m LEFT JOIN items i ON i.id = m.item"
-PROJECTION = Projection(tables=_TABLES, contents={"links": _CONTENTS}, add=_add, forget=_forget)
+PROJECTION = Projection(
+    tables=_TABLES, version=secrets.VERSION, contents={"links": _CONTENTS}, add=_add, forget=_forget
+)

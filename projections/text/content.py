@@ -105,6 +105,17 @@ def is_fuller(message_variant: int, other: int) -> bool:
     return message_variant >> 32 > other >> 32
 
 
+def size(text: str) -> int:
+    """In bytes, with room for a mark before each line."""
+    return (len(text) if text.isascii() else len(text.encode())) + 2 * text.count("\n")
+
+
+def size_of_details(details: Details) -> int:
+    """Roughly, as they are shown with a message."""
+    files = (f"{file.name} {file.type} {file.path}{'':30}" for file in details.attachments)
+    return 0 if details is NO_DETAILS else size(" ".join([details.subject, details.forwarded_from, *files]))
+
+
 def pack_details(details: Details) -> bytes | None:
     return None if details is NO_DETAILS else msgspec.msgpack.encode(details)
 

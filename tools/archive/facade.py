@@ -9,9 +9,10 @@ from lorelog.adapters import registry
 from lorelog.adapters.original import DateOrder
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.eventlog.events import AgentCalled, ChatHidden
-from lorelog.projections.queries import chats, labels, pages, review
+from lorelog.projections.queries import chats, labels, pages, review, sheets
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.selection import checked
+from lorelog.projections.queries.stretches import Stretch
 from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import journal
@@ -93,8 +94,15 @@ class Archive(Reader):
             self.model.embed()
         return importer.report
 
-    def export(self, ref: str, *, tools: bool = False, as_of: AsOf = None) -> str:
-        return transcripts.markdown(self.show(ref, tools=tools, as_of=as_of))
+    def export(self, ref: str, *, tools: bool = False, subagents: bool = False, as_of: AsOf = None) -> str:
+        return "".join(transcripts.parts(*self.stream(ref, tools=tools, subagents=subagents, as_of=as_of)))
+
+    def export_page(
+        self, ref: str, page: int, most_bytes: int, *, subagents: bool = False, front_matter: bool = True
+    ) -> tuple[str, bool]:
+        """A page of an export, from 1 and of about that size, and whether another follows."""
+        found = self.store.read(lambda view: sheets.page(view, ref, page, Stretch(subagents=subagents), most_bytes))
+        return transcripts.sheet(found, is_first=page == 1, has_front_matter=front_matter), found.has_next
 
     def attachment(
         self, ref: str, name: str | int | None = None, *, version: int | None = None, as_of: AsOf = None
@@ -163,8 +171,9 @@ class Archive(Reader):
         span, most = (moments.parse(since), moments.parse(until, end=True)), checked(limit)
         return self.store.read(lambda view: journal.calls(view.db, view.clock, client, tool, span, most), as_of)
 
-    def overview(self, *, as_of: AsOf = None) -> health.Overview:
-        return self.store.read(lambda view: health.overview(view, self.store.home), as_of)
+    def overview(self, *, limit: int = 10, as_of: AsOf = None) -> health.Overview:
+        """With so many of the latest chats."""
+        return self.store.read(lambda view: health.overview(view, self.store.home, checked(limit)), as_of)
 
     def status(self) -> health.Status:
         return health.status(self)

@@ -59,9 +59,9 @@ class Finding(msgspec.Struct):
     command: str | None = None
 
 
-def overview(view: View, home: Home) -> Overview:
+def overview(view: View, home: Home, limit: int = 10) -> Overview:
     found, hidden = chats.tallies(view), {ref for ref, _, _ in view.marks("hidden")}
-    latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=10, fold=True)
+    latest = chats.listed(view, (tally for tally in found if tally.ref not in hidden), limit=limit, fold=True)
     total = sum(tally.items for tally in found)
     seen = {tally.source for tally in found}
     silent = [name for name in silence.sources(home) if name in seen or view.scope.has_place(Place("", name, True))]

@@ -23,6 +23,7 @@ def _opened(kind: type[Opened], home: str | None) -> Opened:
     root = click.get_current_context().find_root()
     if kind.__name__ not in root.meta:
         root.meta[kind.__name__] = root.with_resource(kind(home or root.params["home"], progress=output.progress))
+        root.meta.setdefault("remarks", []).append(root.with_resource(root.meta[kind.__name__].store.noting()))
     opened: Opened = root.meta[kind.__name__]
     return opened
 

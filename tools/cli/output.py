@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -53,22 +54,56 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
     yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def _json(result: Any) -> str:
+    encoded = msgspec.json.encode(result, enc_hook=str).decode()
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
+
+
 def emit(result: Any, lines: Iterable[str] | str, *, failed: bool = False) -> None:
     """Print the result as JSON if that was asked for, and otherwise the lines, which must be safe already."""
     context = click.get_current_context()
-    if context.meta.get("json"):
-        encoded = msgspec.json.encode(result, enc_hook=str).decode()
-        click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded))
+    for remark in chain.from_iterable(context.meta.get("remarks", ())):
+        if remark not in (getattr(result, "notice", None) or ""):
+            warn(remark)
+    if wants_json():
+        click.echo(_json(result))
     else:
-        for row in [lines] if isinstance(lines, str) else lines:
-            click.echo(row)
+        _write(f"{row}\n" for row in ([lines] if isinstance(lines, str) else lines))
     if failed:
         context.exit(1)
 
 
+def _write(parts: Iterable[str]) -> None:
+    """A few at a time, since each `echo` flushes."""
+    rest = iter(parts)
+    while some := list(islice(rest, 200)):
+        click.echo("".join(some), nl=False)
+
+
+def emit_list(result: Any, name: str, values: Iterable[Any]) -> None:
+    """As JSON, with a list of any length in the place of the result's empty one."""
+    before, _, after = _json(result).partition(f'"{name}":[]')
+    listed = ("," * bool(number) + _json(value) for number, value in enumerate(values))
+    _write(chain([f'{before}"{name}":['], listed, [f"]{after}\n"]))
+
+
+def emit_text(result: dict[str, Any], name: str, parts: Iterable[str]) -> None:
+    """A text of any length, for another program: in JSON beside the result, or else the very text, in UTF-8."""
+    if wants_json():
+        _write(chain([_json(result | {name: ""})[:-2]], (_json(part)[1:-1] for part in parts), ['"}\n']))
+    elif sys.stdout.isatty():
+        _write(map(safe, parts))
+    else:
+        sys.stdout.buffer.writelines(part.encode() for part in parts)
+
+
 def emit_data(result: Any, text: str) -> None:
     """As `emit`, for what another program will read. A file or a pipe gets the very text, in UTF-8."""
-    if sys.stdout.isatty() or click.get_current_context().meta.get("json"):
+    if sys.stdout.isatty() or wants_json():
         emit(result, safe(text).removesuffix("\n"))
     else:
         click.echo(text.encode(), nl=False)

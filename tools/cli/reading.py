@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,29 +12,32 @@ import click
 from msgspec.structs import replace
 
 from lorelog.eventlog.errors import LorelogError
-from lorelog.projections.queries.pages import ChatPage, Page
+from lorelog.projections.queries.pages import ChatPage, Message, Page
 from lorelog.projections.queries.people import Profile
 from lorelog.projections.queries.selection import MAX_LIMIT
 from lorelog.projections.text.moments import local
-from lorelog.tools.cli import options, views, working
+from lorelog.tools.cli import options, output, views, working
 from lorelog.tools.cli.options import archive, reader
-from lorelog.tools.cli.output import bold, dim, emit, emit_data, line, notes, safe, saving, table, warn
+from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, saving, table, warn
+from lorelog.tools.copies import transcripts
 from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.copies.vault import file_name
 
 T = TypeVar("T")
 commands = click.Group()
 _MOST_USAGES = 20
+_OF_CHATS = ("offset", "limit", "since", "until", "subagents")
+_subagents = click.option("--subagents", is_flag=True, help="In an AI session, also the messages of its subagents.")
 
 
-def _page(page: Page) -> Iterator[str]:
+def _page(page: Page, messages: Iterable[Message]) -> Iterator[str]:
     tags = ["#" + tag for tag in page.tags]
     if isinstance(page, Profile):
         yield from views.profile(page)
         return
     if isinstance(page, ChatPage):
         yield f"{bold(page.title)}  {notes(page.source, page.project, plural(page.total, 'message'), *tags)}\n"
-        yield from (row for message in page.messages for row in views.message(message))
+        yield from (row for message in messages for row in views.message(message))
         yield from (f"↳ {line(one.title)}  {notes('subagent')}  {views.ref(one.ref)}" for one in page.subagents)
     elif page.entry:
         yield from views.entry(page.entry, with_evidence=True)
@@ -52,6 +55,11 @@ def _page(page: Page) -> Iterator[str]:
     yield from (f"← {line(link.title)}  {views.ref(link.source)}" for link in page.links.incoming)
 
 
+def _warn_unused(given: dict[str, Any], *names: str) -> None:
+    if unused := [f"--{name}" for name in names if given[name]]:
+        warn(f"Not applied to this: {', '.join(unused)}.")
+
+
 def _stretch(listing: Callable[..., Sequence[T]], limit: int, offset: int) -> Sequence[T]:
     """If more follow, the command ends by saying so: on stderr, which leaves a table or JSON as scripts read it."""
     found = listing(limit=min(limit + 1, MAX_LIMIT), offset=offset)
@@ -66,6 +74,9 @@ def _stretch(listing: Callable[..., Sequence[T]], limit: int, offset: int) -> Se
 @click.option("--version", type=click.IntRange(1, 2**31), help="An earlier version; see `lorelog history`.")
 @click.option("--offset", type=int, default=0, help="In a chat, start here. Negative counts from the end.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), help="In a chat, at most this many messages.")
+@click.option("--since", metavar="TIME", help="In a chat, only what was said since.")
+@click.option("--until", metavar="TIME", help="In a chat, only what was said until, that day or month included.")
+@_subagents
 @click.option("--outline", is_flag=True, help="Of an AI session: each request with its outcome.")
 @options.tools
 @options.as_of
@@ -78,10 +89,15 @@ def show(ref: str, outline: bool, **given: Any) -> None:
       lorelog show "Launch crew" --offset -20
     """
     if outline:
+        _warn_unused(given, "version", *_OF_CHATS)
         working.show_outline(ref, given["as_of"])
         return
-    page = reader().show(ref, **given)
-    emit(page, _page(page))
+    page, messages = reader().stream(ref, **given)
+    _warn_unused(given, *(["version"] if isinstance(page, ChatPage) else _OF_CHATS))
+    if isinstance(page, ChatPage) and output.wants_json():
+        output.emit_list(page, "messages", messages)
+    else:
+        emit(page, _page(page, messages))
 
 
 @commands.command()
@@ -117,7 +133,7 @@ def overview(as_of: str | None) -> None:
 @options.as_json
 def chats(limit: int, offset: int, subagents: bool, **given: Any) -> None:
     """List chats, the latest first. A session stands for its subagents."""
-    fold = not (subagents or click.get_current_context().meta.get("json"))
+    fold = not (subagents or output.wants_json())
     found = _stretch(partial(reader().chats, fold=fold, **given), limit, offset)
     emit({"chats": found}, views.chats(found))
 
@@ -148,19 +164,24 @@ def hide(ref: str, undo: bool) -> None:
 
 @commands.command()
 @click.argument("ref")
-@click.option("--output", "-o", type=click.Path(dir_okay=False), help="Write this file, with the very text.")
+@click.option("--output", "-o", "path", type=click.Path(dir_okay=False), help="Write this file, with the very text.")
 @options.tools
+@_subagents
 @options.as_of
 @options.as_json
-def export(ref: str, output: str | None, **given: Any) -> None:
+def export(ref: str, path: str | None, **given: Any) -> None:
     """Print a chat or a document as Markdown."""
-    text = archive().export(ref, **given)
-    if output:
-        with saving(Path(output)) as file:
-            file.write(text.encode())
-        emit({"ref": ref, "markdown": text}, f"Wrote {line(output)}.")
+
+    def parts() -> Iterator[str]:
+        return transcripts.parts(*reader().stream(ref, **given))
+
+    if path:
+        with saving(Path(path)) as file:
+            file.writelines(part.encode() for part in parts())
+    if path and not output.wants_json():
+        emit(None, f"Wrote {line(path)}.")
     else:
-        emit_data({"ref": ref, "markdown": text}, text)
+        output.emit_text({"ref": ref}, "markdown", parts())
 
 
 @commands.command()

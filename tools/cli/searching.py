@@ -1,5 +1,6 @@
 """Finding things."""
 
+import re
 from typing import Any, get_args
 
 import click
@@ -12,7 +13,16 @@ from lorelog.tools.cli.output import emit
 commands = click.Group()
 
 
-@commands.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+class _Search(click.Command):
+    """`-n 200` is the limit, as in other commands. It is no short option, or `-nginx` could not leave out a word."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        spelt = [re.sub(r"^-n=?(\d+)$", r"--limit=\1", "--limit" if one == "-n" else one) for one in args[:end]]
+        return super().parse_args(ctx, spelt + args[end:])
+
+
+@commands.command(cls=_Search, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True, type=click.UNPROCESSED)
 @options.filters()
 @click.option("--sort", type=click.Choice(get_args(Sort)), default="relevance", help="The order.")
@@ -31,7 +41,7 @@ def search(query: tuple[str, ...], no_group: bool, **given: Any) -> None:
     \b
       lorelog search postgres migration
       lorelog search '"exact phrase" deploy* -staging'
-      lorelog search "what did Kai say about the budget?" --since 2w
+      lorelog search "what did Kai say about the budget?" --since 2w -n 30
     """
     # `-word` leaves a word out, but `--word` beside other words is a mistyped option.
     typos = [word for word in query if word.startswith("--") and word[2:3].isalpha()]

@@ -53,12 +53,19 @@ def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
+def fence(ticks: int) -> tuple[str, str]:
+    """What stands before and after a text whose longest run of backticks is so long."""
+    run = "`" * max(ticks + 1, 3)
+    return f"{run}text\n", f"\n{run}"
+
+
+def fenced(text: str) -> str:
+    return text.join(fence(len(_ticks(text, 1)) - 1))
+
+
 def block(text: str) -> str:
     """The text as it is if it keeps to itself, and otherwise, still to the letter, in a code fence."""
-    if _is_harmless(text):
-        return text
-    fence = _ticks(text, 3)
-    return f"{fence}text\n{text}\n{fence}"
+    return text if _is_harmless(text) else fenced(text)
 
 
 def inline(text: str) -> str:

@@ -9,6 +9,7 @@ from lorelog.eventlog import files, refs
 from lorelog.projections.analytics.plain_tables import Slice
 from lorelog.projections.queries import chats, pages
 from lorelog.projections.queries.entries import Entries
+from lorelog.projections.queries.stretches import Stretch
 from lorelog.projections.text.content import IS_WRITTEN
 from lorelog.tools.copies import containment, transcripts
 
@@ -67,7 +68,7 @@ def write(part: Slice, folder: Path) -> None:
     vault.paths |= {contact: vault.paths[person] for contact, person in person_of.items()}
     spoke_in: dict[str, list[str]] = defaultdict(list)
     for ref, chat in listed.items():
-        page = pages.chat_page(view, ref, 0, 0, tools=False)
+        page = pages.chat_page(view, ref, Stretch(limit=0))
         found = part.messages(chat)
         page.messages = list(map(pages.message, found))
         speakers = sorted({person_of[item.contact] for item in found if item.contact in person_of})

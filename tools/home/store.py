@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 import apsw
+import msgspec
 
 from lorelog.adapters import registry
 from lorelog.eventlog import device, files, flaws, locks
@@ -53,6 +54,7 @@ class Store:
         self.index = Index(home.index, home.log, home.state)
         # Runs before each answer, and returns the index to answer from.
         self.upkeep: Callable[[sql.Database], sql.Database] = lambda db: db
+        self._remarks: list[str] | None = None
 
     @property
     def config(self) -> Config:
@@ -125,6 +127,15 @@ class Store:
         moment = moments.parse(when, end=True)
         return follower.clock_at(db, moment, own) if moment else NOW
 
+    @contextmanager
+    def noting(self) -> Iterator[list[str]]:
+        """Gathers what is remarked on the filters. An answer that is a bare list has no notice to carry it."""
+        self._remarks = gathered = list[str]()
+        try:
+            yield gathered
+        finally:
+            self._remarks = None
+
     def read(
         self, question: Callable[[View], T], as_of: AsOf = None, *, client: str | None = None, masks: bool = False
     ) -> T:
@@ -153,8 +164,18 @@ class Store:
             db = self.upkeep(db)
         try:
             with db:
-                answer = question(View(db, registry, self.clock(db, as_of), scope, masks=masks))
+                view = View(db, registry, self.clock(db, as_of), scope, masks=masks)
+                answer = _with_remarks(question(view), view.remarks)
         except LorelogError as error:
             error.args = masked(error.args) if masks else error.args
             raise
+        if self._remarks is not None:
+            said = masked(view.remarks) if masks else view.remarks
+            self._remarks += [remark for remark in said if remark not in self._remarks]
         return masked(answer) if masks else answer
+
+
+def _with_remarks(answer: T, remarks: Sequence[str]) -> T:
+    if remarks and isinstance(answer, msgspec.Struct) and hasattr(answer, "notice"):
+        answer.notice = " ".join(filter(None, [*remarks, answer.notice]))
+    return answer

@@ -41,12 +41,12 @@ class Work:
             if not project or any(is_visible(view, chat) for chat in survey.projects.chats_in(project)):
                 return question(survey)
             visitors = blame.visitors(Survey(Selection(view, {})), project)
+            if not visitors:
+                return question(survey)
+            view.remarks.clear()
             found = question(Survey(Selection(view, where, visitors)))
-            instead = (
-                "This is from those that changed its files." if visitors else "The list of projects has the names."
-            )
-            more = f" {found.notice}" if visitors and found.notice else ""
-            found.notice = f"No session here was started in a project {as_typed(project)!r}. {instead}{more}"
+            instead = f"This is from those that changed its files. {found.notice or ''}".strip()
+            found.notice = f"No session here was started in a project {as_typed(project)!r}. {instead}"
             return found
 
         return self._read(answer, as_of, where)

@@ -15,6 +15,7 @@ from lorelog.projections.search.meaning import state
 from lorelog.projections.search.meaning.encoder import Matrix, normalised
 from lorelog.projections.search.meaning.model import Model
 from lorelog.projections.sql import Database
+from lorelog.projections.tables import pieces
 from lorelog.projections.tables.items import SHELF_SHIFT
 from lorelog.projections.text import content
 
@@ -71,8 +72,11 @@ def _signs(vectors: Matrix) -> NDArray[np.uint64]:
 
 
 def text_of(items: Database, item: int) -> str:
-    found = sql.value(items, "SELECT text FROM bodies WHERE id = (SELECT body FROM items WHERE id = ?)", item)
-    return content.unpack_text(found or "")
+    """As much of it as can have passages."""
+    query = "SELECT id, text FROM bodies WHERE id = (SELECT body FROM items WHERE id = ?)"
+    place, packed = sql.row(items, query, item) or (0, "")
+    most = (MOST_PASSAGES + 2) * PASSAGE_CHARACTERS
+    return pieces.text_at(items, place, most) if packed is None else content.unpack_text(packed)
 
 
 class Vectors:
