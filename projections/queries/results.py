@@ -64,6 +64,8 @@ class Result(msgspec.Struct, kw_only=True):
     # In a subagent: the session that started it.
     parent: str | None = None
     parent_title: str | None = None
+    # Of the whole text.
+    characters: int = 0
     # The sentence of the snippet that matches best.
     focus: Span = (0, 0)
     # Of a long text: into how many pieces it is cut, and which has the snippet, from 1. 0 is an attachment's.
@@ -149,6 +151,7 @@ def of_item(
         heading=heading,
         path=item.details.path or None,
         attachments=files(item),
+        characters=item.characters,
         focus=snippet.focus,
         pieces=pieces,
         piece=piece,

@@ -24,7 +24,10 @@ _HEADER, _HEADING = 30, 90
 
 
 class Stretch(msgspec.Struct, frozen=True, kw_only=True):
-    """A negative `offset` counts from the end. `most_bytes` ends the stretch early, but after one message at least."""
+    """A negative `offset` counts from the end.
+
+    `most_bytes` ends the stretch early, but after one message at least, and leaves a long message on its own.
+    """
 
     offset: int = 0
     limit: int | None = None
@@ -119,7 +122,8 @@ class Thread:
         stretch, taken, size = self._stretch, list[Row](), 0
         for row in self._rows(start) if start else self._rows(*self._start()):
             size += row.size + _HEADER
-            if len(taken) == stretch.limit or (taken and stretch.most_bytes and size > stretch.most_bytes):
+            is_full = taken and stretch.most_bytes and (size > stretch.most_bytes or row.pieces or taken[0].pieces)
+            if len(taken) == stretch.limit or is_full:
                 if stretch.offset >= 0 and not start:
                     self._remember(row.position, row.ts, "offset", stretch.offset + len(taken))
                 return self.load(taken), row.position

@@ -1,18 +1,28 @@
 """A function as an MCP tool: its schema, and calling it with what an agent sends."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from typing import Any, get_type_hints
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 
+from lorelog.eventlog.dialogue import QUOTED_MARK
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections.queries.filters import FILTERS
 from lorelog.tools.archive.facade import Archive
-from lorelog.tools.mcp import text
+from lorelog.tools.mcp import arguments, paging
+from lorelog.tools.mcp.paging import Pages
+from lorelog.tools.mcp.text import MARK
 
-Lines = Iterator[str]
-MOST_RESULTS = 200
+
+class Unused(NamedTuple):
+    """Parameters that mean nothing in this call. The agent is told of those that it set."""
+
+    names: Sequence[str]
+    why: str
+
+
+Lines = Iterator[str | Unused | Pages]
 # The name of each filter as a parameter.
 _FILTERS = {f"include_{name}" if declared.takes == "flag" else name: name for name, declared in FILTERS.items()}
 _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()} | {
@@ -26,18 +36,33 @@ _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()}
     "context": "Messages before and after",
     "evidence": "Refs, or the user's exact words in quotation marks",
     "about": "Refs of what or whom it concerns",
-    "budget": "Characters of passages",
+    "budget": "Most characters of passages",
     "outline": "Of an AI session: only each request with its outcome",
     "all_sources": "Also mail and chats",
 }
 # The list of tools goes into every session, so these are explained once.
-_EXPLAINED_IN_SEARCH = ("query", "source", "person", "until", "include_archived", "offset")
+_EXPLAINED_IN_SEARCH = (
+    *("query", "source", "project", "chat", "person", "until"),
+    *("as_of", "include_archived", "include_tools", "offset"),
+)
+_BOUNDS = {"limit": (None, 200), "recent_limit": (None, 200), "context": (0, 200), "budget": (100, 30_000)}
+_MOST_MESSAGES = 2000
+
+
+def _annotated(lines: list[str], unapplied: Sequence[str], remarks: Sequence[str]) -> list[str]:
+    """Remarks name chats and people, so they stand below the mark. Our own words stand above it."""
+    said = "\n".join(lines) if remarks else ""
+    remarks = [remark for remark in remarks if remark not in said]
+    at = next((number for number, line in enumerate(lines) if line.startswith(QUOTED_MARK)), None)
+    if at is None:
+        return [*unapplied, MARK, *remarks, *lines] if remarks else [*lines, *unapplied]
+    return [*lines[:at], *unapplied, lines[at], *remarks, *lines[at + 1 :]]
 
 
 class Tool:
     """A function's parameters are the tool's, but for the first. One named `where` stands for the filters."""
 
-    def __init__(self, function: Callable[..., Lines], *, writes: bool) -> None:
+    def __init__(self, function: Callable[..., Iterable[str | Unused | Pages]], *, writes: bool = False) -> None:
         self.function = function
         self.name = function.__name__
         self.description = " ".join((function.__doc__ or "").split())
@@ -52,8 +77,10 @@ class Tool:
         for parameter, name in self._filters.items():
             fields.append((parameter, bool, False) if FILTERS[name].takes == "flag" else (parameter, str | None, None))
         if not writes:
-            fields.append(("page", int, 1))
+            # `part` is for the rare page of `Pages` that overflows, which names it. It is not worth listing.
+            fields += [("page", int, 1), ("part", int, 1)]
         self._arguments = msgspec.defstruct("Arguments", fields, kw_only=True)
+        self._defaults = {name: default for name, _, default in fields}
 
     def schema(self) -> dict[str, Any]:
         properties = {}
@@ -67,23 +94,47 @@ class Tool:
             is_explained = field.name not in _EXPLAINED_IN_SEARCH or self.name == "memex_search"
             if is_explained and (hint := _HINTS.get(field.name)):
                 described["description"] = hint
+        properties.pop("part", None)
         required = [field.name for field in msgspec.structs.fields(self._arguments) if field.required]
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}
 
-    def call(self, archive: Archive, arguments: dict[str, Any]) -> str:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        for name, value in given.items():  # agents often send one ref for a list, and a number for a position
-            if name in ("evidence", "about") and isinstance(value, str):
-                given[name] = [value]
-            elif name in ("as_of", "chat", "query") and isinstance(value, int):
-                given[name] = str(value)
+    def _values(self, sent: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """With what there is to say about those that are not obeyed."""
+        given = arguments.tidied(sent, self._defaults)
+        unapplied = list(arguments.unknown(self.name, given, self._defaults))
         try:
             values = msgspec.structs.asdict(msgspec.convert(given, self._arguments, strict=False))
         except msgspec.ValidationError as error:
-            raise BadRequest(f"{error}. Check the parameters of {self.name}.") from None
-        page = values.pop("page", 1)
-        if "limit" in values:
-            values["limit"] = min(values["limit"], MOST_RESULTS * (10 if self.name == "memex_get_conversation" else 1))
+            raise BadRequest(" ".join([f"{error}. Check the parameters of {self.name}.", *unapplied])) from None
+        bounds = _BOUNDS | ({"limit": (None, _MOST_MESSAGES)} if self.name == "memex_get_conversation" else {})
+        for name, (least, most) in bounds.items():
+            if (
+                name in values
+                and (fit := min(values[name] if least is None else max(values[name], least), most)) != values[name]
+            ):
+                unapplied.append(
+                    arguments.not_applied([f"{name}={values[name]}"], f"the nearest allowed, {fit}, is used")
+                )
+                values[name] = fit
+        return values, unapplied
+
+    def call(self, archive: Archive, sent: dict[str, Any]) -> str:
+        values, unapplied = self._values(sent)
+        changed = {name for name, value in values.items() if value not in (self._defaults[name], "")}
+        page, part = values.pop("page", 1), values.pop("part", 1)
         if self._filters:
             values["where"] = {name: values.pop(parameter) for parameter, name in self._filters.items()}
-        return text.paged("\n".join(self.function(archive, **values)), page)
+        lines, has_own_pages = list[str](), False
+        with archive.store.noting() as remarks:
+            for one in self.function(archive, **values):
+                if isinstance(one, Pages):
+                    (own, has_next), has_own_pages = one.read(page), True
+                    lines += [*own, paging.onward(page)] if has_next else own
+                elif not isinstance(one, Unused):
+                    lines.append(one)
+                elif names := [name for name in one.names if name in changed]:
+                    unapplied.append(arguments.not_applied(names, one.why))
+        if not has_own_pages and part != 1:
+            raise BadRequest(f"There is no part {part}. This result goes on by `page`.")
+        text = "\n".join(_annotated(lines, unapplied, remarks))
+        return paging.paged(text, part, "part") if has_own_pages else paging.paged(text, page)
