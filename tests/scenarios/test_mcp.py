@@ -66,7 +66,7 @@ def test_the_requests_that_people_make(lorelog, filled, tmp_path):
         rising, falling = (re.findall(r"(?m)^> (\w+)", timeline) for timeline in timelines)
         assert rising == falling[::-1] == ["The", "Thanks", "Cut"]
         assert "does not prove" in await agent("search", query="zebra")
-        assert "not installed" in (await agent("overview")).splitlines()[0]
+        assert "Capture is running" in (await agent("overview")).splitlines()[0]
         assert "frozen" in await agent("ask", question="until when is the budget frozen?", budget=600)
         await agent("archive_conversation", conversation_id="tg-77")
         assert CREW not in await agent("list_conversations")
@@ -79,7 +79,7 @@ def test_the_tool_list_is_small_and_no_tool_or_argument_decides(lorelog, filled)
     async def story(agent):
         tools = (await agent.client.list_tools()).tools
         assert (
-            len(tools) == 19
+            len(tools) == 20
             and len(json.dumps([tool.model_dump(exclude_none=True, by_alias=True) for tool in tools])) < 14_000
         )
         assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == [
@@ -180,7 +180,7 @@ def test_long_results_are_paged_and_say_how_to_go_on(lorelog, archive, tmp_path)
     )
 
     async def story(agent):
-        pages = [await agent("get_conversation", conversation_id=CREW, page=page) for page in (1, 2, 3)]
+        pages = [await agent("get_conversation", conversation_id=CREW, page=page) for page in range(1, 8)]
         assert "page=2" in pages[0] and "".join(pages).count("é") == 100_000
         numbers, last = [], pages[-1]
         while onward := re.search(r"offset=(\d+)", last):

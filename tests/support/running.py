@@ -69,7 +69,7 @@ class Agent:
         result = await self.client.call_tool(f"memex_{tool}", arguments)
         text = "".join(part.text for part in result.content)
         assert fails is None or bool(result.is_error) == fails, text
-        assert len(text) <= 40_000
+        assert len(text.encode()) <= 36_000
         return text
 
 

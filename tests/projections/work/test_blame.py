@@ -129,7 +129,7 @@ def test_a_project_that_was_worked_on_from_elsewhere(archive, user):
     archive.ingest()
     found = archive.work.commits(project="till")
     assert ([one.asked for one in found.sessions], "changed its files" in found.notice) == (["Start the till"], True)
-    assert "list of projects" in archive.work.commands(project="shed").notice
+    assert "No project matches 'shed'" in archive.work.commands(project="shed").notice
 
 
 def test_an_endless_path_is_no_file(archive, user):

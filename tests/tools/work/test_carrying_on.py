@@ -131,7 +131,7 @@ def test_an_agent_reaches_all_of_it(shop, lorelog):
         changed = await agent("work", what="file", project="shop")
         assert "edit cart.py" in changed and "edit tax.py" in changed
         assert "> Теперь налог" in await agent("work", what="decisions", query="налог")
-        assert "No session here was started in a project 'shed'" in await agent("work", what="commit", project="shed")
+        assert "No project matches 'shed'" in await agent("work", what="commit", project="shed")
         await agent("work", what="files", fails=True)
 
     lorelog.as_agent(story)
