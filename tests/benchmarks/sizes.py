@@ -36,7 +36,14 @@ def records(path):
 
 def as_telegram(path, said):
     messages = [
-        {"id": number, "type": "message", "date_unixtime": str(ts), "from": name, "from_id": f"user{name}", "text": text}
+        {
+            "id": number,
+            "type": "message",
+            "date_unixtime": str(ts),
+            "from": name,
+            "from_id": f"user{name}",
+            "text": text,
+        }
         for number, (ts, name, text) in enumerate(said, 100_000)
     ]
     chat = {"name": "Crew", "type": "private_supergroup", "id": 1234567890, "messages": messages}
@@ -54,8 +61,9 @@ def long_text(data, size):
     for one in cycle(records(data / "sessions.jsonl.zst")):
         texts.append(one["text"])
         if (length := length + len(one["text"])) > size:
-            texts.insert(len(texts) * 9 // 10, NEEDLE)
-            return "\n".join(texts)
+            break
+    texts.insert(len(texts) * 9 // 10, NEEDLE)
+    return "\n".join(texts)
 
 
 class Program:

@@ -17,7 +17,7 @@ def filled(archive, user, tmp_path):
     crew = [message(n, f"budget {n}", ts=MARCH + n * DAY) for n in range(1, 6)]
     family = [message(1, "budget for a boat", sender=3, name="Kai Other")]
     path = claude_session(user, turn(1, "user", "Cut the budget"), turn(3, "assistant", "Done"))
-    helper = turn(2, "assistant", "A heron helped", isSidechain=True, agentId="a1")
+    helper = turn(2, "user", "A heron helped", isSidechain=True, agentId="a1")
     write(path.with_suffix("") / "subagents/agent-a1.jsonl", lines(helper))
     archive.ingest()
     archive.ingest(telegram(tmp_path / "result.json", chat(crew), chat(family, 78, "Launch party")))
