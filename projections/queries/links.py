@@ -174,10 +174,10 @@ class Graph:
         """Each tag with the refs that carry it."""
         query = f"""
             SELECT (SELECT name FROM bodies WHERE id = i.body), m.name, m.text FROM mentions m
-            JOIN items i ON i.id = m.item WHERE m.kind = 'tag' AND {self.view.visible}"""
+            JOIN items i ON i.id = m.item WHERE m.kind = 'tag' AND m.is_secret <= ? AND {self.view.visible}"""
         marked = [mark for mark in self.view.marks("tag") if self.canonical(mark[0])]
         tagged: dict[str, set[str]] = {}
         spelling: dict[str, str] = {}
-        for ref, name, tag in sorted([*marked, *sql.rows(self.view.db, query)]):
+        for ref, name, tag in sorted([*marked, *sql.rows(self.view.db, query, not self.view.masks)]):
             tagged.setdefault(spelling.setdefault(name, tag), set()).add(ref)
         return {tag: sorted(tagged[tag]) for tag in sorted(tagged)}

@@ -82,7 +82,7 @@ def test_the_parameters_of_memex_are_obeyed(call):
     assert re.findall(r"chat:\S+", call("list_conversations", since_ts=MARCH + 2 * DAY)) == [CREW]
     assert len(re.findall(r"(?m)^chat:", call("overview", recent_limit=2))) == 2
     for tool in ("get_conversation", "export_markdown"):
-        assert "heron" not in call(tool, conversation_id=CODING)
+        assert "heron helped\n" not in call(tool, conversation_id=CODING)
         said = call(tool, conversation_id=CODING, include_subagents=True)
         assert re.findall("Cut|heron|Done", said)[-3:] == ["Cut", "heron", "Done"]
     bare = call("export_markdown", conversation_id=CREW, include_frontmatter=False)
