@@ -19,6 +19,8 @@ _SENTENCE_END = r"(?<=\w\w)[.!?…]+[\"'»”)*]*[ \t]+(?![a-zа-яё])|(?<=[)\"
 _FOLLOWING = 0.4
 # A heading or a question only names what the next sentences tell.
 _ANNOUNCES = r"(?s)#.*|.*[:?？][\s*]*"
+# A sentence that opens so is about the one before it.
+_REFERS = r"(?i)(?:this|that|these|those|it|they|he|she|however|but|эт[оаи]т?|он[аои]?|однако|но|поэтому)\b"
 _WORD = 40
 
 
@@ -67,6 +69,8 @@ def _focus(text: str, starts: Sequence[int], matches: Sequence[Match], rarities:
             end = max(end, stretch[1])  # a phrase may run on into the next sentence
             is_opening = last > number + 1 and re.fullmatch(_ANNOUNCES, text[start:end])
             end = max(end, starts[number + 2]) if is_opening else end
+            if number and re.match(_REFERS, text[start : start + _WORD]) and end - starts[number - 1] <= LENGTH:
+                start = starts[number - 1]
             best, most = (start, end) if end - start <= LENGTH else stretch, weight
     return best
 

@@ -101,6 +101,21 @@ def test_a_snippet_is_an_exact_piece_around_the_match(archive, tmp_path):
     assert [hit.snippet[start:end] for start, end in hit.highlights] == ["Pelican", "nest"]
 
 
+@pytest.mark.parametrize(
+    ("answer", "after", "question"),
+    [
+        ("We added a config file.", "This stops the linter wrapping links.", "what stops the linter wrapping links?"),
+        ("Мы добавили файл.", "Это чинит перенос ссылок.", "что чинит перенос ссылок?"),
+        ("Why does the linter wrap links?", "A rule is on.", "linter wrap links"),
+    ],
+)
+def test_a_snippet_shows_the_sentence_that_answers(archive, tmp_path, answer, after, question):
+    filler = "The linter has run, and перенос too. " * 30
+    archive.ingest(telegram(tmp_path / "result.json", chat([f"{filler}{answer} {after} {filler}"])))
+    (hit,) = archive.search(question).results
+    assert hit.snippet[slice(*hit.focus)].strip() == f"{answer} {after}"
+
+
 def test_results_group_by_chat_and_obey_filters(archive, tmp_path):
     late = message(1, "pelican late", 3, "Mira", MARCH + 40 * 86400)
     archive.ingest(telegram(tmp_path / "result.json", chat(["pelican a", "pelican b"]), chat([late], 78, "Family")))
