@@ -30,7 +30,7 @@ def with_the_model(archive, question, where):
 
 def reranked(archive, question, where):
     found = archive.search(question, limit=answers.CANDIDATES, group=False, explain=True, **where).results
-    return answers.reranked(archive.model.reranker(), question, found)
+    return answers.reranked(found, answers.reranker_odds(archive.model.reranker(), question, found))
 
 
 def measure(method, archive, questions):

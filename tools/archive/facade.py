@@ -13,13 +13,13 @@ from lorelog.projections.queries import chats, labels, pages, review, sheets
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.selection import checked
 from lorelog.projections.queries.stretches import Stretch
-from lorelog.projections.search.answers import CANDIDATES, Answer, answering, reranked
+from lorelog.projections.search.answers import Answer
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import journal
 from lorelog.projections.text import moments
 from lorelog.projections.text.moments import When
 from lorelog.projections.work.brief import Brief
-from lorelog.tools.archive import asking, attachments, health
+from lorelog.tools.archive import asking, attachments, gathering, health
 from lorelog.tools.archive.audit import Audit
 from lorelog.tools.archive.clients import Clients
 from lorelog.tools.archive.copies import Copies
@@ -124,18 +124,14 @@ class Archive(Reader):
         question: str,
         *,
         budget: int = 8000,
+        tools: bool = False,
         model: bool = False,
         allow_remote: bool = False,
         as_of: AsOf = None,
         **where: Unpack[Filters],
     ) -> Answer:
-        """The passages that answer a question, within `budget` characters. Only with `model` is anything sent."""
-        count, reranker = min(max(budget // 300, 5), 100), self.model.reranker()
-        found = self.search(question, limit=max(count, CANDIDATES), group=False, explain=True, as_of=as_of, **where)
-        best = (reranked(reranker, question, found.results) if reranker else found.results)[:count]
-
-        gathered = self.store.read(lambda view: answering(view, question, best, budget), as_of, masks=model)
-        answer = Answer(question, gathered, None if found.results else found.notice)
+        """The passages that answer a question, in at most `budget` characters. Only with `model` is anything sent."""
+        answer = gathering.gather(self, question, budget, as_of, where, tools=tools, masks=model)
         return asking.answered(answer, self.store.config.ask, allow_remote=allow_remote) if model else answer
 
     def brief(

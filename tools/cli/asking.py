@@ -13,13 +13,16 @@ commands = click.Group()
 
 @commands.command()
 @click.argument("question", nargs=-1, required=True)
-@click.option("--budget", type=click.IntRange(100, 10**6), default=8000, show_default=True, help="In characters.")
+@click.option(
+    "--budget", type=click.IntRange(100, 10**6), default=8000, show_default=True, help="At most this many characters."
+)
 @click.option("--model", is_flag=True, help="Have the model under [ask] in config.toml write an answer.")
 @click.option("--allow-remote", is_flag=True, help="Allow that model to be on another computer.")
+@options.tools
 @options.filters()
 @options.as_json
 def ask(question: tuple[str, ...], **given: Any) -> None:
-    """Gather the passages that answer a question. Nothing is sent without --model.
+    """Gather the passages that answer a question, or say that none does. Nothing is sent without --model.
 
     \b
       lorelog ask "when is the launch?"
@@ -27,5 +30,5 @@ def ask(question: tuple[str, ...], **given: Any) -> None:
     found = archive().ask(" ".join(question), **given)
     lines = [safe(found.answer) + "\n"] if found.answer else []
     if found.notice:
-        lines.append(bold(" ".join([found.notice, *found.invalid_citations])) + "\n")
+        lines.append(bold(" ".join([found.notice, *found.invalid_citations])) + ("\n" if found.passages else ""))
     emit(found, [*lines, *views.passages(found.passages)])

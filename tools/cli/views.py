@@ -133,5 +133,8 @@ def passages(found: Sequence[Passage]) -> Iterator[str]:
         if passage.conversation_id != conversation:
             yield f"\n{bold(passage.title)}" if conversation else bold(passage.title)
         conversation = passage.conversation_id
-        yield f"{line(passage.author)}  {notes(local(passage.ts), passage.is_cut and 'part')}  {ref(passage.ref)}"
+        about = notes(
+            local(passage.ts), passage.kind not in SHOWN_BY_DEFAULT and passage.kind, passage.is_cut and "part"
+        )
+        yield f"{line(passage.author)}  {about}  {ref(passage.ref)}"
         yield indented(safe(passage.text), "> ")
