@@ -24,6 +24,8 @@ class Evidence(msgspec.Struct):
     text: str | None = None
     author: str | None = None
     ts: datetime | None = None
+    # The agent's words, if it gave those and this is the message that has them.
+    quoted: str | None = None
 
 
 class Entry(msgspec.Struct):
@@ -89,9 +91,10 @@ class Entries:
         return "confirmed"
 
     def _quoted(self, ref: str) -> Evidence:
-        if said := quotes.source(self.view, ref):
-            return Evidence(said.ref, "unchanged", said.text, said.author or None, sql.moment(said.ts))
         quote = self.view.item(ref)
+        if said := quotes.source(self.view, ref):
+            words = quote.text if quote else None
+            return Evidence(said.ref, "unchanged", said.text, said.author or None, sql.moment(said.ts), words)
         return Evidence(ref, "quoted", quote.text, None, sql.moment(quote.ts)) if quote else Evidence(ref, "deleted")
 
     def _evidence(self, ref: str, cited_at: int) -> Evidence:

@@ -16,7 +16,7 @@ def label(view: View, ref: str) -> str | None:
         return people.name(ref if ref in contacts else contacts[0]) if contacts else None
     if item := view.item(ref):
         title = chats.title_of(view, item)
-        return f"{title}: {chats.first_line(item.text)}" if item.is_message else title
+        return f"{title}: {chats.first_line(item.opening)}" if item.is_message else title
     if refs.kind(ref) == "project":
         return Projects(view).name_of(ref)
     return chat.title if refs.kind(ref) in ("chat", "meeting") and (chat := chats.get(view, ref)) else None

@@ -108,6 +108,10 @@ class Graph:
             aliased = self.mentioning("alias", words.name_key(target)) if kind == "wiki" else []
             yield Outgoing(aliased[0].ref, text, "resolved", kind) if aliased else Outgoing(None, text, "waiting", kind)
 
+    def target(self, source: Item, kind: str, address: str) -> str | None:
+        """Where a link in an item leads. A note comes before a person of its name."""
+        return next((link.target for link in self._resolve(source, kind, address, "") if link.target), None)
+
     def outgoing(self, item: Item, most: int = -1) -> list[Outgoing]:
         links = self.view.mentions(item, ("wiki", "file", *_BY_REF), most)
         return [link for kind, _, target, text in links for link in self._resolve(item, kind, target, text)]

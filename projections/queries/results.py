@@ -71,6 +71,8 @@ class Result(msgspec.Struct, kw_only=True):
     # Of a long text: into how many pieces it is cut, and which has the snippet, from 1. 0 is an attachment's.
     pieces: int = 0
     piece: int = 0
+    # Where `focus` starts in the text or in that piece, unless it is in the subject or an attachment.
+    at: int | None = None
     # Only on request: the score, and what each feature adds to it.
     score: float | msgspec.UnsetType = msgspec.UNSET
     features: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
@@ -111,8 +113,8 @@ def _piece(long: LongItem, wanted: Wanted, passage: int) -> tuple[Piece | None, 
     return long.piece(number) if long.count else None, start
 
 
-def snippet_of(item: Item, wanted: Wanted, passage: int = 0) -> tuple[Excerpt, str | None, int]:
-    """With its heading, and the number from 1 of its piece if the text is long."""
+def snippet_of(item: Item, wanted: Wanted, passage: int = 0) -> tuple[Excerpt, str | None, int, int | None]:
+    """With its heading, the number from 1 of its piece if the text is long, and the place of its focus there."""
     text, others, number = item.short_text or "", content.extras(item.details), 0
     piece, passage = _piece(item.long, wanted, passage) if item.long else (None, passage)
     if piece and piece.part:
@@ -120,19 +122,20 @@ def snippet_of(item: Item, wanted: Wanted, passage: int = 0) -> tuple[Excerpt, s
     elif piece:
         text, number = piece.text + piece.more, piece.number + 1
     snippet, heading = _in_text(text, wanted, passage, is_document=item.kind == Kind.document)
-    if piece and number and snippet.start + snippet.focus[0] >= len(piece.text):
-        number += 1
+    at = snippet.start + snippet.focus[0]
+    if piece and number and at >= len(piece.text):
+        number, at = number + 1, at - len(piece.text)
     if not snippet.distinct and item.kind != Kind.document:  # the words may be in the subject or in an attachment
         best = max([snippet, *map(wanted.excerpt, others)], key=lambda found: (found.distinct, bool(found.text)))
-        return best, None, number if best is snippet else 0
-    return snippet, heading, number
+        return (best, None, number, at) if best is snippet else (best, None, 0, None)
+    return snippet, heading, number, at
 
 
 def of_item(
     view: View, item: Item, wanted: Wanted = ANY_PART, *, full: bool = False, clip: bool = False, passage: int = 0
 ) -> Result:
     """With `clip`, a long text is not loaded even for `full`."""
-    snippet, heading, piece = snippet_of(item, wanted, passage)
+    snippet, heading, piece, at = snippet_of(item, wanted, passage)
     pieces = item.long.count if item.long else 0
     parent = Family(view).root(item.chat) if view.mark("parent", item.chat) else item.chat
     return Result(
@@ -155,6 +158,7 @@ def of_item(
         focus=snippet.focus,
         pieces=pieces,
         piece=piece,
+        at=at,
         parent=parent if parent != item.chat else None,
         parent_title=chats.title(view, parent) if parent != item.chat else None,
     )

@@ -111,7 +111,7 @@ class Roster:
     def glance(self, root: str) -> Glance:
         found = Glance(**msgspec.structs.asdict(self.person(root)))
         for item in Selection(self.view, {"person": root}).latest(1) if found.messages else ():
-            found.chat, found.said = chats.title(self.view, item.chat), chats.first_line(item.text)
+            found.chat, found.said = chats.title(self.view, item.chat), chats.first_line(item.opening)
         return found
 
     @cached_property

@@ -28,6 +28,7 @@ from lorelog.tools.archive.forgetting import Forgetting
 from lorelog.tools.archive.inbox import Inbox
 from lorelog.tools.archive.people import People
 from lorelog.tools.archive.reader import Reader
+from lorelog.tools.archive.reading import Reading
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.archive.tokens import Tokens
 from lorelog.tools.copies import transcripts
@@ -50,6 +51,7 @@ class Archive(Reader):
         super().__init__(home, progress=progress, client=client)
         self.entries = Entries(self.store, self.model)
         self.tags = Tags(self.store)
+        self.reading = Reading(self.store)
         self.people = People(self.store)
         self.sources = Sources(self.store)
         self.inbox = Inbox(self.store.home)

@@ -1,1 +1,1 @@
-"""The local web page: `server` guards it, `routes` fills the templates, `rendering` and `charts` draw their parts."""
+"""The local web page: `server` guards it, `routes` names its screens, and each of those has a module and templates."""

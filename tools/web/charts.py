@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date
 
 import msgspec
+
+from lorelog.projections.text.days import as_date
 
 MOST_SOURCES = 6
 
@@ -17,6 +19,7 @@ class Bar(msgspec.Struct):
     series: int = 0
     since: str = ""
     until: str = ""
+    source: str = ""
 
 
 class Chart(msgspec.Struct):
@@ -24,6 +27,7 @@ class Chart(msgspec.Struct):
     bars: list[Bar]
     first: date
     last: date
+    total: int
     series: list[str] = []
 
 
@@ -35,10 +39,6 @@ class Node(msgspec.Struct):
     kind: str
 
 
-def _date(day: int) -> date:
-    return date(1970, 1, 1) + timedelta(min(day, 2_900_000))
-
-
 def histogram(counts: Sequence[tuple[int, int, int]]) -> Chart | None:
     tallest = max((count for *_, count in counts), default=0)
     if not tallest:
@@ -46,11 +46,11 @@ def histogram(counts: Sequence[tuple[int, int, int]]) -> Chart | None:
     bars = []
     for place, (first, last, count) in enumerate(counts):
         if count:
-            since, until = _date(first).isoformat(), _date(last).isoformat()
+            since, until = as_date(first).isoformat(), as_date(last).isoformat()
             days = since if first == last else f"{since} to {until}"
             label = f"{days}: {count:,}"
             bars.append(Bar(place, 0, max(100 * count / tallest, 6), label, since=since, until=until))
-    return Chart(len(counts), bars, _date(counts[0][0]), _date(counts[-1][1]))
+    return Chart(len(counts), bars, as_date(counts[0][0]), as_date(counts[-1][1]), sum(count for *_, count in counts))
 
 
 def activity(by_source: Mapping[str, Mapping[int, int]], days: int) -> Chart | None:
@@ -64,11 +64,13 @@ def activity(by_source: Mapping[str, Mapping[int, int]], days: int) -> Chart | N
         bottom = 0.0
         for series, source in enumerate(sources):
             if count := by_source[source].get(day, 0):
-                when = _date(day).isoformat()
+                when = as_date(day).isoformat()
                 label = f"{when}, {source}: {count:,}"
-                bars.append(Bar(place, bottom, 100 * count / tallest, label, series % MOST_SOURCES, when, when))
+                height, colour = 100 * count / tallest, series % MOST_SOURCES
+                bars.append(Bar(place, bottom, height, label, colour, when, when, source))
                 bottom += bars[-1].height
-    return Chart(days, bars, _date(last - days + 1), _date(last), sources)
+    total = sum(sum(counts.values()) for counts in by_source.values())
+    return Chart(days, bars, as_date(last - days + 1), as_date(last), total, sources)
 
 
 def ring(neighbours: Sequence[tuple[str, str]]) -> list[Node]:

@@ -57,7 +57,8 @@ class Guard:
             return "This request came from another site."
         if not (self._is_token(request.query_params.get("token")) or self._is_token(request.cookies.get(self.cookie))):
             return "Open the link that `lorelog web` printed: it holds the key to this page."
-        if request.method == "POST" and not (length and length.isdigit() and int(length) <= MAX_REQUEST_BYTES):
+        is_form = request.method == "POST" and request.url.path != routes.UPLOAD
+        if is_form and not (length and length.isdigit() and int(length) <= MAX_REQUEST_BYTES):
             return "The request is too large."
         return None
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from datetime import datetime
 from typing import TypeVar, Unpack
 
 from lorelog.eventlog.errors import BadRequest
@@ -9,7 +10,7 @@ from lorelog.projections.queries.family import is_visible
 from lorelog.projections.queries.filters import Filters
 from lorelog.projections.queries.projects import as_typed
 from lorelog.projections.queries.selection import Selection, checked
-from lorelog.projections.work import blame, brief, commands, decisions, digest, outline
+from lorelog.projections.work import blame, brief, commands, decisions, digest, outline, summary
 from lorelog.projections.work.blame import Blame
 from lorelog.projections.work.survey import Survey
 from lorelog.tools.home.store import AsOf, Store
@@ -105,6 +106,13 @@ class Work:
 
     def outline(self, ref: str, *, as_of: AsOf = None) -> outline.Outline:
         return self._read(lambda survey: outline.of_chat(survey, ref), as_of, {})
+
+    def summary(self, ref: str, *, near: datetime | None = None, as_of: AsOf = None) -> summary.Summary:
+        return self._read(lambda survey: summary.of(survey, ref, near), as_of, {})
+
+    def standing(self, project: str, *, as_of: AsOf = None) -> brief.Brief:
+        """The brief for the user's own eyes: whole, and without its `text`."""
+        return self._read(lambda survey: brief.of(survey, all_sources=True), as_of, {"project": project})
 
     def digest(self, *, all_sources: bool = False, as_of: AsOf = None, **where: Unpack[Filters]) -> digest.Digest:
         """Without `since` or `until`, of the last seven days."""

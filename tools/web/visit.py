@@ -1,0 +1,94 @@
+"""One request: what it gave, the links that it makes, and its template."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from starlette.responses import HTMLResponse, Response
+
+from lorelog.eventlog import refs
+from lorelog.eventlog.errors import LorelogError
+from lorelog.projections.queries.filters import FILTERS
+from lorelog.projections.queries.results import Result
+from lorelog.projections.text import moments, paths
+from lorelog.tools.archive.facade import Archive
+from lorelog.tools.copies.transcripts import plural, size
+from lorelog.tools.web import rendering
+from lorelog.tools.work import phrases
+
+PAGE = 30
+_MOST_MARKED = 12
+
+_loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+_templates = jinja2.Environment(loader=_loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_templates.auto_reload = False
+_templates.filters.update(local=moments.local, number="{:,}".format, counted=plural, size=size, short=phrases.short)
+_templates.filters.update(kind=refs.kind, source=refs.source, folder_name=paths.name)
+_templates.globals.update(rendering=rendering, phrases=phrases, paths=paths, filters=FILTERS)
+
+
+class Visit:
+    """Every link that it makes stays at the same moment of the archive. `given` lacks the fields that were empty."""
+
+    def __init__(self, archive: Archive, path: str, fields: Mapping[str, str]) -> None:
+        self.archive = archive
+        self.path = path
+        self.fields = fields
+        self.given = {name: value for name, value in fields.items() if value.strip() and name != "token"}
+        self.is_part = bool(self.given.pop("part", None))
+        self._did = dict(parse_qsl(self.given.pop("did", "")))
+        self.typed_as_of = self.given.get("as_of", "").strip()
+        # In a field for dates, this is a year and no position in the log.
+        is_year = re.fullmatch(r"(?:199|20\d)\d", self.typed_as_of)
+        self.as_of = f"{self.typed_as_of}-12" if is_year else self.typed_as_of or None
+
+    def number(self, name: str, default: int = 0) -> int:
+        value = self.given.get(name, "")
+        return int(value) if value.isdecimal() and len(value) < 10 else default
+
+    def url(self, path: str, **parameters: object) -> str:
+        query = urlencode({name: value for name, value in {"as_of": self.typed_as_of, **parameters}.items() if value})
+        return f"{path}?{query}" if query else path
+
+    def link(self, ref: str, **parameters: object) -> str:
+        return self.url("/read", ref=ref, **parameters) + ("#hit" if refs.kind(ref) == "msg" else "")
+
+    def hit(self, found: Result) -> str:
+        """Leads to the very place, with the words that were found marked."""
+        words = dict.fromkeys(found.snippet[start:end].lower() for start, end in found.highlights)
+        mark, piece = " ".join([*words][:_MOST_MARKED]), found.piece if found.piece > 1 else None
+        if not found.found_by or found.at is None:
+            return self.link(found.ref, mark=mark)
+        return self.url("/read", ref=found.ref, mark=mark, piece=piece, at=str(found.at)) + "#passage"
+
+    def file_history(self, project: str, path: str) -> str:
+        return self.url("/project", name=project, tab="files", file=paths.joined(project, path))
+
+    def addresses(self, targets: Mapping[tuple[str, str], str], project: str | None = None) -> rendering.Addresses:
+        """For the links in a text. In a session, a path leads to the history of that file."""
+
+        def address(kind: str, target: str) -> str | None:
+            if ref := target if re.fullmatch(refs.PATTERN, target) else targets.get((kind, target)):
+                return self.link(ref)
+            is_path = kind == "file" and not re.match(r"[A-Za-z][\w+-]+:(?!\d+$)", target)
+            return self.file_history(project, target) if project and is_path else None
+
+        return address
+
+    def again(self, **changes: object) -> str:
+        query = urlencode({name: value for name, value in {**self.given, **changes}.items() if value})
+        return f"{self.path}?{query}" if query else self.path
+
+    def _moment(self) -> datetime | None:
+        try:
+            return self.archive.moment(self.as_of) if self.as_of else None
+        except LorelogError:  # the page says so itself
+            return None
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
+        subject = self.archive.labels(self._did.get("ref", "").split()[:1]) if self._did else {}
+        about = {"moment": self._moment(), "did": self._did, "did_to": next(iter(subject.values()), "")}
+        return HTMLResponse(_templates.get_template(f"{template}.html").render(visit=self, **about, **values), status)
