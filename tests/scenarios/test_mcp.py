@@ -68,6 +68,7 @@ def test_the_requests_that_people_make(lorelog, filled, tmp_path):
         assert "does not prove" in await agent("search", query="zebra")
         assert "Capture is running" in (await agent("overview")).splitlines()[0]
         assert "frozen" in await agent("ask", question="until when is the budget frozen?", budget=600)
+        assert "Evidence: none" in await agent("ask", question="Which vet treated the zebra?")
         await agent("archive_conversation", conversation_id="tg-77")
         assert CREW not in await agent("list_conversations")
         assert "frozen" in await agent("export_markdown", conversation_id=CREW)

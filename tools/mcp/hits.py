@@ -88,6 +88,6 @@ def passages(found: Iterable[Passage]) -> Iterator[str]:
         if one.conversation_id != last:
             source = cited(one.conversation_id) != one.conversation_id and refs.source(one.conversation_id)
             yield "\nin: " + fields(cut(one.title, 80), source, not is_own and cited(one.conversation_id))
-        last = one.conversation_id
-        yield fields(cited(one.ref), when(one.ts), not is_own and one.author, one.is_cut and "cut")
+        last, kind = one.conversation_id, one.kind not in SHOWN_BY_DEFAULT and one.kind
+        yield fields(cited(one.ref), when(one.ts), not is_own and one.author, kind, one.is_cut and "cut")
         yield quoted(one.text)

@@ -69,7 +69,7 @@ def lines(messages: Sequence[Message], chats: Mapping[str, str] | None = None, *
     if not messages:
         return
     ids, names, introduced = _Ids(messages), _names(messages), set[_Speaker]()
-    yield f"A message's ref is {ids.prefix} plus the id before it. Time and speaker are given when they change."
+    yield f"Refs: {ids.prefix} + the id before each message."
     chat, time, speaker, subject = None, None, None, None
     for one in messages:
         if chats and refs.chat_of(one.ref) != chat:

@@ -14,8 +14,8 @@ KEY = "sk-proj-" + "a1B2" * 12
 
 def read_back(transcript):
     """The ref and the text of each message, as an agent would take them."""
-    prefix, found = re.search(r"ref is (\S+) plus", transcript)[1], []
-    for line in transcript.partition("they change.\n")[2].split("\n"):
+    prefix, found = re.search(r"Refs: (\S+)", transcript)[1], []
+    for line in transcript.partition("each message.\n")[2].split("\n"):
         if line.startswith(">"):
             found[-1][1] += "\n" + line[2:]
         elif line and not line.startswith(("[", "attachment: ")):

@@ -32,12 +32,18 @@ def memex_search(
     yield from hits.results(found)
 
 
-def memex_ask(archive: Archive, question: str, where: Filters, budget: int = 8000, as_of: str | None = None) -> Lines:
-    """The passages that best answer a question, with their neighbours and refs. Answer from them, and cite the refs."""
-    found = archive.ask(question, budget=budget, as_of=as_of, **where)
-    yield from text.listing(
-        list(hits.passages(found.passages)), text.notice(found.notice or "No passage fits the budget.")
-    )
+def memex_ask(
+    archive: Archive,
+    question: str,
+    where: Filters,
+    budget: int = 8000,
+    include_tools: bool = False,
+    as_of: str | None = None,
+) -> Lines:
+    """The passages that answer a question, from messages, notes, memories and facts. Answer from them, and cite the
+    refs. It says when the evidence is weak or absent: then do not guess."""
+    found = archive.ask(question, budget=budget, tools=include_tools, as_of=as_of, **where)
+    return text.told(hits.passages(found.passages), f"Evidence: {found.evidence}. {found.notice or ''}".strip())
 
 
 def memex_recent(
