@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import apsw
+import msgspec
 
 Database = apsw.Connection
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
@@ -19,6 +20,14 @@ _SECONDS = -62_104_060_800, 253_370_764_799
 
 def rows(db: Database, query: str, *values: Any) -> Iterator[Any]:
     return iter(db.execute(query, values))
+
+
+def many_rows(db: Database, query: str, columns: int, *values: Any) -> Iterator[Any]:
+    """For tens of thousands of rows of texts and numbers: in one piece, they come several times faster."""
+    names = [f"c{number}" for number in range(columns)]
+    arrays = ", ".join(f"json_group_array({name})" for name in names)
+    whole = row(db, f"WITH found({', '.join(names)}) AS ({query}) SELECT {arrays} FROM found", *values)
+    return zip(*map(msgspec.json.decode, whole), strict=True)
 
 
 def row(db: Database, query: str, *values: Any) -> Any:

@@ -66,7 +66,7 @@ class Senders:
                 SELECT i.sender, count(*), max(i.ts) FROM items i WHERE {IS_SEARCHED} AND {view.visible}
                 GROUP BY +i.sender"""
         self.items: dict[int, int] = {}
-        for sender, count, ts in sql.rows(view.db, query):
+        for sender, count, ts in sql.many_rows(view.db, query, 3):
             self.items[sender], self._last[sender] = count, ts
         if view.clock != NOW and not view.scope.is_limited:
             self._turn_back()
@@ -74,12 +74,20 @@ class Senders:
 
     def _turn_back(self) -> None:
         view, changed = self._view, _changed(self._view)
-        later = Counter(senders_in(sql.column(view.db, f"SELECT layout FROM sittings WHERE {changed} AND items")))
+        query = f"SELECT total(items) FILTER (WHERE {changed}) * 2 > total(items) FROM sittings WHERE id < {TOOL_WORK}"
+        is_most = sql.value(view.db, query)
+        # Whichever is less to count: what has stayed as it was, or what has not.
+        wanted = f"id < {TOOL_WORK} AND NOT ({changed})" if is_most else changed
+        counted = Counter(senders_in(sql.column(view.db, f"SELECT layout FROM sittings WHERE {wanted} AND items")))
         then = _counted_anew(view, "sender", changed)
-        for sender in (later.keys() | then.keys()) & self.items.keys():
-            self.items[sender] += then[sender] - later[sender]
+        if is_most:
+            self.items, self._last = counted + then, {}
+        for sender in () if is_most else (counted.keys() | then.keys()) & self.items.keys():
+            self.items[sender] += then[sender] - counted[sender]
             del self._last[sender]
         self._last_day = sql.value(view.db, "SELECT max(day) FROM sittings WHERE first_since <= ?", view.clock)
 
     def last_ts(self, sender: int) -> int:
-        return self._last[sender] if sender in self._last else _last_ts(self._view, "sender", sender, self._last_day)
+        if sender not in self._last:
+            self._last[sender] = _last_ts(self._view, "sender", sender, self._last_day)
+        return self._last[sender]

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from functools import cache
 
 import msgspec
 
@@ -40,6 +41,7 @@ class Graph:
     def __init__(self, view: View) -> None:
         self.view = view
         self.people = Identities(view)
+        self._called = cache(self.people.called)
 
     def canonical(self, ref: str) -> str | None:
         """The ref under which the thing is known, or None if the view has no such thing."""
@@ -98,7 +100,7 @@ class Graph:
         document = self._document(source, kind, target)
         if document:
             yield Outgoing(document, text, "resolved", kind)
-        people = self._chosen(source, target, self.people.called(target)) if kind == "wiki" else []
+        people = self._chosen(source, target, self._called(target)) if kind == "wiki" else []
         candidates = [refs.person_of(group[0]) for group in people]
         if len(candidates) == 1:
             yield Outgoing(candidates[0], text, "resolved", kind)
@@ -156,16 +158,19 @@ class Graph:
     def ambiguous(self) -> list[tuple[Item, Outgoing]]:
         """The links that wait for the user to choose among namesakes."""
         query = """
-            SELECT name FROM (
-                SELECT name_key AS name, contact FROM senders WHERE contact != ''
-                UNION SELECT name, subject FROM marks WHERE topic = 'called')
-            WHERE name IN (SELECT name FROM mentions WHERE kind = 'wiki') GROUP BY name HAVING count(*) > 1"""
+            SELECT name FROM (SELECT DISTINCT name FROM mentions WHERE kind = 'wiki') w WHERE 1 < (
+                SELECT count(*) FROM (
+                    SELECT contact FROM senders WHERE name_key = w.name AND contact != ''
+                    UNION SELECT subject FROM marks WHERE topic = 'called' AND name = w.name))
+            ORDER BY name"""
         return [
             (item, link)
             for name in sql.column(self.view.db, query)
             for item in self.mentioning("wiki", name)
-            for link in self.outgoing(item)
-            if link.state == "ambiguous" and words.name_key(link.text) == name
+            for kind, _, target, text in self.view.mentions(item, ("wiki",))
+            if words.name_key(text) == name
+            for link in self._resolve(item, kind, target, text)
+            if link.state == "ambiguous"
         ]
 
     def tags(self, ref: str) -> list[str]:

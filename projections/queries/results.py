@@ -83,6 +83,8 @@ class Results(msgspec.Struct, omit_defaults=True):
     notice: str | None = None
     # If the list was cut: the offset that goes on with it.
     next_offset: int | None = None
+    # On request: the first day, the last day and the number of full matches, for stretches of days.
+    bars: list[tuple[int, int, int]] = []
 
 
 def matches_in(found: Result) -> str:

@@ -1,7 +1,7 @@
 """The list of people, and which of them may be the same."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 
@@ -12,9 +12,9 @@ from lorelog.projections import sql
 from lorelog.projections.queries import chats, counts
 from lorelog.projections.queries.identities import Identities
 from lorelog.projections.queries.paging import Part, part_of
-from lorelog.projections.queries.selection import Selection
 from lorelog.projections.queries.view import View
 from lorelog.projections.text import words
+from lorelog.projections.text.content import IS_SEARCHED
 
 
 class Person(msgspec.Struct):
@@ -62,19 +62,20 @@ class Roster:
         groups = (self.identities.group(contact) for contact in linked & self._names.keys())
         self._groups = {group[0]: group for group in groups}
         self._roots = {contact: root for root, group in self._groups.items() for contact in group}
+        totals = {root: sum(self._messages.get(one, 0) for one in group) for root, group in self._groups.items()}
+        self._counts = self._messages | totals
 
     def _load(self) -> None:
-        spoken = self._senders.items
-        query = "SELECT id, contact, name, name_key FROM senders WHERE contact != '' ORDER BY name DESC"
-        named: dict[str, int] = {}
-        for sender, contact, name, key in sql.rows(self.view.db, query):
+        """A contact goes by the name under which it last spoke."""
+        spoken, last_ts, named = self._senders.items, self._senders.last_ts, dict[str, int]()
+        query = "SELECT id, contact, name, name_key FROM senders WHERE contact != ''"
+        for sender, contact, name, key in sql.many_rows(self.view.db, query, 4):
             if sender not in spoken:
                 continue
             self._voices[contact].append(sender)
             self._messages[contact] += spoken[sender]
-            if name and (
-                contact not in named or self._senders.last_ts(sender) >= self._senders.last_ts(named[contact])
-            ):
+            other = named.get(contact)
+            if name and (other is None or (-last_ts(sender), name) < (-last_ts(other), self._names[contact])):
                 named[contact], self._names[contact], self._keys[contact] = sender, name, key
         for contact in self._voices.keys() - self._names.keys():
             self._names[contact] = contact.rpartition("/")[2]
@@ -83,14 +84,11 @@ class Roster:
     def group(self, root: str) -> list[str]:
         return self._groups.get(root) or [root]
 
-    def _count(self, root: str) -> int:
-        return (
-            sum(map(self._messages.__getitem__, self._groups[root])) if root in self._groups else self._messages[root]
-        )
-
-    def ranked(self, contacts: list[str]) -> list[str]:
-        roots = {self._roots.get(contact, contact) for contact in contacts}
-        return sorted(roots, key=lambda root: (-self._count(root), self._names.get(root, root), root))
+    def ranked(self, contacts: Iterable[str]) -> list[str]:
+        roots, counts, names = self._roots, self._counts, self._names
+        people = (roots.get(contact, contact) for contact in contacts)
+        order = sorted([(-counts.get(root, 0), names.get(root, root), root) for root in dict.fromkeys(people)])
+        return [root for _, _, root in order]
 
     def everyone(self, name: str | None = None) -> list[str]:
         """Those who said most come first. `name` is any part of a name or of a contact's ref."""
@@ -106,12 +104,16 @@ class Roster:
         group = self.group(root)
         times = [self._senders.last_ts(sender) for contact in group for sender in self._voices.get(contact, ())]
         latest = sql.moment(max(times)) if times else None
-        return Person(refs.person_of(root), self._names.get(root, root), group, self._count(root), latest)
+        return Person(refs.person_of(root), self._names.get(root, root), group, self._counts.get(root, 0), latest)
 
     def glance(self, root: str) -> Glance:
         found = Glance(**msgspec.structs.asdict(self.person(root)))
-        for item in Selection(self.view, {"person": root}).latest(1) if found.messages else ():
-            found.chat, found.said = chats.title(self.view, item.chat), chats.first_line(item.opening)
+        if voices := [sender for contact in found.contacts for sender in self._voices.get(contact, ())]:
+            sender, order = max(voices, key=self._senders.last_ts), "ORDER BY i.seq DESC, i.key DESC LIMIT 1"
+            condition = f"i.sender = ? AND i.ts = ? AND {IS_SEARCHED}"
+            for item in self.view.items(condition, sender, self._senders.last_ts(sender), tail=order):
+                if not self.view.mark("hidden", item.chat):
+                    found.chat, found.said = chats.title(self.view, item.chat), chats.first_line(item.opening)
         return found
 
     @cached_property
@@ -147,7 +149,9 @@ class Roster:
                 others = (roots[n] for n in range(number) if (min(root, roots[n]), max(root, roots[n])) not in apart)
                 if other := next(others, None):
                     found.setdefault((other, root), f"They share {shared}.")
-        return sorted(((*pair, why) for pair, why in found.items()), key=lambda one: (-self._count(one[0]), one))
+        return sorted(
+            ((*pair, why) for pair, why in found.items()), key=lambda one: (-self._counts.get(one[0], 0), one)
+        )
 
     def suggestions(self) -> list[Suggestion]:
         return [Suggestion([refs.person_of(one), refs.person_of(other)], why) for one, other, why in self.pairs()]

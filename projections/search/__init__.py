@@ -34,6 +34,7 @@ class Options(msgspec.Struct, frozen=True):
     by: By = "both"
     explain: bool = False
     clip: bool = False
+    bars: bool = False
 
 
 def search(selection: Selection, text: str, options: Options, vectors: "Vectors | None" = None) -> Results:
@@ -53,7 +54,8 @@ def search(selection: Selection, text: str, options: Options, vectors: "Vectors 
         notice = notices.of(matches, has_hits=bool(hits), shows_full=bool(whole), closest=CLOSEST if is_cut else None)
     if hits and not page:
         notice = f"The list ends at result {len(hits):,}, so none is left after the first {options.offset:,}."
-    return Results(found, notice, end if len(hits) > end else None)
+    bars = timeline.bars(matches, options.now_ms) if options.bars and hits else []
+    return Results(found, notice, end if len(hits) > end else None, bars)
 
 
 def _listed(ranker: Ranker, options: Options, count: int, vectors: "Vectors | None") -> list[Hit]:

@@ -9,6 +9,7 @@ from lorelog.projections import sql
 from lorelog.projections.queries import pages
 from lorelog.projections.queries.chats import Chat
 from lorelog.projections.queries.paging import Part, part_of
+from lorelog.projections.text.effects import CHANGES, Action
 from lorelog.projections.work import outline
 from lorelog.projections.work.commits import Commit
 from lorelog.projections.work.outline import Changed, Round
@@ -16,6 +17,8 @@ from lorelog.projections.work.session import Exchange
 from lorelog.projections.work.survey import Survey
 
 _ROUNDS, _BEFORE, _LENGTH = 60, 20, 120
+# Each change and commit must be parsed. More than these would hold up every page of the session.
+_MOST_UNASKED = 250
 
 
 class Summary(msgspec.Struct):
@@ -27,9 +30,11 @@ class Summary(msgspec.Struct):
     files: list[Changed]
     commits: list[Commit]
     subagents: list[Chat]
+    # False if `files` and `commits` were left out.
+    is_whole: bool
 
 
-def of(survey: Survey, name: str, near: datetime | None) -> Summary:
+def of(survey: Survey, name: str, near: datetime | None, *, whole: bool) -> Summary:
     ref = outline.session_named(survey, name).ref
     session = survey.session(ref)
     exchanges = [exchange for exchange in session.exchanges if exchange.request]
@@ -40,6 +45,9 @@ def of(survey: Survey, name: str, near: datetime | None) -> Summary:
         return outline.ended(session, exchange, _LENGTH)
 
     members = [(one, one.steps) for one in map(survey.session, survey.family.with_subagents([ref]))]
+    acts = int(CHANGES | Action.commit)
+    work = sum(step.does(acts) for _, steps in members for step in steps)
+    members = members if whole or work <= _MOST_UNASKED else []
     commits = outline.committed(survey, members)
     return Summary(
         survey.projects.of(ref),
@@ -48,4 +56,5 @@ def of(survey: Survey, name: str, near: datetime | None) -> Summary:
         outline.changed(survey, members),
         commits,
         pages.subagents(survey.view, ref),
+        bool(members),
     )

@@ -85,17 +85,18 @@ class Reader:
         by: By = "both",
         explain: bool = False,
         clip: bool = False,
+        bars: bool = False,
         as_of: AsOf = None,
         **where: Unpack[Filters],
     ) -> Results:
-        """With `clip`, `full` leaves out a text that is long enough to be in pieces."""
+        """With `clip`, `full` leaves out a text that is long enough to be in pieces. `bars` adds the `histogram`."""
         half_life = self.store.config.half_life_days if half_life_days is None else half_life_days
         if by == "meaning" and not self.model.is_installed:
             raise LorelogError(f"No model is installed. {HOW_TO_ADD}")
 
         def find(view: View) -> Results:
             page = checked(limit, offset), offset
-            options = search.Options(_now_ms(view), half_life, *page, sort, group, full, tools, by, explain, clip)
+            options = search.Options(_now_ms(view), half_life, *page, sort, group, full, tools, by, explain, clip, bars)
             try:
                 vectors = None if by == "words" else self.model.vectors()
                 if by == "meaning" and vectors is None:

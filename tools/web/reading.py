@@ -57,7 +57,9 @@ def _beside(visit: Visit, window: Window) -> dict[str, object]:
     chat, found = window.chat, dict[str, object]()
     if registry.is_agent(chat.source) or any(turn.message.role == "assistant" for turn in window.turns):
         since = window.turns[0].message.ts if window.turns else None
-        found["summary"] = visit.archive.work.summary(chat.ref, near=since, as_of=visit.as_of)
+        found["summary"] = visit.archive.work.summary(
+            chat.ref, near=since, whole="work" in visit.given, as_of=visit.as_of
+        )
         with suppress(LorelogError):  # not every tool can reopen a session
             found["resume"] = None if visit.as_of else visit.archive.work.resume(chat.ref)
     return found

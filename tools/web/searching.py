@@ -26,7 +26,7 @@ def _hits(visit: Visit, query: str, asked: dict[str, Any]) -> tuple[Results, str
     """With the query that found them: a last word that is nowhere may be one that is still being typed."""
     sort: Any = visit.given.get("sort") if visit.given.get("sort") in ("date_asc", "date_desc") else "relevance"
     group = "all" not in visit.given and "chat" not in visit.given
-    options = {"limit": HITS, "offset": visit.number("offset"), "sort": sort, "group": group, **asked}
+    options = {"limit": HITS, "offset": visit.number("offset"), "sort": sort, "group": group, "bars": True, **asked}
     found = visit.archive.search(query, **options)
     may_go_on = re.search(_UNFINISHED_WORD, query) and not _has_every_word(found)
     if may_go_on and not visit.archive.histogram(f'"{query.split()[-1]}"', as_of=visit.as_of):
@@ -42,7 +42,7 @@ def _results(visit: Visit, query: str) -> dict[str, object]:
     asked |= {"tools": "tools" in visit.given, "as_of": visit.as_of}
     if query:
         found, searched = _hits(visit, query, asked)
-        chart = charts.histogram(archive.histogram(searched, **asked))
+        chart = charts.histogram(found.bars)
         found.notice = found.notice and notices.reworded(found.notice, verb="under Filters, tick", **_BOXES)
     else:
         found = archive.recent(limit=HITS, offset=visit.number("offset"), **asked)

@@ -107,8 +107,11 @@ class Work:
     def outline(self, ref: str, *, as_of: AsOf = None) -> outline.Outline:
         return self._read(lambda survey: outline.of_chat(survey, ref), as_of, {})
 
-    def summary(self, ref: str, *, near: datetime | None = None, as_of: AsOf = None) -> summary.Summary:
-        return self._read(lambda survey: summary.of(survey, ref, near), as_of, {})
+    def summary(
+        self, ref: str, *, near: datetime | None = None, whole: bool = True, as_of: AsOf = None
+    ) -> summary.Summary:
+        """Without `whole`, the files and commits of a very long session are left out."""
+        return self._read(lambda survey: summary.of(survey, ref, near, whole=whole), as_of, {})
 
     def standing(self, project: str, *, as_of: AsOf = None) -> brief.Brief:
         """The brief for the user's own eyes: whole, and without its `text`."""

@@ -107,6 +107,15 @@ def test_a_session_is_shown_as_typed_with_its_work_and_its_project(archive, page
         expect(page.locator("main")).to_contain_text(told)
 
 
+def test_a_very_long_session_lists_its_files_on_request(archive, page, user):
+    edits = (step for n in range(1, 301) for step in called(n, "Write", "ok", file_path=f"f{n}.py", content="x"))
+    claude_session(user, turn(1, "user", "Write them all"), *edits)
+    archive.ingest()
+    page.visit("/read", ref=SESSION)
+    page.follow("List its files and commits")
+    expect(page.get_by_title("Its history")).to_have_count(300)
+
+
 def test_a_note_opens_at_the_hit_with_its_links_and_versions(archive, page, tmp_path):
     archive.store.log.now = lambda: MARCH * 10**6
     code = "".join(f"line_{n} = {n} * 2\n" for n in range(2500))
