@@ -1,7 +1,7 @@
 """Every decision can be taken back, and one that was made on an old sight of things is refused."""
 
 import pytest
-from originals import SAID, chat, found, mail, message, telegram, traces, write
+from originals import MARCH, SAID, chat, found, mail, message, telegram, traces, write
 
 from lorelog import Archive, LorelogError
 from lorelog.eventlog.errors import BadRequest, Stale
@@ -86,6 +86,14 @@ def test_namesakes_are_linked_and_told_apart_a_pair_at_a_time(archive, lorelog):
     assert archive.people.link(one, two).contacts == KAIS
     lorelog("people", "unlink", two, three, "--together")
     assert suggested(archive) == [[[one], [two, three]]]
+
+
+@pytest.mark.parametrize("more", [1, 20])
+def test_people_in_the_past_are_as_they_were_however_much_came_since(archive, tmp_path, more):
+    then, position = archive.people.find(), archive.status().events
+    later = [message(n, "later", sender=3 + n % 3, name="Кай", ts=MARCH + n * 10**6) for n in range(1, more + 1)]
+    archive.ingest(telegram(tmp_path / "later.json", chat(later, 78)))
+    assert archive.people.find(as_of=position) == then != archive.people.find()
 
 
 def test_erasing_a_contact_that_was_told_apart_leaves_nothing_of_it(archive, home, tmp_path):

@@ -67,6 +67,6 @@ def test_charts_dates_and_namesakes_work_without_javascript(open_page):
     expect(page.get_by_role("status")).to_contain_text("2020-12-31")
     expect(page.get_by_role("searchbox")).to_have_value("heron")
     page.visit("/search", q="stork", person="Kai")
-    expect(page.locator(".namesakes")).to_contain_text("2 people are called “Kai”, and these results are by 1 of them")
+    expect(page.locator(".namesakes")).to_contain_text("2 people fit “Kai”, and these results are by 1 of them")
     page.follow("Kai Sample")
     expect(page.locator(".snippet")).to_have_text(["stork too"])
