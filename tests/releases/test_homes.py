@@ -97,3 +97,15 @@ def test_a_home_with_kept_files_gives_them_back(tmp_path):
         (letter,) = archive.search("invoice").results
         contents = [Path(archive.attachment(letter.ref, name).path).read_bytes() for name in ("sum.bin", "keys.txt")]
         assert (contents, archive.audit.verify().files) == ([b"\0\1\2", b"token: [erased]"], 2)
+
+
+def test_a_home_with_undone_decisions_has_them_as_they_were_left(tmp_path):
+    with Archive(shutil.copytree(HOMES / "decisions", tmp_path / "old")) as archive:
+        fact, note = archive.entries.get("fact:tjoqgp54"), archive.entries.get("note:jebjzph2")
+        assert (fact.status, fact.text) == ("proposed", "Herons nest in May")
+        assert [one.text for one in fact.cited] == ["the herons always nest in May"]
+        assert (note.status, note.text, note.client) == ("confirmed", "# Route\n\nBy the river", "helper")
+        assert found(archive, "herons", as_of=11) == ["Herons nest in June"]
+        (pair,) = archive.people.told_apart()
+        assert [person.contacts for person in pair] == [["contact:telegram/1/2"], ["contact:telegram/1/3"]]
+        assert archive.audit.verify().ok and archive.audit.check().ok
