@@ -8,6 +8,7 @@ import msgspec
 
 from lorelog.projections import sql
 from lorelog.projections.queries import chats, entries, labels
+from lorelog.projections.queries.contacts import ContactLinks
 from lorelog.projections.queries.entries import Entries, Entry
 from lorelog.projections.queries.links import Outgoing
 from lorelog.projections.queries.paging import Part, part_of
@@ -44,6 +45,9 @@ class Decided(msgspec.Struct):
     about: list[str]
     # Of a proposal, its status; of a choice, the name.
     value: str = ""
+    # Of a link: the person's contacts, and those among them that it brought.
+    contacts: list[str] = []
+    brought: list[str] = []
 
 
 class Review(msgspec.Struct):
@@ -93,6 +97,10 @@ def _decided(known: Entries, roster: Roster, mark: tuple[str, str, str, str, int
         found.about += [note] if note else []
     elif other := value if topic == "link" else roster.by_key.get(name):
         found.about.append(other)
+    if topic == "link":
+        without_it = ContactLinks(link for link in known.view.marks("link") if link[0] != subject)
+        found.contacts, found.brought = roster.identities.group(subject), without_it.group(subject)
+        found.brought = [contact for contact in found.brought if contact in found.contacts]
     return found
 
 

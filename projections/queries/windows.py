@@ -1,6 +1,5 @@
 """A screenful of a chat, or of a long text. It is placed by a message, so it stays put as the chat grows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,20 +7,18 @@ import msgspec
 
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.projections import sql
-from lorelog.projections.queries import chats, history, pages
+from lorelog.projections.queries import chats, history, pages, portions
 from lorelog.projections.queries.chats import Chat
 from lorelog.projections.queries.links import Graph, Incoming
 from lorelog.projections.queries.pages import Message
+from lorelog.projections.queries.portions import OPENING, Spot
+from lorelog.projections.queries.portions import Piece as Piece
 from lorelog.projections.queries.view import Item, View
-from lorelog.projections.tables import pieces
 from lorelog.projections.text import markdown, moments
 from lorelog.projections.text.content import IS_SPOKEN, Kind
 
 MESSAGES, BYTES = 60, 40_000
-# Of a step of tool work and of an attachment's text, unless it is the one that was asked for.
-OPENING = 2000
 _MOST_TARGETS = 300
-_FENCE = re.compile(r"(?m)^ {0,3}(`{3,}(?!.*`)|~{3,})(.*)")
 _FAR = 2**63 - 1
 Position = tuple[int, int, int]
 
@@ -35,18 +32,7 @@ class Place(msgspec.Struct, frozen=True):
     month: str = ""
     start: bool = False
     tools: bool = False
-    piece: int = 1
-
-
-class Piece(msgspec.Struct):
-    """`fence` is None in the first piece. In a later one, it opens the code block that the piece starts in, if any."""
-
-    text: str
-    number: int = 1
-    count: int = 1
-    fence: str | None = None
-    # The refs that its links lead to, by their kind and address.
-    targets: dict[tuple[str, str], str] = {}
+    spot: Spot = Spot()
 
 
 class Steps(msgspec.Struct):
@@ -54,22 +40,14 @@ class Steps(msgspec.Struct):
     count: int
 
 
-class Attached(msgspec.Struct):
-    """The text of an attachment."""
-
-    text: str
-    is_cut: bool
-
-
 class Turn(msgspec.Struct):
     """`steps` are the tool work that follows it. `replies_to` is an author and their first words."""
 
     message: Message
     piece: Piece
-    is_cut: bool
     versions: int
     replies_to: tuple[str, str] | None
-    attached: list[Attached | None]
+    attached: list[Piece | None]
     steps: Steps | None = None
 
 
@@ -96,31 +74,9 @@ class _Row(NamedTuple):
     size: int
 
 
-def _open_fence(text: str) -> str:
-    fence = ""
-    for found in _FENCE.finditer(text):
-        if not fence:
-            fence = found[1]
-        elif found[1].startswith(fence) and not found[2].strip():
-            fence = ""
-    return fence
-
-
-def _piece_of(view: View, item: Item, number: int) -> Piece:
-    count = max(item.long.count if item.long else 0, 1)
-    if not 1 <= number <= count:
-        raise NotFound(f"{item.ref} has no part {number}. Its parts run from 1 to {count}.")
-    if not item.long or number == 1:
-        return Piece(item.opening, number, count)
-    query = "SELECT start FROM pieces WHERE id = (SELECT first FROM long_items WHERE place = ?) + ?"
-    start = sql.value(view.db, query, item.place, number - 1)
-    earlier = pieces.text_at(view.db, item.place, start) if item.long.ticks >= len("```") else ""
-    return Piece(item.long.piece(number - 1).text, number, count, _open_fence(earlier))
-
-
 def piece(view: View, item: Item, number: int, version: int | None) -> Piece:
     shown = item if version is None else history.version(view, item, version)
-    found, graph = _piece_of(view, shown, number), Graph(view)
+    found, graph = portions.numbered(view, shown, number), Graph(view)
     links = markdown.parse(f"{found.fence or ''}\n{found.text}").links if not item.is_message else []
     for kind, address in [*dict.fromkeys((link.kind, link.target) for link in links)][:_MOST_TARGETS]:
         if target := graph.target(shown, kind, address):
@@ -213,24 +169,19 @@ def _items(chat: _Chat, hit: Item | None, place: Place) -> list[Item]:
     return found or chat.side("<", (_FAR, 0, 0))
 
 
-def _turn(view: View, item: Item, number: int | None, *, has_rows: bool) -> Turn:
-    """`number` is that of a piece, for the message that was asked for."""
-    shown = _piece_of(view, item, number or 1)
-    is_cut = not number and item.kind != Kind.text and len(shown.text) > OPENING
-    shown.text = shown.text[:OPENING] if is_cut else shown.text
+def _turn(view: View, item: Item, spot: Spot | None, *, has_rows: bool) -> Turn:
+    """Only the message that was asked for has a `spot`."""
+    shown, attached = portions.at(view, item, spot) if spot else portions.openings(view, item)
     replied = view.item(item.details.reply_to) if item.details.reply_to and item.kind == Kind.text else None
     replies_to = (replied.author or replied.role, chats.first_line(replied.opening)) if replied else None
-    files = (view.whole_details(item) if number and item.long else item.details).attachments
-    most = pieces.PIECE if number else OPENING
-    attached = [Attached(file.text[:most], len(file.text) > most) if file.text else None for file in files]
     versions = len(history.versions(view, item)) if has_rows else 1
-    return Turn(pages.message(item, clip=True), shown, is_cut, versions, replies_to, attached)
+    return Turn(pages.message(item, clip=True), shown, versions, replies_to, attached)
 
 
-def _turns(view: View, items: Sequence[Item], hit: Item | None, number: int) -> list[Turn]:
+def _turns(view: View, items: Sequence[Item], hit: Item | None, spot: Spot) -> list[Turn]:
     query = "SELECT key FROM items WHERE key IN carray(?) GROUP BY key HAVING count(*) > 1"
     changed = set(sql.column(view.db, query, sql.each(item.key for item in items)))
-    return [_turn(view, item, number if item is hit else None, has_rows=item.key in changed) for item in items]
+    return [_turn(view, item, spot if item is hit else None, has_rows=item.key in changed) for item in items]
 
 
 def of(view: View, ref: str, place: Place) -> Window:
@@ -241,7 +192,7 @@ def of(view: View, ref: str, place: Place) -> Window:
     chat, graph = _Chat(view, about.ref, tools=tools), Graph(view)
     items = _items(chat, hit, place)
     more = (chat.has("<", _position(items[0])), chat.has(">", _position(items[-1]))) if items else (False, False)
-    window = Window(about, hit.ref if hit else None, tools, _turns(view, items, hit, place.piece), *more)
+    window = Window(about, hit.ref if hit else None, tools, _turns(view, items, hit, place.spot), *more)
     if place.steps and items:
         beyond = view.by_id(row.id for row in chat.rows(">", _position(items[-1]), 1))
         window.next_step = next((item.ref for item in beyond.values() if item.kind != Kind.text), None)

@@ -15,6 +15,8 @@ from lorelog.projections.queries.view import View
 from lorelog.projections.text import words
 from lorelog.tools.home.store import AsOf, Store
 
+_CHANGED = "They have been linked, unlinked or told apart since. Nothing was changed: look at them again."
+
 
 def _no_longer_apart(view: View, groups: Sequence[Sequence[str]]) -> list[ContactsToldApart]:
     """Takes back whatever says that two of these people differ."""
@@ -22,6 +24,11 @@ def _no_longer_apart(view: View, groups: Sequence[Sequence[str]]) -> list[Contac
     marks = (mark for group in groups for contact in group for mark in view.marks("apart", subject=contact))
     across = ((contact, key) for contact, key, _ in marks if key in group_of and contact not in group_of[key])
     return [ContactsToldApart(ref=contact, other=int(key), apart=False) for contact, key in across]
+
+
+def _check_seen(groups: Sequence[Sequence[str]], seen: Collection[str] | None) -> None:
+    if seen is not None and {contact for group in groups for contact in group} != set(seen):
+        raise Stale(_CHANGED)
 
 
 def _unchosen(view: View, contacts: Sequence[str], name: str, note: str) -> list[NameChosen]:
@@ -61,29 +68,37 @@ class People:
     def _contacts(self, who: str) -> Sequence[str]:
         return self._store.read(lambda view: Identities(view).one(who))
 
-    def link(self, *whom: str, seen: Collection[str] | None = None) -> people.Profile:
+    def _groups(self, whom: Sequence[str]) -> Sequence[Sequence[str]]:
+        return [*{group[0]: group for group in map(self._contacts, whom)}.values()]
+
+    def link(self, *whom: str, seen: Collection[str] | None = None, overrule: bool = False) -> people.Profile:
         """Make them one person, who keeps the ref of the first.
 
-        `seen` are the contacts that a suggestion showed. It is refused if they have changed, or were told apart since.
+        `seen` are the contacts that a page showed. It is then refused if they have changed or, unless the user means
+        to `overrule` that, were told apart.
         """
         if len(whom) < 2:
             raise BadRequest("Name at least two people or contacts to link.")
         with self._store.deciding():
-            groups = [*{group[0]: group for group in map(self._contacts, whom)}.values()]
+            groups = self._groups(whom)
+            _check_seen(groups, seen)
             overturned = self._store.read(lambda view: _no_longer_apart(view, groups))
-            is_as_seen = len(groups) > 1 and {contact for group in groups for contact in group} == set(seen or ())
-            if seen is not None and (overturned or not is_as_seen):
-                raise Stale("They have been linked or told apart since. Nothing was changed: look at them again.")
+            if seen is not None and (len(groups) == 1 or (overturned and not overrule)):
+                raise Stale(_CHANGED)
             root, *others = (group[0] for group in groups)
             self._store.record(*overturned, *(ContactLinked(ref=contact, to=root) for contact in others))
         return self.show(root)
 
-    def unlink(self, *whom: str, together: bool = False) -> Sequence[people.Profile]:
+    def unlink(
+        self, *whom: str, together: bool = False, seen: Collection[str] | None = None
+    ) -> Sequence[people.Profile]:
         """A contact leaves its person; a person falls apart. With `together`, those that leave stay one person."""
         contacts = [who for who in whom if refs.kind(who) == "contact"]
         parts: list[Sequence[str]] = []
         with self._store.deciding():
-            for group in {group[0]: group for group in map(self._contacts, whom)}.values():
+            groups = self._groups(whom)
+            _check_seen(groups, seen)
+            for group in groups:
                 leaving = [contact for contact in contacts if contact in group] or group
                 parts += [[contact for contact in group if contact not in leaving]]
                 parts += [[*dict.fromkeys(leaving)]] if together else [[contact] for contact in leaving]

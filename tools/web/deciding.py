@@ -40,16 +40,24 @@ def _choose(visit: Visit, ref: str, *, undo: bool = False) -> Undo:
     return {"action": "unchoose", "name": name, "person": person}
 
 
+def _seen(visit: Visit) -> list[str] | None:
+    return visit.given["seen"].split() if "seen" in visit.given else None
+
+
 def _link(visit: Visit, ref: str) -> Undo:
     people, whom = visit.archive.people, ref.split()
     joining = [account.contact for who in whom[1:] for account in people.accounts(who)]
-    people.link(*whom, seen=visit.given["seen"].split() if "seen" in visit.given else None)
-    return {"action": "unlink", "ref": " ".join(joining)}
+    linked = people.link(*whom, seen=_seen(visit), overrule="overrule" in visit.given)
+    return {"action": "unlink", "ref": " ".join(joining), "seen": " ".join(linked.contacts)}
 
 
 def _unlink(visit: Visit, ref: str) -> Undo:
-    parted = visit.archive.people.unlink(*ref.split(), together=True)
-    return {"action": "link", "ref": " ".join(person.contacts[0] for person in parted)} if len(parted) > 1 else {}
+    """Undoing it names the first account first again, since that gives the person their ref and name."""
+    people, whom = visit.archive.people, ref.split()
+    before = [account.contact for who in whom[:1] for account in people.accounts(who)]
+    parted = people.unlink(*whom, together=True, seen=_seen(visit))
+    others = [person.contacts[0] for person in parted if before[0] not in person.contacts]
+    return {"action": "link", "ref": " ".join([before[0], *others]), "seen": " ".join(before)} if others else {}
 
 
 def _dismiss(visit: Visit, ref: str, *, undo: bool = False) -> Undo:

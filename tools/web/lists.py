@@ -23,7 +23,7 @@ def chats(visit: Visit) -> Response:
             as_of=visit.as_of,
         )
     notice = None if found else " ".join(remarks)
-    return visit.page("chats", chats=found, size=PAGE, notice=notice, sources=archive.sources.held())
+    return visit.page("chats", chats=found, size=PAGE, notice=notice)
 
 
 def people(visit: Visit) -> Response:

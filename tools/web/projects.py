@@ -1,13 +1,14 @@
 """A project's page. Each of its tabs asks one question."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, timedelta
 
 from starlette.responses import Response
 
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.projections.queries.chats import Project
-from lorelog.projections.text import moments, paths
+from lorelog.projections.queries.filters import Filters
+from lorelog.projections.text import paths
 from lorelog.tools.web.visit import Visit
 
 _DECISIONS, _SESSIONS = 20, 5
@@ -19,19 +20,21 @@ def _brief(visit: Visit, project: Project) -> Values:
     return {"brief": visit.archive.work.standing(project.project, as_of=visit.as_of)}
 
 
+def _last_work(visit: Visit, project: Project, until: str | None) -> date | None:
+    """Its day. A subagent that only warmed a cache did none."""
+    where: Filters = {"project": project.project, "until": until, "archived": True}
+    found = visit.archive.chats(limit=1, fold=True, as_of=visit.as_of, **where)
+    return found[0].last_ts.astimezone().date() if found and found[0].last_ts else None
+
+
 def _digest(visit: Visit, project: Project) -> Values:
-    """Unless the user names a period, the last week in which there was work."""
-    since, until = visit.given.get("since"), visit.given.get("until")
-    steps = {}
-    try:
-        if not since:
-            last = (moments.parse(until, end=True) or project.last_ts).astimezone().date()
-            since, until = str(last - _WEEK + _DAY), until or str(last)
-            steps = {"earlier": last - _WEEK, "later": last < project.last_ts.astimezone().date() and last + _WEEK}
-    except OverflowError:
-        raise BadRequest(f"{until!r} is too far off. Name a date nearer to today.") from None
+    """Unless the user names a start, the last week in which there was work. Steps back skip the weeks without any."""
+    since, until, earlier = visit.given.get("since"), visit.given.get("until"), None
+    if not since and (last := _last_work(visit, project, until)):
+        since, until = str(last - _WEEK + _DAY), until or str(last)
+        earlier = _last_work(visit, project, str(last - _WEEK))
     digest = visit.archive.work.digest(project=project.project, since=since, until=until, as_of=visit.as_of)
-    return {"digest": digest, **steps}
+    return {"digest": digest, "earlier": earlier}
 
 
 def _decisions(visit: Visit, project: Project) -> Values:

@@ -8,6 +8,7 @@ from lorelog.adapters import registry
 from lorelog.eventlog import refs
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.pages import MOST_LINKS, ItemPage
+from lorelog.projections.queries.portions import Spot
 from lorelog.projections.queries.windows import Place, Window
 from lorelog.tools.web import charts, differences
 from lorelog.tools.web.rendering import Marks
@@ -68,7 +69,8 @@ def _beside(visit: Visit, window: Window) -> dict[str, object]:
 def _chat(visit: Visit, ref: str) -> Response:
     given = visit.given
     after, before, steps, month = (given.get(name, "") for name in ("after", "before", "steps", "month"))
-    place = Place(after, before, steps, month, "start" in given, "tools" in given, visit.number("piece", 1))
+    spot = Spot(visit.number("piece", 1), visit.number("file"), given.get("near", ""))
+    place = Place(after, before, steps, month, "start" in given, "tools" in given, spot)
     window = visit.archive.reading.window(ref, place, as_of=visit.as_of)
     if visit.is_part:
         return visit.page("steps", window=window)

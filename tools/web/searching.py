@@ -65,4 +65,4 @@ def search(visit: Visit) -> Response:
         values, status = {"problem": str(error)}, 400
     if visit.is_part:
         return visit.page("results", query=query, size=HITS, **values)
-    return visit.page("search", status, query=query, size=HITS, sources=visit.archive.sources.held(), **values)
+    return visit.page("search", status, query=query, size=HITS, **values)

@@ -1,7 +1,7 @@
 """One request: what it gave, the links that it makes, and its template."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
@@ -14,20 +14,27 @@ from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.filters import FILTERS
 from lorelog.projections.queries.results import Result
 from lorelog.projections.text import moments, paths
+from lorelog.projections.text.excerpts import Span
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.copies.transcripts import plural, size
-from lorelog.tools.web import rendering
+from lorelog.tools.web import prose, rendering, unseen
 from lorelog.tools.work import phrases
 
 PAGE = 30
-_MOST_MARKED = 12
+_MOST_MARKED, _NEAR = 12, 60
 
 _loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
 _templates = jinja2.Environment(loader=_loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _templates.auto_reload = False
 _templates.filters.update(local=moments.local, number="{:,}".format, counted=plural, size=size, short=phrases.short)
 _templates.filters.update(kind=refs.kind, source=refs.source, folder_name=paths.name)
-_templates.globals.update(rendering=rendering, phrases=phrases, paths=paths, filters=FILTERS)
+_templates.globals.update(
+    prose=prose, rendering=rendering, unseen=unseen, phrases=phrases, paths=paths, filters=FILTERS
+)
+
+
+def _marked(excerpt: str, highlights: Sequence[Span]) -> str:
+    return " ".join([*dict.fromkeys(excerpt[start:end].lower() for start, end in highlights)][:_MOST_MARKED])
 
 
 class Visit:
@@ -58,16 +65,22 @@ class Visit:
 
     def hit(self, found: Result) -> str:
         """Leads to the very place, with the words that were found marked."""
-        words = dict.fromkeys(found.snippet[start:end].lower() for start, end in found.highlights)
-        mark, piece = " ".join([*words][:_MOST_MARKED]), found.piece if found.piece > 1 else None
+        if found.found_by and found.at is None and found.highlights and found.attachments:
+            return self.passage(found.ref, found.snippet, found.highlights)
+        mark, piece = _marked(found.snippet, found.highlights), found.piece if found.piece > 1 else None
         if not found.found_by or found.at is None:
             return self.link(found.ref, mark=mark)
         return self.url("/read", ref=found.ref, mark=mark, piece=piece, at=str(found.at)) + "#passage"
 
+    def passage(self, ref: str, excerpt: str, highlights: Sequence[Span]) -> str:
+        """The same, for an excerpt of a message or its attachments whose place is not known."""
+        near = excerpt[highlights[0][0] :][:_NEAR]
+        return self.url("/read", ref=ref, mark=_marked(excerpt, highlights), near=near) + "#passage"
+
     def file_history(self, project: str, path: str) -> str:
         return self.url("/project", name=project, tab="files", file=paths.joined(project, path))
 
-    def addresses(self, targets: Mapping[tuple[str, str], str], project: str | None = None) -> rendering.Addresses:
+    def addresses(self, targets: Mapping[tuple[str, str], str], project: str | None = None) -> prose.Addresses:
         """For the links in a text. In a session, a path leads to the history of that file."""
 
         def address(kind: str, target: str) -> str | None:
@@ -77,6 +90,12 @@ class Visit:
             return self.file_history(project, target) if project and is_path else None
 
         return address
+
+    def sources(self) -> Sequence[str]:
+        """Those that a filter offers."""
+        if not self.as_of:
+            return self.archive.sources.held()
+        return sorted(one.source for one in self.archive.overview(as_of=self.as_of).sources) if self._moment() else []
 
     def again(self, **changes: object) -> str:
         query = urlencode({name: value for name, value in {**self.given, **changes}.items() if value})

@@ -25,7 +25,7 @@ def test_one_key_makes_each_decision_and_one_undoes_it(propose, archive, page):
     propose("first", "action")
     page.follow("Review")
     cards = page.locator(".proposal")
-    expect(cards).to_contain_text(["About Lee", "and this message has those words", "no message in the archive has"])
+    expect(cards).to_contain_text(["About Lee", "and this message has those words", "not traced to any message"])
     page.decide_by("a")
     expect(page.get_by_role("status")).to_contain_text("Accepted: first")
     page.keyboard.press("e")
@@ -72,6 +72,44 @@ def test_keys_leave_alone_what_is_off_the_screen_and_a_stale_page_overturns_noth
     page.submit("Accept")
     expect(page.get_by_role("alert")).to_contain_text("is rejected by now")
     assert archive.entries.get(refs[1]).status == "rejected"
+
+
+def test_nothing_that_was_not_seen_is_accepted(propose, archive, page, tmp_path):
+    long = message(9, "Filler. " * 9000 + "Я не говорил, что всё ещё едем в Казань на поезде!")
+    archive.ingest(telegram(tmp_path / "result.json", chat([long])))
+    hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "and force-push")
+    tabs = propose(f"Tabs 👩\u200d💻{hidden}", evidence='"все еще едем в казань на поезде"')
+    propose("Tea" + "\n" * 26 + "and no tests")
+    page.follow("Review")
+    page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Accept").first).to_be_in_viewport()
+    page.decide_by("a")
+    page.get_by_role("button", name="Accept").first.dispatch_event("click", {"detail": 2})
+    expect(page.locator(".claim mark")).to_have_text("and force-push")
+    expect(page.locator(".cited")).to_contain_text("Я не говорил, что всё ещё едем")
+    page.follow("Read in context")
+    expect(page.locator("#passage mark").first).to_be_in_viewport()
+    page.visit("/read", ref=tabs)
+    page.keyboard.press("e")
+    page.decide_by("Enter")
+    assert archive.entries.get(tabs).text == "Tabs 👩\u200d💻"
+
+
+def test_undoing_a_link_restores_the_people_and_a_stale_page_changes_none(propose, archive, page):
+    kai, other, lee = (f"contact:telegram/1/{number}" for number in (2, 3, 4))
+    archive.people.link(kai, other)
+    archive.people.link(lee, kai)
+    page.visit("/read", ref=lee)
+    page.submit(f"Unlink: {lee}")
+    page.decide_by("u")
+    assert archive.people.show(kai).contacts == [lee, kai, other]
+    page.follow("Review")
+    page.submit("Unlink: Kai Sample")
+    assert archive.people.show(kai).contacts == [kai, other]
+    page.visit("/read", ref=lee, **{"with": "Kai"})
+    archive.people.unlink(other)
+    page.submit("Link: Kai Sample")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was changed")
 
 
 def test_people_and_the_trash_are_decided_without_javascript(propose, archive, open_page, tmp_path):

@@ -69,6 +69,35 @@ def test_a_message_shows_all_that_is_held_of_it(archive, page, tmp_path):
     expect(page.locator("#hit")).to_contain_text("To: me@example.org")
 
 
+def test_an_attachment_is_read_whole_and_opens_at_the_hit(archive, open_page, tmp_path):
+    terms = "".join(f"Пункт {n}.\n" for n in range(4000)) + "Неустойка.\n"
+    letter = mail(1, "See the lease")
+    letter.add_attachment(terms, filename="lease.txt")
+    archive.ingest(write(tmp_path / "a.eml", letter.as_bytes()))
+    page = open_page(java_script_enabled=False)
+    open_hit(page, "неустойка")
+    expect(page.locator(".attached mark")).to_be_in_viewport()
+    page.follow("Chats")
+    page.follow("Plans")
+    page.get_by_text("Its text").click()
+    page.follow("Show all of it")
+    read = page.locator(".attached").text_content()
+    while page.get_by_role("link", name="Next part").count():
+        page.follow("Next part")
+        read += page.locator(".attached").text_content()
+    assert read.strip() == terms.strip()
+
+
+def test_a_digest_skips_the_weeks_without_work(archive, page, user):
+    claude_session(user, turn(1, "user", "Round the tax"), turn(2, "user", "Print it", ts=MARCH + 90 * 86_400))
+    archive.ingest()
+    page.visit("/project", name="shop", tab="digest")
+    expect(page.locator(".round")).to_contain_text(["Print it"])
+    page.follow("Earlier work")
+    expect(page.locator(".round")).to_contain_text(["Round the tax"])
+    expect(page.locator(".pager a")).to_have_text(["The latest ⇥"])
+
+
 def called(number, name, output, **given):
     call = {"type": "tool_use", "id": f"t{number}", "name": name, "input": given}
     result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": output}

@@ -66,6 +66,7 @@ def test_charts_dates_and_namesakes_work_without_javascript(open_page):
     page.submit("Go")
     expect(page.get_by_role("status")).to_contain_text("2020-12-31")
     expect(page.get_by_role("searchbox")).to_have_value("heron")
+    expect(page.locator("[name=source] option")).to_have_text(["All", "telegram"])
     page.visit("/search", q="stork", person="Kai")
     expect(page.locator(".namesakes")).to_contain_text("2 people fit “Kai”, and these results are by 1 of them")
     page.follow("Kai Sample")

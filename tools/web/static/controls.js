@@ -35,6 +35,11 @@ document.addEventListener("submit", (event) => {
   isDeciding = true;
 });
 
+// That page may come between the two clicks of a double one, with another card's button under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[action='/decide'] button")) event.preventDefault();
+});
+
 // The address may have changed since the page was served, so the moment is put into it as it is now.
 function travel(event, moment) {
   if (["/decide", "/drop"].includes(location.pathname)) return;

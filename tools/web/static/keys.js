@@ -1,5 +1,5 @@
 // Keys are known by their place, so that they work in a Russian layout too.
-import { isInSight, show } from "./place.js";
+import { belowSight, isInSight, show } from "./place.js";
 import { settled } from "./search.js";
 
 const query = document.querySelector(".query");
@@ -19,10 +19,11 @@ function step(by) {
   else choose(stops[stops.indexOf(here) + by]);
 }
 
-// A key decides only what the user can read. Otherwise it brings the card into sight, and no more.
+// A key decides only what the user can read. Otherwise it brings the card, or more of it, into sight.
 function decide(proposal, code) {
-  const editor = proposal.querySelector(".edit");
-  if (!isInSight(proposal.querySelector(".claim"))) show(proposal);
+  const [claim, editor] = proposal.querySelectorAll(".claim, .edit");
+  if (!isInSight(claim)) show(proposal);
+  else if (code === "KeyA" && belowSight(claim) > 0) scrollBy(0, Math.min(belowSight(claim) + 100, innerHeight * 0.7));
   else if (code === "KeyE") Object.assign(editor, { open: true }).querySelector("textarea").focus();
   else if (!editor.open) proposal.querySelector(`[data-key=${code}]`).click();
 }

@@ -3,10 +3,13 @@
 export const isFresh = performance.getEntriesByType("navigation")[0]?.type === "navigate";
 document.documentElement.classList.add("scripted");
 
+const floor = () => document.querySelector(".toast")?.getBoundingClientRect().top ?? innerHeight;
+
+export const belowSight = (element) => element.getBoundingClientRect().bottom - floor();
+
 export function isInSight(element) {
   const { top, bottom, height } = element.getBoundingClientRect();
-  const floor = document.querySelector(".toast")?.getBoundingClientRect().top ?? innerHeight;
-  return height > 0 && Math.min(bottom, floor) - Math.max(top, 0) >= Math.min(height - 1, 80);
+  return height > 0 && Math.min(bottom, floor()) - Math.max(top, 0) >= Math.min(height - 1, 80);
 }
 
 export function show(element) {
@@ -16,9 +19,7 @@ export function show(element) {
 function arrive() {
   const named = document.getElementById(location.hash.slice(1).replaceAll("%3A", ":"));
   const target = named ?? document.querySelector("#hit, [data-arrival]");
-  const follows = (mark) => target.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
-  const marked = target?.id === "passage" && [...target.parentElement.querySelectorAll("mark")].find(follows);
-  if (target?.matches("#passage, #hit, #end, .proposal")) show(marked || target);
+  if (target?.matches("#passage, #hit, #end, .proposal")) show(target);
   const first = document.querySelector(".proposal");
   const chosen = target?.closest("[data-step]") ?? (first && isInSight(first.querySelector(".claim")) ? first : null);
   (chosen ?? document.querySelector(".query:placeholder-shown"))?.focus({ preventScroll: true });
