@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,3 +49,11 @@ class Encoder:
             found = np.array(self._network.forward_batch([inputs[n] for n in batch]).last_hidden_state)
             for n, states in zip(batch, found, strict=True):
                 yield n, states[: len(inputs[n])]
+
+
+_open = WeakValueDictionary[tuple[Path, int], Encoder]()
+
+
+def shared(folder: Path) -> Encoder:
+    """One for all the archives of a process: it takes hundreds of megabytes, and threads may use it at once."""
+    return _open.setdefault((folder, (folder / "model.bin").stat().st_mtime_ns), Encoder(folder))

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from lorelog.projections.search.meaning.encoder import Encoder, Matrix, normalised
+from lorelog.projections.search.meaning.encoder import Matrix, normalised, shared
 from lorelog.projections.search.meaning.vocabulary import Vocabulary
 
 
@@ -25,7 +25,7 @@ class About(msgspec.Struct):
 class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.encoder = Encoder(folder)
+        self.encoder = shared(folder)
         self.vocabulary = Vocabulary(self.encoder)
         self.about = msgspec.json.decode((folder / "about.json").read_bytes(), type=About)
         self.weights: Matrix = np.load(folder / "weights.npy")

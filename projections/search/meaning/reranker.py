@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lorelog.projections.search.meaning.encoder import Encoder
+from lorelog.projections.search.meaning.encoder import shared
 
 # XLM-RoBERTa's tokens that open and close a text.
 _OPEN, _CLOSE = 0, 2
@@ -15,7 +15,7 @@ _TEXT_TOKENS = 96
 
 class Reranker:
     def __init__(self, folder: Path) -> None:
-        self.encoder = Encoder(folder)
+        self.encoder = shared(folder)
         with np.load(folder / "head.npz") as head:
             self._head = dict(head)
 
