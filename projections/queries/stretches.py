@@ -1,5 +1,6 @@
 """A stretch of a chat. Reading on from the last one costs the same, however far into the chat it lies."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -149,7 +150,7 @@ class Thread:
     def sheet(self, page: int, most_bytes: int) -> tuple[Sheet | None, bool]:
         """A page, from 1, and whether another follows. They are laid out from the sizes alone."""
         start, offset, skip = self._recall("page", page, most_bytes) or (self._first, 0, page - 1)
-        found = list(islice(self._sheets(start, offset, most_bytes), skip, skip + 2))
+        found = list(islice(islice(self._sheets(start, offset, most_bytes), min(skip, sys.maxsize), None), 2))
         for rows, offset, piece in found[1:]:
             self._remember((rows[0].position, offset, piece), rows[0].ts, "page", page + 1, most_bytes)
         return found[0] if found else None, len(found) > 1

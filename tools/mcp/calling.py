@@ -1,7 +1,7 @@
 """A function as an MCP tool: its schema, and calling it with what an agent sends."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
@@ -12,7 +12,7 @@ from lorelog.projections.queries.filters import FILTERS
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.mcp import arguments, paging
 from lorelog.tools.mcp.paging import Pages
-from lorelog.tools.mcp.text import MARK
+from lorelog.tools.mcp.text import MARK, More
 
 
 class Unused(NamedTuple):
@@ -22,7 +22,7 @@ class Unused(NamedTuple):
     why: str
 
 
-Lines = Iterator[str | Unused | Pages]
+Lines = Iterator[str | Unused | Pages | More]
 # The name of each filter as a parameter.
 _FILTERS = {f"include_{name}" if declared.takes == "flag" else name: name for name, declared in FILTERS.items()}
 _HINTS = {parameter: FILTERS[name].hint for parameter, name in _FILTERS.items()} | {
@@ -45,7 +45,7 @@ _EXPLAINED_IN_SEARCH = (
     *("query", "source", "project", "chat", "person", "until"),
     *("as_of", "include_archived", "include_tools", "offset"),
 )
-_BOUNDS = {"limit": (None, 200), "recent_limit": (None, 200), "context": (0, 200), "budget": (100, 30_000)}
+_BOUNDS = {"limit": (1, 200), "recent_limit": (1, 200), "context": (0, 200), "budget": (100, 30_000)}
 _MOST_MESSAGES = 2000
 
 
@@ -60,9 +60,12 @@ def _annotated(lines: list[str], unapplied: Sequence[str], remarks: Sequence[str
 
 
 class Tool:
-    """A function's parameters are the tool's, but for the first. One named `where` stands for the filters."""
+    """A function's parameters are the tool's, but for the first. One named `where` stands for the filters.
 
-    def __init__(self, function: Callable[..., Iterable[str | Unused | Pages]], *, writes: bool = False) -> None:
+    One that yields `Pages` `has_parts`: masks, links or attachments can make such a page overflow.
+    """
+
+    def __init__(self, function: Callable[..., Lines], *, writes: bool = False, has_parts: bool = False) -> None:
         self.function = function
         self.name = function.__name__
         self.description = " ".join((function.__doc__ or "").split())
@@ -77,8 +80,9 @@ class Tool:
         for parameter, name in self._filters.items():
             fields.append((parameter, bool, False) if FILTERS[name].takes == "flag" else (parameter, str | None, None))
         if not writes:
-            # `part` is for the rare page of `Pages` that overflows, which names it. It is not worth listing.
-            fields += [("page", int, 1), ("part", int, 1)]
+            fields.append(("page", int, 1))
+        if has_parts:
+            fields.append(("part", int, 1))
         self._arguments = msgspec.defstruct("Arguments", fields, kw_only=True)
         self._defaults = {name: default for name, _, default in fields}
 
@@ -89,12 +93,11 @@ class Tool:
             properties[field.name] = described = described.get("anyOf", [described])[0]
             if "enum" in described:
                 described["type"] = "string"
-            if not field.required and field.default not in (None, ()) and field.name != "page":
+            if not field.required and field.default not in (None, ()) and field.name not in ("page", "part"):
                 described["default"] = field.default
             is_explained = field.name not in _EXPLAINED_IN_SEARCH or self.name == "memex_search"
             if is_explained and (hint := _HINTS.get(field.name)):
                 described["description"] = hint
-        properties.pop("part", None)
         required = [field.name for field in msgspec.structs.fields(self._arguments) if field.required]
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}
 
@@ -106,12 +109,9 @@ class Tool:
             values = msgspec.structs.asdict(msgspec.convert(given, self._arguments, strict=False))
         except msgspec.ValidationError as error:
             raise BadRequest(" ".join([f"{error}. Check the parameters of {self.name}.", *unapplied])) from None
-        bounds = _BOUNDS | ({"limit": (None, _MOST_MESSAGES)} if self.name == "memex_get_conversation" else {})
+        bounds = _BOUNDS | ({"limit": (1, _MOST_MESSAGES)} if self.name == "memex_get_conversation" else {})
         for name, (least, most) in bounds.items():
-            if (
-                name in values
-                and (fit := min(values[name] if least is None else max(values[name], least), most)) != values[name]
-            ):
+            if name in values and (fit := min(max(values[name], least), most)) != values[name]:
                 unapplied.append(
                     arguments.not_applied([f"{name}={values[name]}"], f"the nearest allowed, {fit}, is used")
                 )
@@ -124,12 +124,14 @@ class Tool:
         page, part = values.pop("page", 1), values.pop("part", 1)
         if self._filters:
             values["where"] = {name: values.pop(parameter) for parameter, name in self._filters.items()}
-        lines, has_own_pages = list[str](), False
+        lines, more, has_own_pages, has_next = list[str](), None, False, False
         with archive.store.noting() as remarks:
             for one in self.function(archive, **values):
                 if isinstance(one, Pages):
                     (own, has_next), has_own_pages = one.read(page), True
-                    lines += [*own, paging.onward(page)] if has_next else own
+                    lines += own
+                elif isinstance(one, More):
+                    more = one
                 elif not isinstance(one, Unused):
                     lines.append(one)
                 elif names := [name for name in one.names if name in changed]:
@@ -137,4 +139,5 @@ class Tool:
         if not has_own_pages and part != 1:
             raise BadRequest(f"There is no part {part}. This result goes on by `page`.")
         text = "\n".join(_annotated(lines, unapplied, remarks))
-        return paging.paged(text, part, "part") if has_own_pages else paging.paged(text, page)
+        ending = paging.ending(more, page, part, has_next=has_next)
+        return paging.paged(text, part, "part", ending) if has_own_pages else paging.paged(text, page, "page", ending)

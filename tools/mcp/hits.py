@@ -8,10 +8,10 @@ from lorelog.projections.queries.results import SHOWN_BY_DEFAULT, Result, Result
 from lorelog.projections.text import excerpts, paths
 from lorelog.tools.copies.transcripts import plural, quoted
 from lorelog.tools.mcp import text
-from lorelog.tools.mcp.text import cited, cut, fields, when
+from lorelog.tools.mcp.text import More, cited, cut, fields, when
 
-# In characters, with all that is said around the hits.
-_ROOM_FOR_TEN = 3950
+# In characters. The mark above the hits and the line that leads on take the rest of 4,000.
+_ROOM_FOR_TEN = 3800
 _LENGTHS = range(excerpts.LENGTH, 79, -20)
 # With snippets shorter than this, attachments are only named.
 _TIGHT = 180
@@ -76,8 +76,8 @@ def fitted(found: Sequence[Result], used: int = 0) -> list[str]:
     return lines
 
 
-def results(found: Results) -> Iterator[str]:
-    used = sum(map(len, text.told([""], found.notice, found.next_offset)))
+def results(found: Results) -> Iterator[str | More]:
+    used = len(text.notice(found.notice or ""))
     return text.told(fitted(found.results, used), found.notice, found.next_offset)
 
 

@@ -8,6 +8,7 @@ from originals import CREW, MARCH, SESSION, chat, claude_session, mail, message,
 
 from lorelog import LorelogError
 from lorelog.tools.copies.transcripts import quoted
+from lorelog.tools.mcp.tools import TOOLS
 
 KEY = "sk-proj-" + "a1B2" * 12
 
@@ -23,11 +24,27 @@ def read_back(transcript):
     return found
 
 
+def as_told(arguments, line):
+    """The next call, from the line that leads on and from nothing else."""
+    kept = {name: value for name, value in arguments.items() if f"`{name}`" not in line}
+    name, number = re.search(r"(\w+)=(\d+)\.\]$", line).groups()
+    return kept | {name: int(number)}
+
+
+def read_on(call, tool, **arguments):
+    pages = [call(tool, **arguments)]
+    while "To go on, " in (line := pages[-1].rpartition("\n")[2]):
+        arguments = as_told(arguments, line)
+        assert arguments.keys() <= TOOLS[f"memex_{tool}"].schema()["properties"].keys()
+        pages.append(call(tool, **arguments))
+    return "\n".join(pages)
+
+
 def every_page(call, tool, **arguments):
     pages = [call(tool, **arguments)]
     while onward := re.search(r"\n\[[^\n]* (page|part)=(\d+)\.\]$", pages[-1]):
         pages[-1] = pages[-1][: onward.start()]
-        arguments = arguments | {"part": 1, onward[1]: int(onward[2])}
+        arguments = as_told(arguments, onward[0])
         pages.append(call(tool, **arguments))
     return pages
 
@@ -101,6 +118,23 @@ def test_the_pages_of_an_export_are_the_export(call, archive, long_text, tmp_pat
     assert long_text in archive.export(CREW)
     with pytest.raises(LorelogError, match=f"from 1 to {len(pages)}"):
         call("export_markdown", conversation_id=CREW, page=len(pages) + 1)
+
+
+def test_doing_just_what_each_last_line_says_gives_everything_once(call, archive, tmp_path):
+    swelling = " ".join(f"n{n} token=ab1cd" for n in range(4000))  # masked, each of its pages overflows
+    later = [f"heron n{n} " + "я" * 5000 for n in range(4000, 4020)]
+    archive.ingest(telegram(tmp_path / "result.json", chat(["n9999", swelling, *later])))
+    since = "2026-03-14T09:02Z"
+    for tool, asked, numbers in (
+        ("get_conversation", {"conversation_id": CREW, "since": since}, range(4020)),
+        ("export_markdown", {"conversation_id": CREW}, [9999, *range(4020)]),
+        ("get", {"ref": "msg:telegram/1/77/2", "context": 0}, range(4000)),
+        ("recent", {"limit": 9, "expand_match": True, "since": "2026-03-14T09:03Z"}, range(4019, 3999, -1)),
+    ):
+        assert re.findall(r"\bn(\d+)", read_on(call, tool, **asked)) == list(map(str, numbers)), tool
+    with pytest.raises(LorelogError, match=r"(?s)no page 2.*leave out `page` and repeat the call with offset=1"):
+        call("get_conversation", conversation_id=CREW, page=2)
+    assert "memex_get_conversation with include_tools=true, offset=1.]" in call("get", ref=CREW, include_tools=True)
 
 
 def test_a_long_message_is_read_by_pages_and_a_hit_says_on_which(call, archive, long_text):

@@ -105,6 +105,7 @@ def test_a_chat_is_read_between_two_dates(call):
         ("search", {"query": "budget"}, "include_summaries", True),
         ("search", {"query": "budget"}, "channel", "telegram"),
         ("search", {"query": "budget"}, "limit", 5000),
+        ("list_entries", {}, "limit", 0),
         ("search", {"query": "budget", "sort": "date_asc"}, "half_life_days", 3),
         ("recent", {"since": "2026"}, "since_ts", 5),
         ("status", {}, "verbose", True),
@@ -130,7 +131,7 @@ def test_a_page_that_does_not_exist_is_an_error(call):
     for tool in TOOLS.values():
         given = {one: needed.get(one) for one in tool.schema().get("required", ())}
         given |= {"name": "Kai Sample"} if tool.name == "memex_person" else {}
-        for page in () if tool.writes else (0, 2):
+        for page in () if tool.writes else (0, 2, 10**30):
             with pytest.raises(LorelogError, match=f"no page {page}"):
                 call(tool.name.removeprefix("memex_"), **given, page=page)
     with pytest.raises(LorelogError, match="The chat has 5 messages"):

@@ -38,7 +38,7 @@ def memex_list_entries(
     found = archive.entries.list(kind, status=status or "all", as_of=as_of)
     shown = [one for one in found if status or one.status not in ("rejected", "superseded", "accepted")]
     rows = ["\n".join(text.entry(one)) for one in shown[offset:]]
-    return text.stretch(rows, max(limit, 1), offset, "No entries matched.")
+    return text.stretch(rows, limit, offset, "No entries matched.")
 
 
 def memex_archive_conversation(opened: Archive, conversation_id: str, archive: bool = True) -> Lines:
