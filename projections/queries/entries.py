@@ -17,7 +17,7 @@ OUT_OF_DATE = ("proposed", "rejected", "superseded", "accepted", "withdrawn")
 
 
 class Evidence(msgspec.Struct):
-    """`text` is what was cited; `state` is unchanged, edited, deleted, or quoted: no message has those words so far."""
+    """`text` is what was cited; `state` is unchanged, edited, deleted, or quoted: it is tied to no message so far."""
 
     ref: str
     state: str
@@ -78,6 +78,8 @@ class Entries:
         return found if found and found.kind == Kind.entry else None
 
     def status(self, item: Item) -> str:
+        if quotes.is_quote(item.ref):
+            return "quoted"
         if item.kind == Kind.proposal:
             if refs.kind(item.ref) == "task":
                 return "withdrawn"

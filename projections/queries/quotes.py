@@ -13,7 +13,7 @@ from lorelog.projections.text.content import IS_SPOKEN, Kind
 
 FEWEST_WORDS = 2
 # Fewer words than this are said again and again, so only a message of the last days is taken for their source.
-_TELLING_WORDS, _LATELY = 6, 7 * DAY_MS
+TELLING_WORDS, _LATELY = 6, 7 * DAY_MS
 # Some tools date a message only by the time of its file.
 _LATER = DAY_MS
 _MOST_COMPARED = 50
@@ -33,7 +33,7 @@ def source(view: View, ref: str) -> Item | None:
     if (quote := view.unlimited(view.clock).item(ref)) is None:
         return None
     wanted, tokens = _spaced(quote.text), words.tokens(quote.text).split()
-    earliest = quote.ts - _LATELY if len(tokens) < _TELLING_WORDS else -(2**62)
+    earliest = quote.ts - _LATELY if len(tokens) < TELLING_WORDS else -(2**62)
     query = f"""
         SELECT i.id FROM words CROSS JOIN items i ON i.body = words.rowid CROSS JOIN senders s ON s.id = i.sender
         WHERE words MATCH ? AND i.ts BETWEEN ? AND ? AND {IS_SPOKEN} AND s.role = 'user' AND s.name != ?

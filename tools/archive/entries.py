@@ -64,17 +64,26 @@ def _existing(view: View, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(subjects.resolve(view, name) for name in _few(names)))
 
 
+def _apart(evidence: Sequence[str]) -> Iterator[str]:
+    """Refs come in brackets or backticks, and several in one text. Those are not quotations."""
+    for given in evidence:
+        named = re.findall(refs.PATTERN, given)
+        yield from named if named and not words.split(re.sub(refs.PATTERN, " ", given)) else [given.strip()]
+
+
 def _quotation(view: View, given: str) -> str | None:
     """The words, if that is what a piece of evidence is."""
-    bare = given.strip().strip(_QUOTATION_MARKS).strip()
+    bare = given.strip(_QUOTATION_MARKS).strip()
     if re.fullmatch(refs.PATTERN, bare):
         return None
-    if bare == given.strip() and len(bare.split()) <= _LONGEST_NAME:
+    if bare == given and len(bare.split()) <= _LONGEST_NAME:
         with suppress(NotFound):
             subjects.resolve(view, bare)
             return None
-    if len(words.split(bare)) < quotes.FEWEST_WORDS or len(bare) > MAX_PROPOSAL_CHARACTERS:
-        step = "Give a ref from a search, or the user's whole sentence."
+    # A garbled ref has several words too, but no spaces.
+    count = len(words.split(bare)) if bare != given or " " in bare else 1
+    if count < quotes.FEWEST_WORDS or len(bare) > MAX_PROPOSAL_CHARACTERS:
+        step = "Give a ref from a search, or the user's whole sentence in quotation marks."
         raise BadRequest(f"{bare[:80]!r} is no ref, and too {'long' if bare[200:] else 'short'} to quote. {step}")
     return bare
 
@@ -105,7 +114,7 @@ def _as_event(item: Item, **changes: Any) -> EntryWritten:
 def _undoing(view: View, item: Item) -> list[Event]:
     known = entries.Entries(view)
     proposed = next((row for row in view.versions(item) if row.kind == Kind.proposal), None)
-    if proposed is None or known.status(item) == "proposed":
+    if proposed is None or known.status(item) in ("proposed", "quoted"):
         raise LorelogError(_NOT_DECIDED.format(item.ref))
     undone: list[Event] = [DecisionUndone(ref=item.ref)]
     if entry := known.entry_of(item):
@@ -153,7 +162,8 @@ class Entries:
         if kind not in refs.ENTRY_KINDS or kind == "action":
             kinds = "note, task, memory, fact, organization, project or meeting"
             raise BadRequest(f"{kind!r} is not a kind of entry. Use {kinds}.")
-        if supersedes and refs.kind(self._own(supersedes).ref) not in ("memory", "fact"):
+        older = self._own(supersedes).ref if supersedes else ""
+        if older and refs.kind(older) not in ("memory", "fact"):
             raise BadRequest(f"Only a memory or a fact can be superseded. Edit {supersedes} instead.")
         return self._write(
             EntryWritten(
@@ -163,7 +173,7 @@ class Entries:
                 about=self._refs(about),
                 evidence=self._refs(evidence),
                 members=self._refs(members),
-                supersedes=supersedes or "",
+                supersedes=older,
                 due=_due(due),
             )
         )
@@ -202,8 +212,9 @@ class Entries:
             raise BadRequest(
                 "A proposal needs evidence: refs from a search, or the user's own words in quotation marks."
             )
-        quoted = self._store.read(lambda view: [_quotation(view, given) for given in _few(evidence)])
-        named = [given.strip(_QUOTATION_MARKS) for given, said in zip(evidence, quoted, strict=True) if not said]
+        pieces = _few(list(_apart(evidence)))
+        quoted = self._store.read(lambda view: [_quotation(view, given) for given in pieces])
+        named = [given for given, said in zip(pieces, quoted, strict=True) if not said]
         cited, topics = self._refs(named), self._refs(about)
         # The same words get the same ref on every device, so a repeat is the same proposal.
         limited_to = self._store.client if self._store.config.client(self._store.client or "").scope.is_limited else ""
@@ -265,9 +276,10 @@ class Entries:
 
     def undo(self, ref: str, *, was: str | None = None) -> Entry:
         """The proposal waits again, in the agent's words. What accepting it wrote stays in its history."""
+        ref = self._store.read(lambda view: pages.item(view, ref)).ref
         proposal = "action:" + ref.removeprefix("task:") if refs.kind(ref) == "task" else ref
         if proposal != ref and not self._store.read(lambda view: view.item(proposal)):
-            raise LorelogError(_NOT_DECIDED.format(self.get(ref).ref))
+            raise LorelogError(_NOT_DECIDED.format(ref))
         with self._deciding(proposal, was) as item:
             self._store.record(*self._store.read(lambda view: _undoing(view, item)))
         return self.get(item.ref)

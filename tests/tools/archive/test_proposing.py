@@ -20,7 +20,7 @@ def test_a_quotation_is_tied_to_its_message_when_that_arrives(archive, agent, us
     proposal = agent.entries.propose("memory", "Is a beekeeper", [f"“{SAID.lower()}”"])
     [cited] = archive.entries.get(proposal.ref).cited
     assert (proposal.untied, cited.state, cited.text) == (1, "quoted", SAID.lower())
-    assert "no message in the archive has these words" in lorelog("proposals", "list").stdout
+    assert "tied to no message" in lorelog("proposals", "list").stdout
     assert [one.ref for one in archive.entries.list(status="all")] == [proposal.ref]
     assert len(archive.search("zqbees", tools=True, group=False).results) == 1
     archive.entries.accept(proposal.ref)
@@ -38,9 +38,33 @@ def test_a_few_common_words_are_not_tied_to_an_old_message_and_one_is_refused(ar
     claude_session(user, turn(1, "user", "yes please"), turn(2, "user", SAID))
     archive.ingest()
     assert [agent.entries.propose("fact", said, [said]).untied for said in ('"yes please"', SAID)] == [1, 0]
-    for evidence in ("nope", "msg:telegram/1/2/3"):
+    for evidence in ("nope", "msg:telegram/1/2/3", "telegram/1/2/3", "`msg:telegram/1/2/3`"):
         with pytest.raises(LorelogError, match=r"too short|Nothing in the archive"):
             agent.entries.propose("fact", "x", [evidence])
+
+
+def test_refs_in_brackets_or_in_one_text_are_not_taken_for_a_quotation(archive, agent, user):
+    claude_session(user, turn(1, "user", "hello"), turn(2, "user", SAID))
+    archive.ingest()
+    both = [one.ref for one in archive.recent().results]
+    proposal = agent.entries.propose("fact", "Is a beekeeper", [f" [{both[0]}], `{both[1]}`."])
+    assert (proposal.untied, archive.entries.get(proposal.ref).evidence) == (0, both)
+
+
+def test_a_quotation_is_no_proposal_to_decide_on(archive, agent):
+    [quote] = archive.entries.get(agent.entries.propose("memory", "Is a beekeeper", [SAID]).ref).evidence
+    for decide in (archive.entries.accept, archive.entries.reject, archive.entries.undo):
+        with pytest.raises(LorelogError, match="is not a"):
+            decide(quote)
+    assert (archive.show(quote).status, archive.search("zqbees").results) == ("quoted", [])
+
+
+def test_the_start_of_an_id_supersedes_and_undoes_as_the_ref_does(archive, agent):
+    old = archive.entries.add("fact", "The launch is on the 14th")
+    new = archive.entries.add("fact", "The launch is on the 15th", supersedes=old.ref[:-2])
+    assert (new.supersedes, [one.ref for one in archive.entries.list("fact")]) == (old.ref, [new.ref])
+    task = archive.entries.accept(agent.entries.propose("action", "Buy a hive", [SAID]).ref)
+    assert archive.entries.undo(task.ref[:-2]).status == "proposed"
 
 
 @pytest.mark.parametrize("erased", ["message", "proposal"])

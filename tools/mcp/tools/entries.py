@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from lorelog.projections.queries.quotes import TELLING_WORDS
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.mcp import text
 from lorelog.tools.mcp.calling import Lines
@@ -23,7 +24,8 @@ def memex_propose(
     else:
         yield f"{found.ref} is proposed. The user can review it with `lorelog proposals list`."
     if found.untied:
-        yield "No message has the quoted words so far. They are tied to it when it is imported, if they are exact."
+        yield "The quoted words are tied to no message so far. If they are exact, that happens once it is imported."
+        yield f"Fewer than {TELLING_WORDS} words are looked for only in the last week: cite an older message by ref."
 
 
 def memex_list_entries(
