@@ -51,13 +51,9 @@ def _text_near(item: Item, found: Result) -> str:
 
 def passage_around(view: View, item: Item, found: Result, length: int) -> Passage:
     """The text around the snippet of a search or, if that is from an attachment, the snippet itself."""
+    if found.from_attachment:
+        return msgspec.structs.replace(_quote(view, item, found.snippet[:length]), is_cut=True, kind="attachment")
     text = _text_near(item, found)
     at = text.find(found.snippet)
-    if at < 0 and item.details.attachments and found.snippet not in _labels(item):
-        return msgspec.structs.replace(_quote(view, item, found.snippet[:length]), is_cut=True, kind="attachment")
     start = max(0, min(at + found.focus[0] - length // 4, len(text) - length)) if at >= 0 else 0
     return _quote(view, item, text[start : start + length])
-
-
-def _labels(item: Item) -> str:
-    return "\n".join([item.details.subject, *item.details.urls, *(file.name for file in item.details.attachments)])

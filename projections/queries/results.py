@@ -73,6 +73,8 @@ class Result(msgspec.Struct, kw_only=True):
     piece: int = 0
     # Where `focus` starts in the text or in that piece, unless it is in the subject or an attachment.
     at: int | None = None
+    # The snippet is from the text of an attachment.
+    from_attachment: bool = False
     # Only on request: the score, and what each feature adds to it.
     score: float | msgspec.UnsetType = msgspec.UNSET
     features: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
@@ -133,6 +135,12 @@ def snippet_of(item: Item, wanted: Wanted, passage: int = 0) -> tuple[Excerpt, s
     return snippet, heading, number, at
 
 
+def _is_attached(snippet: str, details: content.Details) -> bool:
+    """Of a snippet that is not from the item's own text."""
+    labels = details.subject, *details.urls, *(file.name for file in details.attachments)
+    return bool(details.attachments) and not any(snippet in label for label in labels)
+
+
 def of_item(
     view: View, item: Item, wanted: Wanted = ANY_PART, *, full: bool = False, clip: bool = False, passage: int = 0
 ) -> Result:
@@ -161,6 +169,7 @@ def of_item(
         pieces=pieces,
         piece=piece,
         at=at,
+        from_attachment=at is None and _is_attached(snippet.text, item.details),
         parent=parent if parent != item.chat else None,
         parent_title=chats.title(view, parent) if parent != item.chat else None,
     )

@@ -1,5 +1,7 @@
 """The searches behind `ask`."""
 
+from functools import partial
+
 import msgspec
 
 from lorelog.eventlog import refs
@@ -26,20 +28,24 @@ class Found(msgspec.Struct):
     notice: str | None
 
 
-def _entries(reader: Reader, question: str, as_of: AsOf, where: Filters) -> list[Result]:
+def _entries(reader: Reader, question: str, as_of: AsOf, where: Filters, *, masks: bool) -> list[Result]:
     """A search of their own, since a few short entries are soon crowded out."""
     filters = candidates.knowledge_filters(where)
     if filters is None or not reader.store.read(candidates.has_entries, as_of):
         return []
     filters["source"] = refs.ENTRY_SOURCE
-    found = reader.search(question, limit=CANDIDATES, group=False, explain=True, as_of=as_of, **filters).results
-    return [one for one in found if candidates.is_knowledge(one.ref)]
+    found = reader.search(question, limit=CANDIDATES, group=False, explain=True, masks=masks, as_of=as_of, **filters)
+    return [one for one in found.results if candidates.is_knowledge(one.ref)]
 
 
-def find(reader: Reader, question: str, count: int, as_of: AsOf, where: Filters, *, tools: bool) -> Found:
+def find(
+    reader: Reader, question: str, count: int, as_of: AsOf, where: Filters, *, tools: bool, masks: bool = False
+) -> Found:
+    """`masks` must be as in the view that the passages are cut from, or a snippet is not found in its text."""
     limit, reranker = max(count, CANDIDATES), reader.model.reranker()
-    found = reader.search(question, limit=limit, group=False, tools=tools, explain=True, as_of=as_of, **where)
-    said, entries, odds = found.results, _entries(reader, question, as_of, where), list[float]()
+    search = partial(reader.search, group=False, explain=True, masks=masks, as_of=as_of)
+    found = search(question, limit=limit, tools=tools, **where)
+    said, entries, odds = found.results, _entries(reader, question, as_of, where, masks=masks), list[float]()
     if reranker:
         odds = answers.reranker_odds(reranker, question, said)
         said = answers.reranked(said, odds)
@@ -54,7 +60,8 @@ def find(reader: Reader, question: str, count: int, as_of: AsOf, where: Filters,
 def gather(
     reader: Reader, question: str, budget: int, as_of: AsOf, where: Filters, *, tools: bool, masks: bool
 ) -> Answer:
-    found = find(reader, question, min(max(budget // _LEAST_PER_PASSAGE, 5), 100), as_of, where, tools=tools)
+    count = min(max(budget // _LEAST_PER_PASSAGE, 5), 100)
+    found = find(reader, question, count, as_of, where, tools=tools, masks=masks)
 
     def answered(view: View) -> Answer:
         said = candidates.found(view, found.asked, found.said)

@@ -86,6 +86,7 @@ class Reader:
         explain: bool = False,
         clip: bool = False,
         bars: bool = False,
+        masks: bool = False,
         as_of: AsOf = None,
         **where: Unpack[Filters],
     ) -> Results:
@@ -107,7 +108,7 @@ class Reader:
                     raise
                 return search.search(Selection(view, where), query, options)
 
-        found = self.store.read(find, as_of)
+        found = self.store.read(find, as_of, masks=masks)
         if not found.results and not offset and by == "both" and not self.model.is_installed:
             found.notice = f"{found.notice} {HOW_TO_ADD}"
         return found

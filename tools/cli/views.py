@@ -15,7 +15,7 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.cli.output import bold, dim, indented, line, notes, safe, table
 from lorelog.tools.copies.transcripts import plural
 
-_QUOTED = "as the agent quoted it: no message in the archive has these words so far"
+_QUOTED = "as the agent quoted it: it is tied to no message so far"
 
 
 def ref(text: str) -> str:
@@ -43,7 +43,8 @@ def result(found: Result) -> Iterator[str]:
         found.kind not in SHOWN_BY_DEFAULT and found.kind.replace("_", " "),
     )
     how = "by meaning" if found.found_by == ["meaning"] else found.partial and "partial"
-    yield f"{bold(title)}  {notes(found.source, author, local(found.ts), matches_in(found), how, work)}"
+    attached = found.from_attachment and not isinstance(found.text, str) and "from an attachment"
+    yield f"{bold(title)}  {notes(found.source, author, local(found.ts), matches_in(found), how, work, attached)}"
     if text := safe(found.text) if isinstance(found.text, str) else _highlighted(found).strip():
         yield indented(text)
     yield from _files(found.attachments)

@@ -43,19 +43,28 @@ def _files(found: Result, length: int) -> Iterator[str]:
         yield "attachment: " + fields(cut(shown[0].name, _TITLE), rest)
 
 
+def _share(found: Result, shown: str) -> str:
+    if isinstance(found.text, str):
+        return ""
+    if found.from_attachment:
+        return "from an attachment"
+    if found.piece:
+        return f"on page {found.piece} of {found.pieces} in memex_get"
+    return "cut" if len(shown) < found.characters else ""
+
+
 def _hits(found: Sequence[Result], length: int) -> Iterator[str]:
     last, known = None, set[str]()
     for one in found:
-        shown = one.text if isinstance(one.text, str) else one.snippet
-        if not isinstance(one.text, str) and len(shown) > length:
+        shown = one.snippet
+        if isinstance(one.text, str):
+            shown = one.text
+        elif len(shown) > length:
             shown = excerpts.shortened(shown, one.highlights, one.focus, length).text
         how = "by meaning" if one.found_by == ["meaning"] else one.partial and "partial match"
-        share = (
-            f"on page {one.piece} of {one.pieces} in memex_get" if one.piece else len(shown) < one.characters and "cut"
-        )
         author = one.ref != one.conversation_id and cut(one.author, _NAME)
         yield "\n" + fields(
-            cited(one.ref), when(one.ts), author, one.kind not in SHOWN_BY_DEFAULT and one.kind, how, share
+            cited(one.ref), when(one.ts), author, one.kind not in SHOWN_BY_DEFAULT and one.kind, how, _share(one, shown)
         )
         if one.conversation_id != last:
             yield _place(one, is_known=(one.parent or one.conversation_id) in known)
@@ -63,6 +72,8 @@ def _hits(found: Sequence[Result], length: int) -> Iterator[str]:
         known.add(one.parent or last)
         if shown:
             yield quoted(shown)
+        if one.from_attachment and isinstance(one.text, str):
+            yield from ("from an attachment:", quoted(one.snippet))
         yield from _files(one, length)
 
 

@@ -63,6 +63,13 @@ def test_with_a_model_the_citations_are_checked_and_secrets_stay_here(archive, e
     )
 
 
+def test_a_model_gets_the_passage_that_answers_when_a_secret_stands_in_it(archive, endpoint, tmp_path):
+    text = "Nothing of note. " * 300 + f"The staging host is heron, with the key sk-{'x' * 30}."
+    archive.ingest(telegram(tmp_path / "more.json", chat([text], 78)))
+    archive.ask("what is the staging host?", model=True)
+    assert "The staging host is heron, with the key [masked API key]" in endpoint.received[0][1]
+
+
 def test_another_computer_needs_allow_remote_also_after_a_redirect(archive, endpoint, monkeypatch):
     # A name that is not known to be this computer, though it leads to the same recorder.
     elsewhere = f"http://127.1:{endpoint.server_port}/elsewhere"

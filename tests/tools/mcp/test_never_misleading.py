@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from originals import CREW, MARCH, SESSION, chat, claude_session, lines, message, telegram, turn, write
+from originals import CREW, MARCH, SESSION, chat, claude_session, lines, mail, message, telegram, turn, write
 
 from lorelog import LorelogError
 from lorelog.tools.mcp.tools import TOOLS, guide
@@ -136,6 +136,18 @@ def test_a_page_that_does_not_exist_is_an_error(call):
                 call(tool.name.removeprefix("memex_"), **given, page=page)
     with pytest.raises(LorelogError, match="The chat has 5 messages"):
         call("get_conversation", conversation_id=CREW, offset=5)
+
+
+@pytest.mark.parametrize("filler", [0, 9000])
+def test_words_of_an_attachment_are_not_given_as_the_senders_own(call, archive, tmp_path, filler):
+    letter = mail(1, "Please read this", "About otters")
+    letter.add_attachment("filler line\n" * filler + "The walrus is fired.", filename="draft.txt")
+    archive.ingest(write(tmp_path / "1.eml", letter.as_bytes()))
+    assert "| Kai Sample | from an attachment\n" in call("search", query="walrus")
+    whole = call("search", query="walrus", expand_match=True)
+    assert re.search(r"(?s)> Please read this\nfrom an attachment:\n>.* The walrus is fired", whole)
+    for query in ("please", "otters", "draft"):
+        assert "from an attachment" not in call("search", query=query)
 
 
 def test_every_example_in_the_help_works(call):
