@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 from msgspec.structs import replace
 
 from lorelog.eventlog.errors import LorelogError
@@ -55,8 +56,9 @@ def _page(page: Page, messages: Iterable[Message]) -> Iterator[str]:
     yield from (f"← {line(link.title)}  {views.ref(link.source)}" for link in page.links.incoming)
 
 
-def _warn_unused(given: dict[str, Any], *names: str) -> None:
-    if unused := [f"--{name}" for name in names if given[name]]:
+def _warn_unused(*names: str) -> None:
+    source = click.get_current_context().get_parameter_source
+    if unused := [f"--{name}" for name in names if source(name) != ParameterSource.DEFAULT]:
         warn(f"Not applied to this: {', '.join(unused)}.")
 
 
@@ -89,11 +91,14 @@ def show(ref: str, outline: bool, **given: Any) -> None:
       lorelog show "Launch crew" --offset -20
     """
     if outline:
-        _warn_unused(given, "version", *_OF_CHATS)
+        _warn_unused("version", "context", "tools", *_OF_CHATS)
         working.show_outline(ref, given["as_of"])
         return
     page, messages = reader().stream(ref, **given)
-    _warn_unused(given, *(["version"] if isinstance(page, ChatPage) else _OF_CHATS))
+    _warn_unused(*(["version", "context"] if isinstance(page, ChatPage) else _OF_CHATS))
+    is_narrowed = given["offset"] or given["since"] or given["until"]
+    if isinstance(page, ChatPage) and is_narrowed and page.offset >= page.total:
+        warn("No message is in that stretch. Check --offset, --since and --until.")
     if isinstance(page, ChatPage) and output.wants_json():
         output.emit_list(page, "messages", messages)
     else:

@@ -150,6 +150,13 @@ def test_words_of_an_attachment_are_not_given_as_the_senders_own(call, archive, 
         assert "from an attachment" not in call("search", query=query)
 
 
+def test_show_warns_of_an_option_that_does_nothing_and_of_an_empty_stretch(lorelog):
+    assert lorelog("show", CREW).stderr == lorelog("show", SAID, "--context", 1).stderr == ""
+    assert "Not applied to this: --context" in lorelog("show", CREW, "--context", 1).stderr
+    for stretch in (["--offset", 5], ["--since", "2026-04"]):
+        assert "No message is in that stretch" in lorelog("show", CREW, *stretch).stderr
+
+
 def test_every_example_in_the_help_works(call):
     for _, tool, arguments in guide.EXAMPLES:
         assert tool in call("help") and "Not applied" not in call(tool.removeprefix("memex_"), **arguments)
