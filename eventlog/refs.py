@@ -17,6 +17,7 @@ QUOTE = "quote"
 PATTERN = rf"(?:{'|'.join(KINDS)}):[\w%@+=/.-]*[\w=-]"
 LOCAL = "local"
 
+_LONGEST_CITED = 40
 _UNSAFE = re.compile(r"[^\w.@+=-]")
 
 
@@ -38,6 +39,11 @@ def key(text: str) -> int:
 def short(ref: str) -> str:
     """A name for a message or a chat that costs few tokens: the first 40 bits of its key. It lasts as the ref does."""
     return f"{kind(ref)}:{short_id(ref, length=8)}" if kind(ref) in ("msg", "chat") else ref
+
+
+def cited(ref: str) -> str:
+    """As agents get it. A ref that says where its item is from is worth a few more tokens than a short one."""
+    return ref if len(ref) <= _LONGEST_CITED else short(ref)
 
 
 def keys_of_short(code: str) -> tuple[int, int] | None:

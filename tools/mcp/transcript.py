@@ -45,7 +45,7 @@ class _Ids:
     def of(self, ref: str) -> str:
         if self.prefix == "msg:":
             return refs.short(ref).removeprefix("msg:")
-        return ref.removeprefix(self.prefix) if ref.startswith(self.prefix) else text.cited(ref)
+        return ref.removeprefix(self.prefix) if ref.startswith(self.prefix) else refs.cited(ref)
 
 
 def _notes(message: Message, ids: _Ids, subject: str | None) -> list[str]:
@@ -74,7 +74,7 @@ def lines(messages: Sequence[Message], chats: Mapping[str, str] | None = None, *
     for one in messages:
         if chats and refs.chat_of(one.ref) != chat:
             chat, speaker = refs.chat_of(one.ref), None
-            yield f"[in {chats.get(chat, text.cited(chat))}]"
+            yield f"[in {chats.get(chat, refs.cited(chat))}]"
         if said := _time(one.ts, time):
             time = one.ts
             yield said

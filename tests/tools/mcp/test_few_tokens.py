@@ -5,6 +5,7 @@ import re
 
 import pytest
 from originals import CREW, MARCH, SESSION, chat, claude_session, mail, message, telegram, turn, write
+from work import Work
 
 from lorelog import LorelogError
 from lorelog.tools.copies.transcripts import quoted
@@ -99,6 +100,22 @@ def test_ten_hits_fit_and_each_shows_the_sentence_that_answers(call, archive, us
     for source in ("claude-code", "mail"):
         said = call("search", query="where does the pelican nest?", source=source)
         assert len(said) < 4000 and said.count(answer) == 10
+
+
+def test_work_is_told_with_short_refs_that_resolve(call, archive, user):
+    work = Work(user).ask("Round the totals").reject("Bash", {"command": "npm test"}, "use pnpm")
+    work.edit("cart.py").commit("3fa85f6", "Round totals").say("They are rounded.").save()
+    archive.ingest()
+    told = [call("work", what=what) for what in ("file", "commit", "decisions", "commands")]
+    told += [
+        call("brief"),
+        call("brief", since="2026-03"),
+        call("get_conversation", conversation_id=work.ref, outline=True),
+    ]
+    for said in told:
+        named = re.findall(r"(?:msg|chat):[\w/-]+", said)
+        assert named and all("/" not in ref and work.ref[5:] in archive.show(ref).ref for ref in named), said
+    assert archive.show(re.search(r"Last request \((\S+)\)", call("brief"))[1]).text == "Round the totals"
 
 
 @pytest.fixture

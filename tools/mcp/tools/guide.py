@@ -42,7 +42,8 @@ values. Hidden chats need include_archived, and tool calls and their output incl
 Times: given as 2026-03-14, 2026-03, yesterday, friday, last week, 3d, 2w or 6m, in the user's zone; shown in UTC. \
 since and until go by when a thing happened, and as_of by what the archive held.
 Refs: every tool takes a whole ref, a short one such as msg:k3x9abcd, or a unique start of an id; a chat also its \
-title. In a transcript, a message's ref is the stated prefix plus the id before it.
+title. In a transcript, a message's ref is the stated prefix plus the id before it, and the time above it may be \
+up to half an hour early: memex_get has the exact one.
 Results: "cut" marks a part of a text, and memex_get gives all of it. "partial match" lacks some of your words. \
 A long result ends by saying how to go on. A parameter that was not obeyed is named after "Not applied".
 Misses: memex_ask says when its evidence is weak or absent. Tell the user so, and do not guess. \
