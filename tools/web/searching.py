@@ -16,6 +16,8 @@ from lorelog.tools.web.visit import Visit
 HITS = 15
 _BOXES = {"tools": "“Tool calls”", "archived": f"“{FILTERS['archived'].hint}”"}
 _UNFINISHED_WORD = r"(?:^|\s)[^\W\d_]{3,}$"
+# A large archive has the start of nearly every word as someone's slip. Only in a longer query is that taken as meant.
+_FEW_WORDS = 3
 
 
 def _has_every_word(found: Results) -> bool:
@@ -23,13 +25,14 @@ def _has_every_word(found: Results) -> bool:
 
 
 def _hits(visit: Visit, query: str, asked: dict[str, Any]) -> tuple[Results, str]:
-    """With the query that found them: a last word that is nowhere may be one that is still being typed."""
+    """With the query that found them: the last word may be one that is still being typed."""
     sort: Any = visit.given.get("sort") if visit.given.get("sort") in ("date_asc", "date_desc") else "relevance"
     group = "all" not in visit.given and "chat" not in visit.given
     options = {"limit": HITS, "offset": visit.number("offset"), "sort": sort, "group": group, "bars": True, **asked}
     found = visit.archive.search(query, **options)
     may_go_on = re.search(_UNFINISHED_WORD, query) and not _has_every_word(found)
-    if may_go_on and not visit.archive.histogram(f'"{query.split()[-1]}"', as_of=visit.as_of):
+    typed = query.split()
+    if may_go_on and (len(typed) <= _FEW_WORDS or not visit.archive.histogram(f'"{typed[-1]}"', as_of=visit.as_of)):
         begun = visit.archive.search(f"{query}*", **options)
         if _has_every_word(begun):
             return begun, f"{query}*"

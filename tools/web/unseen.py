@@ -20,7 +20,7 @@ def _spelled(character: str) -> str:
 
 def revealed(text: str) -> Markup:
     return Markup().join(
-        Markup('<mark class="warning">{}</mark>').format("".join(map(_spelled, piece))) if number % 2 else piece
+        Markup("<mark>{}</mark>").format("".join(map(_spelled, piece))) if number % 2 else piece
         for number, piece in enumerate(_UNSEEN.split(text))
     )
 

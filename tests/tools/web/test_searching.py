@@ -17,12 +17,15 @@ def filled(user, archive, tmp_path, monkeypatch):
     herons = [chat([message(1, f"heron {n}", ts=LATE if n else MARCH)], n, f"Pond {n}") for n in range(15)]
     storks = [message(1, "stork", 3, "Kai"), message(2, "stork too"), message(3, "someday", ts=MARCH + 10**9)]
     own = {"source": "diary", "chat": "d", "id": "1", "ts": MARCH, "role": "user", "text": "Пеликаны"}
+    storks += [message(4, "wireless driver"), message(5, "hard driv")]
     archive.ingest(telegram(tmp_path / "result.json", *herons, chat(storks)), write(tmp_path / "a.jsonl", lines(own)))
 
 
 def test_results_come_as_you_type_work_by_keyboard_and_outlast_back(page):
     page.keyboard.type("пелик")
     expect(page.locator("mark")).to_have_text(["Пеликаны"])
+    page.get_by_role("searchbox").fill("wireless driv")
+    expect(page.locator("mark")).to_have_text(["wireless", "driver"])
     page.get_by_role("searchbox").fill("heron")
     page.keyboard.press("ArrowDown")
     titles = page.locator(".result .title")
