@@ -94,9 +94,9 @@ class Entries:
 
     def _quoted(self, ref: str) -> Evidence:
         quote = self.view.item(ref)
-        if said := quotes.source(self.view, ref):
-            words = quote.text if quote else None
-            return Evidence(said.ref, "unchanged", said.text, said.author or None, sql.moment(said.ts), words)
+        if found := quotes.located(self.view, ref):
+            (said, text), words = found, quote.text if quote else None
+            return Evidence(said.ref, "unchanged", text, said.author or None, sql.moment(said.ts), words)
         return Evidence(ref, "quoted", quote.text, None, sql.moment(quote.ts)) if quote else Evidence(ref, "deleted")
 
     def _evidence(self, ref: str, cited_at: int) -> Evidence:

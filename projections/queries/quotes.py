@@ -17,6 +17,8 @@ TELLING_WORDS, _LATELY = 6, 7 * DAY_MS
 # Some tools date a message only by the time of its file.
 _LATER = DAY_MS
 _MOST_COMPARED = 50
+# So many words fit in what a piece shares with the next.
+_OPENING_WORDS = 8
 
 
 def is_quote(ref: str) -> bool:
@@ -28,8 +30,20 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words.split(text))} "
 
 
-def source(view: View, ref: str) -> Item | None:
-    """The message in which a person said it: of several, the nearest in time. An agent's own words are no evidence."""
+def _stretches(item: Item, tokens: list[str]) -> Iterator[str]:
+    """Where the words may stand. Of a long text: each piece in which they begin, with the one after it."""
+    if not (item.long and item.long.count):
+        yield item.text
+        return
+    for first in item.long.having(f'"{" ".join(tokens[:_OPENING_WORDS])}"'):
+        yield "".join(item.long.piece(number).text for number in range(first, min(first + 2, item.long.count)))
+
+
+def located(view: View, ref: str) -> tuple[Item, str] | None:
+    """The message in which a person said it, with its text or the part of a long one.
+
+    Of several, the nearest in time. An agent's own words are no evidence.
+    """
     if (quote := view.unlimited(view.clock).item(ref)) is None:
         return None
     wanted, tokens = _spaced(quote.text), words.tokens(quote.text).split()
@@ -40,7 +54,11 @@ def source(view: View, ref: str) -> Item | None:
             AND {view.visible} ORDER BY abs(i.ts - ?), i.key LIMIT {_MOST_COMPARED}"""
     given = f'"{" ".join(tokens)}"', earliest, quote.ts + _LATER, PARENT_AGENT, quote.ts
     found = (view.by_id([number])[number] for number in sql.column(view.db, query, *given))
-    return next((item for item in found if wanted in _spaced(item.text)), None)
+    return next(((item, text) for item in found for text in _stretches(item, tokens) if wanted in _spaced(text)), None)
+
+
+def source(view: View, ref: str) -> Item | None:
+    return found[0] if (found := located(view, ref)) else None
 
 
 def tied(view: View, ref: str) -> str:

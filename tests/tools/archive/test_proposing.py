@@ -43,6 +43,16 @@ def test_a_few_common_words_are_not_tied_to_an_old_message_and_one_is_refused(ar
             agent.entries.propose("fact", "x", [evidence])
 
 
+@pytest.mark.parametrize("before", [10, 4280, 30_000])
+def test_a_quotation_is_found_in_a_long_message_and_across_its_cuts(archive, agent, user, before):
+    said = " ".join(f"hive{number}" for number in range(200))
+    claude_session(user, turn(1, "user", "filler " * before + said + " filler" * 30_000))
+    archive.ingest()
+    [cited] = archive.entries.get(agent.entries.propose("fact", "Has many hives", [said]).ref).cited
+    assert cited.ref == archive.recent(source="claude-code").results[0].ref
+    assert said in cited.text and len(cited.text) <= 60_000
+
+
 def test_refs_in_brackets_or_in_one_text_are_not_taken_for_a_quotation(archive, agent, user):
     claude_session(user, turn(1, "user", "hello"), turn(2, "user", SAID))
     archive.ingest()
