@@ -47,8 +47,8 @@ class Clues(NamedTuple):
 # tests/benchmarks/misses.py fits these.
 WEIGHTS: dict[Means, Clues] = {
     "words": Clues(-2.42, 4.22, 3.54, 2.19, -1.17, -0.2, -3.62, -3.47, -1.32),
-    "meaning": Clues(-2.3, 4.2, 3.5, 2.4, -1.2, -0.2, -4.0, -3.8, -1.5, 0.0, 10.0),
-    "reranker": Clues(-2.3, 4.2, 3.5, 2.4, -1.2, -0.2, -4.0, -3.8, -1.5, 0.0, 10.0),
+    "meaning": Clues(-3.06, 4.16, 3.03, -0.03, -1.04, -0.22, -5.84, -1.53, -0.73, 4.48, 11.27),
+    "reranker": Clues(-0.18, 1.96, 1.99, 1.2, -0.9, -0.2, -4.51, -1.56, -0.84, 2.4, 7.12, 0.33),
 }
 # The verdict goes by the likeliest of so many first hits.
 JUDGED = 5
