@@ -68,7 +68,7 @@ class Identities:
         return [groups[root] for root in sorted(groups)]
 
     def matching(self, who: str) -> list[list[str]]:
-        """The people that a ref, a name, an address or the start of a name could mean."""
+        """The people that a ref, a name, an address or the start of a name or id could mean."""
         if refs.kind(who) in ("person", "contact"):
             return [contacts] if (contacts := self.contacts_of(who)) else self.starting(who)
         if found := self.called(who):
@@ -77,7 +77,8 @@ class Identities:
         query = "SELECT contact FROM senders UNION SELECT subject FROM marks WHERE topic = 'contact'"
         contacts = [contact for contact in sql.column(self.view.db, query) if contact.endswith(address)]
         query = f"SELECT contact FROM senders s WHERE instr(' ' || name_key, ?) AND contact != '' AND {self._spoke}"
-        return self._people(contacts or sql.column(self.view.db, query, " " + words.name_key(who)))
+        named = self._people(contacts or sql.column(self.view.db, query, " " + words.name_key(who)))
+        return named or self.starting(f"person:{who}")
 
     def starting(self, ref: str) -> list[list[str]]:
         """The people whose refs start so."""

@@ -60,14 +60,25 @@ def reranked(results: Sequence[Result], odds: Sequence[float]) -> list[Result]:
     return [*(results[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n])), *results[len(scores) :]]
 
 
+def _fit_in(order: list[str], neighbours: Sequence[str]) -> None:
+    """Turns that follow each other are shown so, even if a later one was chosen first."""
+    at = next((order.index(ref) for ref in neighbours if ref in order), len(order))
+    for ref in neighbours:
+        if ref not in order:
+            order.insert(at, ref)
+        at = order.index(ref) + 1
+
+
 def _passages(view: View, chosen: Sequence[Candidate], budget: int, *, tools: bool) -> list[Passage]:
     """Each match with the turn before and after it."""
     taken, longest = dict[str, Passage](), min(_LONGEST, max(budget // 3, excerpts.LENGTH))
+    order: list[str] = []
     for one in chosen:
         match = passage_around(view, one.item, one.result, max(min(longest, budget - 200), _SHORTEST))
+        sides = chats.around(view, one.item, 1, 1, tools=tools)
         before, after = (
             [passage_of(view, other, _NEIGHBOUR, is_neighbour=True) for other in side if other.ref not in taken]
-            for side in chats.around(view, one.item, 1, 1, tools=tools)
+            for side in sides
         )
         own = [] if match.ref in taken and not taken[match.ref].is_neighbour else [match]
         for group in ([*before, *own, *after], own):
@@ -75,7 +86,8 @@ def _passages(view: View, chosen: Sequence[Candidate], budget: int, *, tools: bo
                 budget -= cost
                 taken.update((passage.ref, passage) for passage in group)
                 break
-    return list(taken.values())
+        _fit_in(order, [item.ref for item in (*sides[0], one.item, *sides[1]) if item.ref in taken])
+    return [taken[ref] for ref in order]
 
 
 def _sentences(asked: Asked, best: Candidate | None, found: Evidence) -> Iterator[str]:

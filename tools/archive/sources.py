@@ -16,7 +16,7 @@ from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound
 from lorelog.projections.queries import chats
 from lorelog.tools.home import config
 from lorelog.tools.home.layout import absolute
-from lorelog.tools.home.store import Store
+from lorelog.tools.home.store import AsOf, Store
 from lorelog.tools.ingest import followed, readings
 from lorelog.tools.ingest.readings import Trouble
 
@@ -116,9 +116,9 @@ class Sources:
             states.append(state)
         return states
 
-    def held(self) -> Sequence[str]:
+    def held(self, as_of: AsOf = None) -> Sequence[str]:
         """The names of those that have items, the ones that a JSON Lines file made up too."""
-        return sorted({tally.source for tally in self._store.read(chats.tallies)})
+        return sorted({tally.source for tally in self._store.read(chats.tallies, as_of)})
 
     def troubles(self) -> Sequence[Trouble]:
         """What went wrong at the last reading of each original, in the last 30 days. Failures come first."""

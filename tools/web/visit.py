@@ -93,9 +93,7 @@ class Visit:
 
     def sources(self) -> Sequence[str]:
         """Those that a filter offers."""
-        if not self.as_of:
-            return self.archive.sources.held()
-        return sorted(one.source for one in self.archive.overview(as_of=self.as_of).sources) if self._moment() else []
+        return self.archive.sources.held(self.as_of) if not self.as_of or self._moment() else []
 
     def again(self, **changes: object) -> str:
         query = urlencode({name: value for name, value in {**self.given, **changes}.items() if value})

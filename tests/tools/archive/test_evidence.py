@@ -117,3 +117,10 @@ def test_a_long_text_or_an_attachment_gives_the_part_that_answers(archive, tmp_p
     ] == [True] * 2
     (passage,) = archive.ask("Where does the stork winter?").passages
     assert (passage.kind, passage.text.strip()) == ("attachment", "The stork winters in Sudan")
+
+
+def test_turns_that_follow_each_other_are_shown_in_their_order(archive, tmp_path):
+    said = ["Hello", "What is the gate code?", "Wait", "The gate code of the garage is 4417", "Thanks"]
+    archive.ingest(telegram(tmp_path / "result.json", chat(said)))
+    assert archive.search("garage gate code").results[0].ref.endswith("/4")
+    assert [one.text for one in archive.ask("What is the gate code of the garage?").passages] == said

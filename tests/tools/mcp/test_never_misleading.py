@@ -74,6 +74,8 @@ def test_a_short_ref_or_the_start_of_an_id_is_enough_everywhere(call, archive):
     assert (proposal.evidence, proposal.about) == ([whole], [CODING])
     archive.tags.set(short, ["money"])
     assert "money" in archive.show(whole).tags
+    other = archive.people.show("Kai Other").ref.removeprefix("person:")
+    assert [one.snippet for one in archive.search("budget", person=other[:5]).results] == ["budget for a boat"]
     with pytest.raises(LorelogError):
         call("get", ref="msg:telegram/1/77/0")
 

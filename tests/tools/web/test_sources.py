@@ -18,9 +18,9 @@ def test_an_export_is_dropped_a_failure_is_told_and_a_source_is_switched(archive
     assert not archive.store.config.source("claude-code").enabled
 
     export = telegram(tmp_path / "переписка.json", chat(["stork " * 250_000]))
-    page.get_by_label("Drop an export").set_input_files([export, write(tmp_path / "odd.bin", b"\0\1")])
+    page.get_by_label("Drop an export").set_input_files([export, write(tmp_path / "odd.files", b"\0\1")])
     expect(page.locator("li").filter(has_text="переписка.json")).to_contain_text("imported")
-    expect(page.locator("li").filter(has_text="odd.bin")).to_contain_text("the format is not one")
+    expect(page.locator("li").filter(has_text="odd.files")).to_contain_text("the format is not one")
     assert len(found(archive, "stork")) == 1
     page.follow("Overview")
     expect(page.locator(".health")).to_contain_text(["Capture is not installed", "1 import failed"])
