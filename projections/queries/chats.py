@@ -173,13 +173,14 @@ def named(view: View, name: str) -> list[str]:
 
 def projects(view: View, found: Sequence[Tally]) -> list[Project]:
     known, family, grouped = Projects(view), Family(view), dict[str, Project]()
-    for tally in found:
+    warm_ups = {one.ref for one in found if family.is_warm_up(one.ref)}
+    for tally in sorted(found, key=lambda one: one.ref in warm_ups):  # a warm-up is not a project's last work
         if name := known.of(tally.ref):
             project = grouped.setdefault(name, Project(name, 0, 0, sql.moment(tally.last_ts), []))
             project.messages += tally.items
             project.sources = sorted({*project.sources, tally.source})
             project.folders = sorted({*project.folders, known.folders[tally.ref]})
-    for name, _ in {(known.of(one.ref), family.root(one.ref)) for one in found if not family.is_warm_up(one.ref)}:
+    for name, _ in {(known.of(one.ref), family.root(one.ref)) for one in found if one.ref not in warm_ups}:
         if name:
             grouped[name].chats += 1
     return list(grouped.values())

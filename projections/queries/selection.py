@@ -19,6 +19,8 @@ from lorelog.projections.text.content import IS_PROPOSAL, IS_SEARCHED
 
 MAX_LIMIT = 1_000_000
 _FEW = 200
+# Chats with no more items than this are read through their index, and not by days.
+_READ_BY_CHAT = 50_000
 
 
 def checked(limit: int, offset: int = 0) -> int:
@@ -136,8 +138,11 @@ class Selection:
 
     def tallies(self) -> list[chats.Tally]:
         """As `chats.tallies`, counting only what passes."""
-        condition = f"{self.condition} AND i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
-        found = chats.tallies(self.view, condition if self.counts_items else None)
+        narrowed = f"i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
+        if self.counts_items and self.chats is not None:
+            held = sum(one.items for one in chats.tallies(self.view) if one.id in self.chats)
+            narrowed = f"i.chat IN {sql.listed(self.chats)}" if held <= _READ_BY_CHAT else narrowed
+        found = chats.tallies(self.view, f"{self.condition} AND {narrowed}" if self.counts_items else None)
         return [one for one in found if one.id not in self.hidden and (self.chats is None or one.id in self.chats)]
 
     def latest(self, limit: int, offset: int = 0, *, tools: bool = False) -> list[Item]:

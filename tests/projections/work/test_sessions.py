@@ -122,3 +122,13 @@ def test_a_worktree_that_is_named_for_a_branch_with_a_slash(archive, user):
     Work(user, cwd="/code/shop/.worktrees/kai/tax", branch="kai/tax").ask("Tax").edit("src/cart.py").save()
     archive.ingest()
     assert [one.asked for one in archive.work.blame("/code/shop/src/cart.py").sessions] == ["Tax"]
+
+
+def test_a_warm_up_is_not_the_last_work_in_a_project(archive, user):
+    Work(user).ask("Count the herons").save()
+    archive.ingest()
+    (before,) = archive.projects()
+    Work(user, "w1", start=90 * 86_400, parent=Work(user, "gone")).ask("Warmup").say("Ready").save()
+    archive.ingest()
+    (after,) = archive.projects()
+    assert (after.messages, after.last_ts) == (3, before.last_ts)
