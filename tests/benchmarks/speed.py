@@ -6,13 +6,10 @@ python tests/benchmarks/speed.py FOLDER --messages 1000000 [PART...]
 import argparse
 import asyncio
 import json
-import re
 import shutil
 import statistics
-import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 
 import apsw
@@ -115,36 +112,6 @@ def serving(folder, home):
     commands = (LORELOG, "--home", str(home), "mcp"), (sys.executable, "-c", EMPTY_SERVER)
     ours, empty = (statistics.median(asyncio.run(first_answer(*command)) for _ in range(7)) for command in commands)
     row("MCP server, start to first answer", f"{ours:.2f} s", f"empty server: {empty:.2f} s")
-    with subprocess.Popen([LORELOG, "--home", home, "web", "--no-open"], stdout=subprocess.PIPE, text=True) as server:
-        link = re.search(r"http://\S+", server.stdout.readline())[0]
-        browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
-        browser.open(link).read()
-        person = Archive(home).people.show("Name2 Sample").ref
-        pages = (
-            "",
-            "search?q=the",
-            "chats",
-            "read?ref=chat:telegram/1/1",
-            "read?ref=msg:telegram/1/1/5000",
-            "review",
-            "people",
-            f"read?ref={person}",
-        )
-        for suffix, name in (("", "web pages"), ("&as_of=now", "web pages in the past")):
-            base = link.partition("?")[0]
-            times = {
-                page: median_ms(
-                    lambda url: browser.open(url).read(), base + page + ("" if "?" in page else "?") + suffix
-                )
-                for page in pages
-            }
-            slowest = max(times, key=times.get)
-            row(
-                f"{name}: median / slowest",
-                f"{statistics.median(times.values()):.0f} / {times[slowest]:.0f} ms (`/{slowest}`)",
-                "",
-            )
-        server.terminate()
 
 
 def keeping(folder, home):
