@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from lorelog.eventlog import refs
 from lorelog.eventlog.dialogue import QUOTED_END, QUOTED_MARK
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.queries.filters import Filters
@@ -33,7 +32,7 @@ class _Line(NamedTuple):
 
     def cut(self, share: float) -> str:
         quote = phrases.short(self.quote, max(round(self.length * share), _SHORTEST))
-        return f"{self.label} ({refs.cited(self.ref)}){' > ' if quote else ''}{quote}"
+        return f"{self.label} ({self.ref}){' > ' if quote else ''}{quote}"
 
 
 def _fitted(lines: list[_Line], limit: int) -> str:

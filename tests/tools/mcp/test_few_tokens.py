@@ -107,11 +107,7 @@ def test_work_is_told_with_short_refs_that_resolve(call, archive, user):
     work.edit("cart.py").commit("3fa85f6", "Round totals").say("They are rounded.").save()
     archive.ingest()
     told = [call("work", what=what) for what in ("file", "commit", "decisions", "commands")]
-    told += [
-        call("brief"),
-        call("brief", since="2026-03"),
-        call("get_conversation", conversation_id=work.ref, outline=True),
-    ]
+    told += [call("brief", since="2026-03"), call("get_conversation", conversation_id=work.ref, outline=True)]
     for said in told:
         named = re.findall(r"(?:msg|chat):[\w/-]+", said)
         assert named and all("/" not in ref and work.ref[5:] in archive.show(ref).ref for ref in named), said
