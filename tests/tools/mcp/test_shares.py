@@ -88,7 +88,7 @@ def calls(seed, plots):
         lambda: "what about the pelican " + chance.choice(markers) + "?",
         lambda: chance.choice(secrets)[4:12] + "*",
     ]
-    moments = ["2026-03-14T09:03:00Z", "2026-03-15T10:00:00Z", "2026-03-15T11:45:00Z", "now"]
+    moments = ["2026-03-14T09:03:00Z", "2026-03-15T10:00:00Z", "2026-03-15T11:45:00Z", "2099-01-01"]
     values = {
         "source": ["telegram", "claude-code", "mail", "notes", "lorelog", "nothing"],
         "project": ["app", "/w", "/w/app", "secret", "/w/app-secret"],
