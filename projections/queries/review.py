@@ -1,6 +1,6 @@
 """All that waits for the user's decision, and what they decided last."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -87,7 +87,9 @@ def _decisions(view: View) -> list[tuple[str, str, str, str, int]]:
     return list(sql.rows(view.db, query))
 
 
-def _decided(known: Entries, roster: Roster, mark: tuple[str, str, str, str, int]) -> Decided:
+def _decided(
+    known: Entries, roster: Roster, links: Sequence[tuple[str, str, str]], mark: tuple[str, str, str, str, int]
+) -> Decided:
     topic, subject, name, value, since = mark
     found = Decided(topic, sql.moment(since // 1000), [subject])
     if topic == "decision":
@@ -95,12 +97,13 @@ def _decided(known: Entries, roster: Roster, mark: tuple[str, str, str, str, int
     elif topic == "choice":
         note, _, found.value = name.partition("|")
         found.about += [note] if note else []
-    elif other := value if topic == "link" else roster.by_key.get(name):
+    elif topic == "link":
+        found.about.append(value)
+        found.contacts = roster.identities.group(subject)
+        without_it = ContactLinks(link for link in links if link[0] != subject)
+        found.brought = [contact for contact in without_it.group(subject) if contact in found.contacts]
+    elif other := roster.by_key.get(name):
         found.about.append(other)
-    if topic == "link":
-        without_it = ContactLinks(link for link in known.view.marks("link") if link[0] != subject)
-        found.contacts, found.brought = roster.identities.group(subject), without_it.group(subject)
-        found.brought = [contact for contact in found.brought if contact in found.contacts]
     return found
 
 
@@ -116,7 +119,8 @@ def of(view: View, offsets: Mapping[str, int]) -> Review:
 
     asked = {(note.ref, words.name_key(link.text)): (note, link) for note, link in known.graph.ambiguous()}
     proposals = part_of(entries.waiting(view), offsets.get("proposals", 0), PROPOSALS, proposal)
-    decided = part_of(_decisions(view), offsets.get("decided", 0), ROWS, partial(_decided, known, roster))
+    described = partial(_decided, known, roster, view.marks("link"))
+    decided = part_of(_decisions(view), offsets.get("decided", 0), ROWS, described)
     subjects = [ref for one in proposals.shown for ref in (*one.about, *(c.ref for c in one.cited if not c.text))]
     return Review(
         proposals,

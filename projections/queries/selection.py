@@ -136,13 +136,18 @@ class Selection:
     def is_empty(self) -> bool:
         return self.chats == set() or self.senders == set()
 
+    def _quickest_way(self) -> str:
+        """A condition that rules out nothing more, and only tells SQLite which index to read."""
+        if self.chats is not None:
+            held = sum(one.items for one in chats.tallies(self.view) if one.id in self.chats)
+            if held <= _READ_BY_CHAT:
+                return f"i.chat IN {sql.listed(self.chats)}"
+        return f"i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
+
     def tallies(self) -> list[chats.Tally]:
         """As `chats.tallies`, counting only what passes."""
-        narrowed = f"i.id BETWEEN {self.first_id:d} AND {self.last_id:d}"
-        if self.counts_items and self.chats is not None:
-            held = sum(one.items for one in chats.tallies(self.view) if one.id in self.chats)
-            narrowed = f"i.chat IN {sql.listed(self.chats)}" if held <= _READ_BY_CHAT else narrowed
-        found = chats.tallies(self.view, f"{self.condition} AND {narrowed}" if self.counts_items else None)
+        condition = f"{self.condition} AND {self._quickest_way()}" if self.counts_items else None
+        found = chats.tallies(self.view, condition)
         return [one for one in found if one.id not in self.hidden and (self.chats is None or one.id in self.chats)]
 
     def latest(self, limit: int, offset: int = 0, *, tools: bool = False) -> list[Item]:

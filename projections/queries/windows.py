@@ -11,8 +11,7 @@ from lorelog.projections.queries import chats, history, pages, portions
 from lorelog.projections.queries.chats import Chat
 from lorelog.projections.queries.links import Graph, Incoming
 from lorelog.projections.queries.pages import Message
-from lorelog.projections.queries.portions import OPENING, Spot
-from lorelog.projections.queries.portions import Piece as Piece
+from lorelog.projections.queries.portions import OPENING, Piece, Spot
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import markdown, moments
 from lorelog.projections.text.content import IS_SPOKEN, Kind

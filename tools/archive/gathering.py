@@ -1,7 +1,5 @@
 """The searches behind `ask`."""
 
-from functools import partial
-
 import msgspec
 
 from lorelog.eventlog import refs
@@ -43,8 +41,9 @@ def find(
 ) -> Found:
     """`masks` must be as in the view that the passages are cut from, or a snippet is not found in its text."""
     limit, reranker = max(count, CANDIDATES), reader.model.reranker()
-    search = partial(reader.search, group=False, explain=True, masks=masks, as_of=as_of)
-    found = search(question, limit=limit, tools=tools, **where)
+    found = reader.search(
+        question, limit=limit, group=False, tools=tools, explain=True, masks=masks, as_of=as_of, **where
+    )
     said, entries, odds = found.results, _entries(reader, question, as_of, where, masks=masks), list[float]()
     if reranker:
         odds = answers.reranker_odds(reranker, question, said)

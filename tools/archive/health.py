@@ -70,10 +70,6 @@ def overview(view: View, home: Home, limit: int = 10) -> Overview:
     return Overview(capture(home), total, sources, latest, entries.undecided(view), warnings, used)
 
 
-def _count(folder: Path) -> int:
-    return sum(not path.name.endswith(arrivals.REASON) for path in folder.glob("[!.]*"))
-
-
 def status(reader: Reader) -> Status:
     home = reader.store.home
 
@@ -84,7 +80,8 @@ def status(reader: Reader) -> Status:
         if not view.scope.is_limited:
             found.home, found.importing = str(home.path), locks.is_held(home.lock("import"))
             found.events, found.unknown_events, found.damaged_places = follower.totals(view.db)
-            found.inbox, found.failed = _count(home.inbox), _count(home.failed)
+            found.inbox = len(arrivals.without_reasons(home.inbox))
+            found.failed = len(arrivals.without_reasons(home.failed))
         return found
 
     found = reader.store.read(counted)

@@ -55,7 +55,7 @@ class Inbox:
         home = self._home
         self._imports = [process for process in self._imports if process.poll() is None]
         imported = [path for path in home.imported.glob("[!.]*") if not (path.suffix == ".files" and path.is_dir())]
-        failed = [path for path in home.failed.glob("[!.]*") if not path.name.endswith(arrivals.REASON)]
+        failed = arrivals.without_reasons(home.failed)
         importing = bool(self._imports) or locks.is_held(home.lock("import"))
         lists = _dropped(arrivals.entries(home)), _dropped(imported)[:_LATEST], _dropped(failed)
         return InboxState(str(home.inbox), importing, *lists)

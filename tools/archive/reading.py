@@ -1,8 +1,9 @@
 """`Archive.reading`: a chat or a long text, a screenful at a time."""
 
 from lorelog.projections.queries import pages, windows
+from lorelog.projections.queries.portions import Piece
 from lorelog.projections.queries.view import View
-from lorelog.projections.queries.windows import Piece, Place, Window
+from lorelog.projections.queries.windows import Place, Window
 from lorelog.tools.home.store import AsOf, Store
 
 

@@ -56,6 +56,11 @@ def entries(home: Home) -> list[Path]:
     return [home.inbox / name for name in names if not name.startswith(".") and not name.endswith(UNFINISHED)]
 
 
+def without_reasons(folder: Path) -> list[Path]:
+    """What lies in it, but for hidden files and the notes that say why an entry failed."""
+    return [path for path in folder.glob("[!.]*") if not path.name.endswith(REASON)]
+
+
 def quiet_for(path: Path) -> float:
     """Seconds since the last write. Another computer's clock can have put that in the future."""
     return abs(time.time() - max((stat.st_mtime for stat in _stats(path)), default=0))
