@@ -11,24 +11,37 @@ import click
 from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
 from lorelog.tools.cli.output import safe
 
-# Heading in the help, module, and commands.
+# What a newcomer needs. The help says it from here, since loading the commands would take a second.
+_FIRST = {
+    "setup": "Import your AI sessions, keep capturing, and connect your AI tools.",
+    "demo": "Try it on a small invented history, in a home of its own.",
+    "import": "Add an export, a mailbox or a folder of notes.",
+    "search": "Find it again, by words or with a whole question.",
+    "ask": "Gather the passages that answer a question.",
+    "show": "Read a message, chat, note or person by its ref.",
+    "brief": "Say where the work in a project stopped.",
+    "web": "Open the archive in the browser.",
+    "status": "Show whether capture is running.",
+    "doctor": "Explain why a search is empty, and name the cure.",
+}
+# Subject in the help, module, and commands.
 _COMMANDS = (
-    ("Start here", "setting_up", "setup demo"),
-    ("Import", "importing", "import sources folders mail"),
-    ("Search", "searching", "search recent"),
-    ("Search", "asking", "ask"),
-    ("The work in AI sessions", "working", "brief digest blame decisions commands resume"),
-    ("Read", "reading", "show overview chats projects archive export attachment history diff links"),
+    ("Sources", "setting_up", "setup demo"),
+    ("Sources", "importing", "import sources folders mail"),
+    ("Reading", "searching", "search recent"),
+    ("Reading", "asking", "ask"),
+    ("Reading", "reading", "show overview chats projects archive export attachment history diff links"),
+    ("Work in AI sessions", "working", "brief digest blame decisions commands resume"),
     ("People and tags", "people", "people tag"),
-    ("Your entries, and agents", "entries", "note task memory fact organization project meeting proposals agents"),
-    ("Your entries, and agents", "clients", "clients tokens"),
-    ("Run", "running", "watch service status doctor mcp web model"),
+    ("Your entries", "entries", "note task memory fact organization project meeting"),
+    ("Agents", "entries", "proposals agents"),
+    ("Agents", "clients", "clients tokens"),
+    ("Running", "running", "watch service status doctor mcp web model"),
     ("The log", "auditing", "log rebuild sql snapshot"),
-    ("Keep", "copying", "backup restore sync key"),
-    ("Forget", "forgetting", "trash erase secrets"),
+    ("Copies", "copying", "backup restore sync key"),
+    ("Forgetting", "forgetting", "trash erase secrets"),
 )
 _HOME_HELP = "The archive's folder. Default: LORELOG_HOME, or ~/.lorelog."
-_HEADINGS = {name: heading for heading, _, names in _COMMANDS for name in names.split()}
 _MODULES = {name: module for _, module, names in _COMMANDS for name in names.split()}
 
 
@@ -43,10 +56,20 @@ class _Lorelog(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading in dict.fromkeys(_HEADINGS.values()):
-            with formatter.section(heading):
-                found = {name.ljust(12): self.get_command(ctx, name) for name in _MODULES if _HEADINGS[name] == heading}
-                formatter.write_dl([(name, one.get_short_help_str(90)) for name, one in found.items() if one])
+        others: dict[str, list[str]] = {}
+        for subject, _, names in _COMMANDS:
+            others.setdefault(subject, []).extend(name for name in names.split() if name not in _FIRST)
+        with formatter.section("Start here"):
+            formatter.write_dl(list(_FIRST.items()))
+        with formatter.section("More commands"):
+            formatter.write_dl([(subject, ", ".join(names)) for subject, names in others.items()])
+        formatter.write_paragraph()
+        formatter.write_text("`lorelog COMMAND --help` tells what a command does, with its options.")
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come before the options."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where a failure becomes text."""
@@ -70,13 +93,7 @@ class _Lorelog(click.Group):
 @click.option("--home", metavar="DIR", type=click.Path(), help=_HOME_HELP)
 @click.version_option(package_name="lorelog")
 def lorelog(home: str | None) -> None:
-    """Your AI sessions, chats, mail and notes: kept word for word, and searchable by you and your agents.
-
-    \b
-      lorelog setup                    import what is here, and connect your AI tools
-      lorelog search "launch date"     find it again
-      lorelog import result.json       add an export or a folder of notes
-    """
+    """Your AI sessions, chats, mail and notes: kept word for word, and searchable by you and your agents."""
 
 
 def main() -> None:
