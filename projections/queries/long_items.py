@@ -9,7 +9,7 @@ import msgspec
 from lorelog.eventlog import secrets
 from lorelog.projections import sql
 from lorelog.projections.tables import pieces
-from lorelog.projections.text import content
+from lorelog.projections.text import content, words
 
 
 class Piece(msgspec.Struct):
@@ -33,6 +33,19 @@ class LongItem:
     def text(self) -> str:
         whole = pieces.text_at(self._db, self._place)
         return secrets.mask(whole) if self._masks else whole
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, int, int]]:
+        """The number, part and start of each piece."""
+        query = "SELECT id - ?1, part, start FROM pieces WHERE id >= ?1 AND id < ?1 + ? ORDER BY id"
+        return list(sql.rows(self._db, query, self._first, self._all))
+
+    def numbers(self, part: int) -> list[int]:
+        return [number for number, own, _ in self._rows if own == part]
+
+    def before(self, number: int) -> str:
+        """The item's own text up to this piece, unmasked."""
+        return pieces.text_at(self._db, self._place, self._rows[number][2])
 
     def piece(self, number: int) -> Piece:
         """A secret may lie across a cut, so it is looked for with the text on both sides."""
@@ -63,10 +76,13 @@ class LongItem:
 
     def at(self, offset: int) -> tuple[int, int]:
         """The piece that has this character of the text, and where it stands there."""
-        query = "SELECT id - ?1, start FROM pieces WHERE id >= ?1 AND id < ?1 + ? ORDER BY id"
-        found = 0, 0
-        for number, start in sql.rows(self._db, query, self._first, self.count):
-            if start > offset:
-                break
-            found = number, offset - start
-        return found
+        begun = [(number, offset - start) for number, _, start in self._rows[: self.count] if start <= offset]
+        return begun[-1] if begun else (0, 0)
+
+    def find(self, excerpt: str) -> tuple[Piece, int] | None:
+        """The first piece in which this excerpt starts, and where. Its first and last word may be cut short."""
+        inner = " ".join(f'"{token}"' for token in words.tokens(" ".join(excerpt.split()[1:-1])).split())
+        for piece in map(self.piece, self.having(inner) if inner else range(self._all)):
+            if 0 <= (at := (piece.text + piece.more).find(excerpt)) < len(piece.text):
+                return piece, at
+        return None

@@ -1,14 +1,11 @@
 """Which piece of a message's text, and of the texts of its attachments, a page shows."""
 
 import re
-from bisect import bisect_right
 
 import msgspec
 
 from lorelog.eventlog.errors import NotFound
-from lorelog.projections import sql
-from lorelog.projections.queries.view import Item, View
-from lorelog.projections.tables import pieces
+from lorelog.projections.queries.view import Item
 from lorelog.projections.text.content import Kind
 
 # Of a step of tool work and of an attachment's text, unless it is the one that was asked for.
@@ -54,60 +51,60 @@ def _check(item: Item, number: int, count: int) -> None:
         raise NotFound(f"{item.ref} has no part {number}. Its parts run from 1 to {count}.")
 
 
-def numbered(view: View, item: Item, number: int) -> Piece:
+def numbered(item: Item, number: int) -> Piece:
     count = max(item.long.count if item.long else 0, 1)
     _check(item, number, count)
     if not item.long or number == 1:
         return Piece(item.opening, number, count)
-    query = "SELECT start FROM pieces WHERE id = (SELECT first FROM long_items WHERE place = ?) + ?"
-    start = sql.value(view.db, query, item.place, number - 1)
-    earlier = pieces.text_at(view.db, item.place, start) if item.long.ticks >= len("```") else ""
+    earlier = item.long.before(number - 1) if item.long.ticks >= len("```") else ""
     return Piece(item.long.piece(number - 1).text, number, count, _open_fence(earlier))
 
 
-def _having(view: View, item: Item, offset: int) -> Piece:
-    number, at = item.long.at(offset) if item.long else (0, offset)
-    return msgspec.structs.replace(numbered(view, item, number + 1), at=at)
+def _of_file(item: Item, file: int, number: int) -> Piece | None:
+    if item.long and (own := item.long.numbers(file)):
+        _check(item, number, len(own))
+        return Piece(item.long.piece(own[number - 1]).text, number, len(own))
+    if text := item.details.attachments[file - 1].text:
+        _check(item, number, 1)
+        return Piece(text)
+    return None
 
 
-def _of_file(view: View, item: Item, file: int, text: str, number: int, offset: int | None = None) -> Piece:
-    query = """
-        SELECT p.start FROM long_items l JOIN pieces p ON p.id >= l.first AND p.id < l.first + l.all_pieces
-        WHERE l.place = ? AND p.part = ? ORDER BY p.id"""
-    starts = sql.column(view.db, query, item.place, file) or [0]
-    number = number if offset is None else bisect_right(starts, offset)
-    _check(item, number, len(starts))
-    start, end = [*starts, len(text)][number - 1 : number + 1]
-    return Piece(text[start:end], number, len(starts), at=None if offset is None else offset - start)
+def _find(item: Item, near: str) -> tuple[int, int, int] | None:
+    """The part that has these words, the number of the piece in it, and their place in that."""
+    whole = item.short_text or "", *(file.text for file in item.details.attachments)
+    for part, text in enumerate(whole):
+        if near in text:
+            return part, 1, text.index(near)
+    if item.long and (found := item.long.find(near)):
+        piece, offset = found
+        return piece.part, item.long.numbers(piece.part).index(piece.number) + 1, offset
+    return None
 
 
-def at(view: View, item: Item, spot: Spot) -> tuple[Piece, list[Piece | None]]:
+def at(item: Item, spot: Spot) -> tuple[Piece, list[Piece | None]]:
     """Of the text, and of each attachment that has one."""
-    texts = [file.text for file in (view.whole_details(item) if item.long else item.details).attachments]
-    offsets = [text.find(spot.near) for text in (item.text, *texts)] if spot.near else []
-    part, offset = next(((part, one) for part, one in enumerate(offsets) if one >= 0), (spot.file, None))
-    attached: list[Piece | None] = []
-    for file, text in enumerate(texts, 1):
-        wanted = (spot.piece, offset) if file == part else (1, None)
-        attached.append(_of_file(view, item, file, text, *wanted) if text else None)
-    if part or offset is None:
-        return numbered(view, item, 1 if part else spot.piece), attached
-    return _having(view, item, offset), attached
+    found = _find(item, spot.near) if spot.near else None
+    part, number, offset = found or (spot.file, spot.piece, None)
+    shown = numbered(item, 1 if part else number)
+    files = range(1, len(item.details.attachments) + 1)
+    attached = [_of_file(item, file, number if file == part else 1) for file in files]
+    if found and (marked := [shown, *attached][part]):
+        marked.at = offset
+    return shown, attached
 
 
 def _opening(text: str) -> Piece:
     return Piece(text[:OPENING], is_cut=len(text) > OPENING)
 
 
-def openings(view: View, item: Item) -> tuple[Piece, list[Piece | None]]:
+def openings(item: Item) -> tuple[Piece, list[Piece | None]]:
     """The same, for a message that only stands near the one that was asked for."""
-    shown = numbered(view, item, 1) if item.kind == Kind.text else _opening(item.opening)
-    query = """
-        SELECT DISTINCT p.part FROM long_items l JOIN pieces p ON p.id >= l.first + l.pieces
-            AND p.id < l.first + l.all_pieces WHERE l.place = ?"""
-    unloaded = sql.column(view.db, query, item.place) if item.long else []
-    files = enumerate(item.details.attachments, 1)
-    return shown, [
-        Piece("", is_cut=True) if number in unloaded else _opening(file.text) if file.text else None
-        for number, file in files
-    ]
+
+    def of_file(file: int, text: str) -> Piece | None:
+        if item.long and item.long.numbers(file):
+            return Piece("", is_cut=True)
+        return _opening(text) if text else None
+
+    shown = numbered(item, 1) if item.kind == Kind.text else _opening(item.opening)
+    return shown, [of_file(number, file.text) for number, file in enumerate(item.details.attachments, 1)]

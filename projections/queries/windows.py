@@ -12,6 +12,7 @@ from lorelog.projections.queries.chats import Chat
 from lorelog.projections.queries.links import Graph, Incoming
 from lorelog.projections.queries.pages import Message
 from lorelog.projections.queries.portions import OPENING, Piece, Spot
+from lorelog.projections.queries.stretches import Position
 from lorelog.projections.queries.view import Item, View
 from lorelog.projections.text import markdown, moments
 from lorelog.projections.text.content import IS_SPOKEN, Kind
@@ -19,7 +20,6 @@ from lorelog.projections.text.content import IS_SPOKEN, Kind
 MESSAGES, BYTES = 60, 40_000
 _MOST_TARGETS = 300
 _FAR = 2**63 - 1
-Position = tuple[int, int, int]
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -75,7 +75,7 @@ class _Row(NamedTuple):
 
 def piece(view: View, item: Item, number: int, version: int | None) -> Piece:
     shown = item if version is None else history.version(view, item, version)
-    found, graph = portions.numbered(view, shown, number), Graph(view)
+    found, graph = portions.numbered(shown, number), Graph(view)
     links = markdown.parse(f"{found.fence or ''}\n{found.text}").links if not item.is_message else []
     for kind, address in [*dict.fromkeys((link.kind, link.target) for link in links)][:_MOST_TARGETS]:
         if target := graph.target(shown, kind, address):
@@ -170,7 +170,7 @@ def _items(chat: _Chat, hit: Item | None, place: Place) -> list[Item]:
 
 def _turn(view: View, item: Item, spot: Spot | None, *, has_rows: bool) -> Turn:
     """Only the message that was asked for has a `spot`."""
-    shown, attached = portions.at(view, item, spot) if spot else portions.openings(view, item)
+    shown, attached = portions.at(item, spot) if spot else portions.openings(item)
     replied = view.item(item.details.reply_to) if item.details.reply_to and item.kind == Kind.text else None
     replies_to = (replied.author or replied.role, chats.first_line(replied.opening)) if replied else None
     versions = len(history.versions(view, item)) if has_rows else 1
