@@ -1,5 +1,7 @@
 """Giving an attachment back: the very bytes that came with the message, or nothing."""
 
+from contextlib import suppress
+
 import msgspec
 
 from lorelog.eventlog import kept
@@ -73,7 +75,7 @@ def _where_it_lies(settings: Config, view: View, item: Item, file: Attachment) -
     raise NotFound(f"{file.name} was not kept, and {state}. {step}.")
 
 
-def find(store: Store, view: View, ref: str, wanted: str | int | None, version: int | None) -> AttachedFile:
+def _named(view: View, ref: str, wanted: str | int | None, version: int | None) -> tuple[Item, Attachment]:
     if (item := view.item(pages.resolve(view, ref))) is None:
         raise NotFound(f"{ref} is not a message, and only messages have attachments. `lorelog show` lists them.")
     item = item if version is None else history.version(view, item, version)
@@ -82,4 +84,21 @@ def find(store: Store, view: View, ref: str, wanted: str | int | None, version: 
     if not file.sha256:  # the text was edited, and the later export came without its files
         others = (one for row in reversed(view.versions(item)) for one in row.details.attachments[number : number + 1])
         file = next((one for one in others if one.sha256 and one.name == file.name and file.size is None), file)
+    return item, file
+
+
+def find(store: Store, view: View, ref: str, wanted: str | int | None, version: int | None) -> AttachedFile:
+    item, file = _named(view, ref, wanted, version)
     return _as_kept(store, view, item, file) if file.sha256 else _where_it_lies(store.config, view, item, file)
+
+
+def at_hand(store: Store, view: View, ref: str, number: int, version: int | None) -> AttachedFile | None:
+    """As `find`, for a page that lists many: a kept file is looked for, but not read."""
+    with suppress(NotFound, OSError):
+        item, file = _named(view, ref, number, version)
+        if not file.sha256:
+            return _where_it_lies(store.config, view, item, file)
+        if name := kept.standing_in(file.sha256, kept_files.copies(view.db)):
+            path = store.kept.path(name)
+            return AttachedFile(item.ref, file.name, file.type, str(path), path.stat().st_size, kept=True)
+    return None

@@ -4,6 +4,7 @@ from lorelog.projections.queries import pages, windows
 from lorelog.projections.queries.portions import Piece
 from lorelog.projections.queries.view import View
 from lorelog.projections.queries.windows import Place, Window
+from lorelog.tools.archive import attachments
 from lorelog.tools.home.store import AsOf, Store
 
 
@@ -26,3 +27,9 @@ class Reading:
 
     def piece(self, ref: str, number: int = 1, *, version: int | None = None, as_of: AsOf = None) -> Piece:
         return self._store.read(lambda view: windows.piece(view, pages.item(view, ref), number, version), as_of)
+
+    def attachment(
+        self, ref: str, number: int, *, version: int | None = None, as_of: AsOf = None
+    ) -> attachments.AttachedFile | None:
+        """By its number from 1. None if its file is not on this computer."""
+        return self._store.read(lambda view: attachments.at_hand(self._store, view, ref, number, version), as_of)

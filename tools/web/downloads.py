@@ -1,21 +1,13 @@
 """Attachments. The browser is never left to interpret one, but as a plain picture."""
 
-import re
-
 from starlette.responses import FileResponse, Response
 
 from lorelog.eventlog.errors import NotFound
 from lorelog.tools.archive.attachments import AttachedFile
+from lorelog.tools.web import rendering
 from lorelog.tools.web.visit import Visit
 
 _INERT = {"content-security-policy": "default-src 'none'; sandbox"}
-# By their first bytes, whatever the name says. SVG is not among them, since it can hold scripts.
-_PICTURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF.{4}WEBP",
-}
 
 
 def _named(visit: Visit) -> AttachedFile:
@@ -31,9 +23,6 @@ def file(visit: Visit) -> Response:
 
 def picture(visit: Visit) -> Response:
     found = _named(visit)
-    with open(found.path, "rb") as opened:
-        start = opened.read(12)
-    for media_type, signature in _PICTURES.items():
-        if found.kept and re.match(signature, start, re.DOTALL):
-            return FileResponse(found.path, headers=_INERT, media_type=media_type)
+    if media_type := rendering.picture_type(found):
+        return FileResponse(found.path, headers=_INERT, media_type=media_type)
     raise NotFound(f"{found.name} is not a picture that was kept. It can only be downloaded.")

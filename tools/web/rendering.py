@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -10,15 +11,21 @@ from markupsafe import Markup
 from lorelog.eventlog import refs
 from lorelog.projections.queries.pages import Message
 from lorelog.projections.queries.portions import Piece
-from lorelog.projections.queries.results import File
 from lorelog.projections.search import query, snippets
 from lorelog.projections.text import excerpts
+from lorelog.tools.archive.attachments import AttachedFile
 
 _ADDRESS = re.compile(r"""(https?://(?:[^\s<>"()]|\([^\s<>"()]{0,200}\)){1,2000}(?<![.,;:!?'»\]*]))""")
 PASSAGE = 300
 _MOST_QUOTED = 30
 OUTWARD = Markup('<a href="{}" rel="noreferrer noopener" target="_blank">')
-_PICTURE = re.compile(r"(?i)image/(?:png|jpe?g|gif|webp)\n.*|.*\.(?:png|jpe?g|gif|webp)", re.DOTALL)
+# By their first bytes, whatever the name says. SVG is not among them, since it can hold scripts.
+_PICTURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF.{4}WEBP",
+}
 
 
 class Marks(msgspec.Struct, frozen=True):
@@ -85,5 +92,11 @@ def is_markdown(message: Message, path: str | None = None) -> bool:
     return refs.kind(message.ref) == "note" or (message.role, message.kind) == ("assistant", "text")
 
 
-def is_picture(file: File) -> bool:
-    return file.kept and bool(_PICTURE.fullmatch(f"{file.type}\n{file.name}"))
+def picture_type(file: AttachedFile) -> str | None:
+    """None for anything but a plain picture that was kept."""
+    if not file.kept:
+        return None
+    with suppress(OSError), open(file.path, "rb") as opened:
+        start = opened.read(12)
+        return next((name for name, signature in _PICTURES.items() if re.match(signature, start, re.DOTALL)), None)
+    return None

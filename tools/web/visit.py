@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
@@ -10,11 +10,12 @@ import jinja2
 from starlette.responses import HTMLResponse, Response
 
 from lorelog.eventlog import refs
-from lorelog.eventlog.errors import LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError
 from lorelog.projections.queries.filters import FILTERS
 from lorelog.projections.queries.results import Result
 from lorelog.projections.text import moments, paths
 from lorelog.projections.text.excerpts import Span
+from lorelog.tools.archive.attachments import AttachedFile
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.web import prose, rendering, unseen
@@ -37,6 +38,14 @@ def _marked(excerpt: str, highlights: Sequence[Span]) -> str:
     return " ".join([*dict.fromkeys(excerpt[start:end].lower() for start, end in highlights)][:_MOST_MARKED])
 
 
+def _is_ahead(as_of: str | None) -> bool:
+    try:
+        moment = moments.parse(as_of, end=True) if as_of and not as_of.isdecimal() else None
+    except BadRequest:  # a position in the log, or a slip that the page names
+        return False
+    return moment is not None and moment > datetime.now(UTC)
+
+
 class Visit:
     """Every link that it makes stays at the same moment of the archive. `given` lacks the fields that were empty."""
 
@@ -51,6 +60,9 @@ class Visit:
         # In a field for dates, this is a year and no position in the log.
         is_year = re.fullmatch(r"(?:199|20\d)\d", self.typed_as_of)
         self.as_of = f"{self.typed_as_of}-12" if is_year else self.typed_as_of or None
+        self.is_ahead = _is_ahead(self.as_of)
+        if self.is_ahead:
+            self.as_of = None
 
     def number(self, name: str, default: int = 0) -> int:
         value = self.given.get(name, "")
@@ -90,6 +102,10 @@ class Visit:
             return self.file_history(project, target) if project and is_path else None
 
         return address
+
+    def attached(self, ref: str, number: int, version: int | None = None) -> AttachedFile | None:
+        """By its number from 0, as in the address of its download."""
+        return self.archive.reading.attachment(ref, number + 1, version=version, as_of=self.as_of)
 
     def sources(self) -> Sequence[str]:
         """Those that a filter offers."""
