@@ -1,10 +1,10 @@
 import os
-import time
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from running import Command
+from systems import move_to
 
 from lorelog import Archive
 from lorelog.adapters import registry
@@ -45,7 +45,7 @@ def user(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": folder, "USERPROFILE": folder, "TZ": "UTC"}.items():
         monkeypatch.setenv(name, str(value))
-    time.tzset()
+    move_to("UTC")
     return folder
 
 

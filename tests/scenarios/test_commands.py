@@ -1,12 +1,11 @@
 """The installed command, as a person or a script uses it."""
 
 import os
-import pty
 import stat
-import subprocess
 
 import pytest
 from originals import CREW, chat, claude_session, telegram, turn, write
+from systems import needs_posix, on_a_terminal
 
 
 @pytest.fixture
@@ -86,10 +85,9 @@ def test_every_command_prints_for_people_and_as_one_json_document(filled, tmp_pa
         assert printed.strip() and not set(printed) & set("\x1b\x07\x9b"), command
 
 
+@needs_posix("pseudo-terminals")
 def test_a_terminal_gets_highlights_but_never_an_archived_control_sequence(filled):
-    ours, theirs = pty.openpty()
-    subprocess.run(filled.words("search", "pelican"), stdout=theirs, check=True)
-    shown = os.read(ours, 10_000).decode()
+    shown = on_a_terminal(filled.words("search", "pelican"))
     assert "\x1b[1mpelican" in shown and "\x1b]0" not in shown and "\\x1b]0;owned" in shown
 
 

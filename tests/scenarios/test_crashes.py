@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from contextlib import suppress
 import pytest
 from originals import chat, found, telegram, traces, write
 from running import eventually
+from systems import needs_posix
 
 from lorelog import Archive
 from lorelog.eventlog import reader, segments
@@ -78,7 +78,7 @@ import os, sys
 from lorelog.tools.cli import main
 left = [int(sys.argv.pop(1))]
 def count(event, arguments):
-    if event in ("os.rename", "os.remove", "os.truncate", "fcntl.flock"):
+    if event in ("os.rename", "os.remove", "os.truncate", "fcntl.flock", "msvcrt.locking"):
         left[0] -= 1
         if left[0] == 0:
             os.kill(os.getpid(), 9)
@@ -117,7 +117,10 @@ def test_an_erasure_killed_at_any_step_is_finished_when_run_again(lorelog, archi
     assert 10 < step < 199
 
 
+@needs_posix("limit on the size of a process's files")
 def test_a_full_disk_gives_a_clear_error_and_loses_nothing(lorelog, home, tmp_path):
+    import resource
+
     lorelog("import", telegram(tmp_path / "small.json", chat(["pelican"])))
     large = telegram(tmp_path / "large.json", chat([os.urandom(100).hex() for _ in range(4000)], number=78))
     full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))}
@@ -127,6 +130,7 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(lorelog, home, tmp_pa
     assert len(logged(home)) == 4001
 
 
+@needs_posix("POSIX modes")
 @pytest.mark.parametrize("has_index", [True, False])
 def test_a_read_only_home_is_still_read(lorelog, home, tmp_path, has_index):
     lorelog("import", write(tmp_path / "notes/a.md", "pelican").parent)

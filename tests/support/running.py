@@ -26,7 +26,7 @@ class Command:
 
     def __call__(self, *arguments, code=0, **options):
         options.setdefault("input", "")
-        done = subprocess.run(self.words(*arguments), capture_output=True, text=True, timeout=300, **options)
+        done = subprocess.run(self.words(*arguments), capture_output=True, encoding="utf-8", timeout=300, **options)
         assert "Traceback" not in done.stderr
         assert done.returncode == code, done.stdout + done.stderr
         return done

@@ -1,10 +1,8 @@
 """Against a real Dovecot on loopback."""
 
 import getpass
-import grp
 import mailbox
 import os
-import pwd
 import shutil
 import socket
 import ssl
@@ -26,6 +24,10 @@ PASSWORD = "correcthorsebattery"
 
 class Dovecot:
     def __init__(self, folder):
+        dovecot = program("dovecot")
+        import grp
+        import pwd
+
         self.port, self.certificate = free_port(), str(folder / "cert.pem")
         request = (
             "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -keyout "
@@ -49,7 +51,7 @@ class Dovecot:
             service imap-login {{\nchroot =\ninet_listener imap {{\nport = 0\n}}
             inet_listener imaps {{\nport = {self.port}\n}}\n}}
         """)
-        self.process = subprocess.Popen([program("dovecot"), "-F", "-c", folder / "dovecot.conf"])
+        self.process = subprocess.Popen([dovecot, "-F", "-c", folder / "dovecot.conf"])
         eventually(self._answers)
 
     def _answers(self):

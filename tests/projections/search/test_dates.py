@@ -1,7 +1,7 @@
-import time
 from datetime import UTC, datetime
 
 import pytest
+from systems import move_to
 
 from lorelog.projections.search import dates
 
@@ -113,7 +113,6 @@ def test_only_dates_have_days_of_grace():
 @pytest.mark.parametrize(
     ("zone", "start"), [("Pacific/Auckland", "2026-04-14T12:00"), ("America/Los_Angeles", "2026-04-14T07:00")]
 )
-def test_yesterday_is_the_askers_own(monkeypatch, zone, start):
-    monkeypatch.setenv("TZ", zone)
-    time.tzset()
+def test_yesterday_is_the_askers_own(zone, start):
+    move_to(zone)
     assert dates.named_in("who called yesterday", NOW).span()[0] == utc(start)

@@ -1,7 +1,7 @@
-import time
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from systems import WINDOWS, move_to
 
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections.text import moments
@@ -10,18 +10,9 @@ NOW = datetime(2026, 4, 15, 14, 30)  # a Wednesday
 TICK = timedelta(microseconds=1)
 
 
-@pytest.fixture
-def zone(monkeypatch):
-    def move(name):
-        monkeypatch.setenv("TZ", name)
-        time.tzset()
-
-    return move
-
-
 @pytest.fixture(params=["UTC", "Europe/Berlin", "America/Los_Angeles", "Pacific/Auckland", "Asia/Kolkata"])
-def anywhere(request, zone):
-    zone(request.param)
+def anywhere(request):
+    move_to(request.param)
 
 
 def bounds(text, now=NOW):
@@ -111,8 +102,10 @@ def test_a_moment_is_its_own_start_and_end(text, wanted):
         ("UTC", "2026-12-20T12:00Z", "this winter", "2026-12-01T00:00Z", 90 * 24),
     ],
 )
-def test_periods_follow_changes_of_the_clock_and_ends_of_the_calendar(zone, name, now, text, start, hours):
-    zone(name)
+def test_periods_follow_changes_of_the_clock_and_ends_of_the_calendar(name, now, text, start, hours):
+    if WINDOWS and name in ("Europe/Berlin", "America/Santiago"):
+        pytest.skip("Windows has no way to give one process this summer time")
+    move_to(name)
     assert bounds(text, local(now)) == (local(start), local(start) + timedelta(hours=hours))
 
 

@@ -3,10 +3,10 @@
 import os
 import random
 import shutil
-import time
 from itertools import count
 
 from originals import MARCH, write
+from systems import move_to
 
 from lorelog import Archive
 from lorelog.tools.ingest import inbox, run
@@ -33,8 +33,7 @@ class Computer:
         self.archive.store.log.now = self.world.microseconds
 
     def sit_down(self):
-        os.environ["TZ"] = self.zone
-        time.tzset()
+        move_to(self.zone)
 
     def ingest(self, *paths, may_fail=False, **options):
         report = self.archive.ingest(*paths, embed=False, **options)

@@ -1,12 +1,11 @@
 import csv
 import io
-import os
-import pty
 import random
 import subprocess
 
 from markdown_it import MarkdownIt
 from originals import CREW, chat, message, telegram
+from systems import WINDOWS, on_a_terminal
 
 PIECES = [
     *("```", "~~~~", "`", "<!--", "-->", "<pre>", "<script>", "<?", "<div>", "</div>", "\\", "|", "|-|-|", "> ", "- "),
@@ -52,7 +51,5 @@ def test_a_pipe_gets_the_very_text_and_a_terminal_no_control_sequence(lorelog, t
     rows = csv.reader(io.StringIO(subprocess.check_output(table).decode(), newline=""))
     assert list(rows) == [["text"], [text], ["a\rb"]]
     assert "\u202bשלום\u202c" in lorelog("show", CREW).stdout
-    for words in (export, table):
-        ours, theirs = pty.openpty()
-        subprocess.run(words, stdout=theirs, check=True)
-        assert "\\u202bשלום" in (shown := os.read(ours, 10_000).decode()) and "\x1b" not in shown
+    for words in () if WINDOWS else (export, table):  # Windows has no pseudo-terminals
+        assert "\\u202bשלום" in (shown := on_a_terminal(words)) and "\x1b" not in shown

@@ -4,7 +4,6 @@ import os
 import random
 import re
 import shutil
-import time
 from pathlib import Path
 
 import msgspec
@@ -12,6 +11,7 @@ import planting
 import pytest
 from originals import traces
 from planting import Plot
+from systems import move_to
 
 from lorelog import Archive
 from lorelog.eventlog import events, kept, reader, refs
@@ -162,8 +162,7 @@ def test_what_was_erased_leaves_its_export_and_does_not_return_from_a_moved_one(
         is_telling = file.stat().st_size > 60  # a note of a few letters is known only by its name
         if is_telling and file.suffix in (".txt", ".vtt", ".srt", ".md", ".eml", ".mbox") and "cursor" not in source:
             file.rename(file.with_stem(f"{file.stem} again"))
-    monkeypatch.setenv("TZ", "Asia/Kathmandu")
-    time.tzset()
+    move_to("Asia/Kathmandu")
     archive.ingest(moved)
     texts = [set().union(*found.values()) for found in (before, after, held(archive))]
     assert texts[0] - texts[2] == texts[0] - texts[1] != set()

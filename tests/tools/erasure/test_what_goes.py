@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 
 import pytest
 from originals import (
@@ -21,6 +20,7 @@ from originals import (
     write,
     zipped,
 )
+from systems import move_to
 
 from lorelog import Archive
 from lorelog.eventlog.events import ChatSeen
@@ -39,11 +39,10 @@ def ios(hour, talk=TALK):
 
 
 @pytest.mark.parametrize("again", [android(10), android(13), ios(18)])
-def test_an_erased_whatsapp_chat_stays_out_under_any_name_zone_and_phone(archive, home, tmp_path, monkeypatch, again):
+def test_an_erased_whatsapp_chat_stays_out_under_any_name_zone_and_phone(archive, home, tmp_path, again):
     archive.ingest(write(tmp_path / "WhatsApp Chat with Kai.txt", android(10)))
     archive.forgetting.erase(archive.chats()[0].ref, confirmed=True)
-    monkeypatch.setenv("TZ", "America/St_Johns")
-    time.tzset()
+    move_to("America/St_Johns")
     report = archive.ingest(write(tmp_path / "WhatsApp Chat with Sardonyx.txt", again))
     assert (report.added, report.excluded) == (0, len(TALK))
     archive.close()

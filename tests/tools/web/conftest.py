@@ -14,10 +14,11 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
+    chromium = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         apart = {**os.environ, "HOME": str(tmp_path_factory.mktemp("browser"))}
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=_QUIET, env=apart)
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET, env=apart)
 
 
 @pytest.fixture

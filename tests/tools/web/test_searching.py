@@ -1,10 +1,9 @@
 """The search page."""
 
-import time
-
 import pytest
 from originals import MARCH, chat, lines, message, telegram, write
 from playwright.sync_api import expect
+from systems import move_to
 
 LATE = MARCH + 14 * 3600
 
@@ -12,8 +11,7 @@ LATE = MARCH + 14 * 3600
 @pytest.fixture(autouse=True)
 def filled(user, archive, tmp_path, monkeypatch):
     """At 23:00 in London it is the next day in Tokyo."""
-    monkeypatch.setenv("TZ", "Asia/Tokyo")
-    time.tzset()
+    move_to("Asia/Tokyo")
     herons = [chat([message(1, f"heron {n}", ts=LATE if n else MARCH)], n, f"Pond {n}") for n in range(15)]
     storks = [message(1, "stork", 3, "Kai"), message(2, "stork too"), message(3, "someday", ts=MARCH + 10**9)]
     own = {"source": "diary", "chat": "d", "id": "1", "ts": MARCH, "role": "user", "text": "Пеликаны"}
