@@ -4,9 +4,9 @@ import http.client
 import ipaddress
 import os
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Annotated
-from urllib.parse import urljoin, urlsplit, urlunsplit
+from urllib.parse import SplitResult, urljoin, urlsplit, urlunsplit
 
 import msgspec
 
@@ -46,22 +46,29 @@ def _is_this_computer(host: str) -> bool:
         return host == "localhost"
 
 
+def _address(url: str) -> SplitResult:
+    with suppress(ValueError):  # for a port that is no number, or an open bracket
+        address = urlsplit(url)
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
+            return address
+    raise LorelogError(f"{url!r} is not an HTTP address. Mend `url` under [ask] in config.toml.")
+
+
 def _post(url: str, body: bytes, key: str, *, allow_remote: bool) -> bytes:
     """http.client, because it takes no proxy from the environment and follows no redirect on its own."""
-    first = urlsplit(url)
+    first = _address(url)
     for _ in range(_MOST_REDIRECTS + 1):
-        address = urlsplit(url)
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise LorelogError(f"{url!r} is not an HTTP address. Mend `url` under [ask] in config.toml.")
-        if not allow_remote and not _is_this_computer(address.hostname):
+        address = _address(url)
+        host = address.hostname or ""
+        if not allow_remote and not _is_this_computer(host):
             step = "Add --allow-remote to send the passages."
-            raise LorelogError(f"{address.hostname} is not this computer, so nothing was sent there. {step}")
+            raise LorelogError(f"{host} is not this computer, so nothing was sent there. {step}")
         kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         headers = {"Content-Type": "application/json"}
         if key and address[:2] == first[:2]:
             headers["Authorization"] = f"Bearer {key}"
         try:
-            with closing(kind(address.hostname, address.port, timeout=300)) as connection:
+            with closing(kind(host, address.port, timeout=300)) as connection:
                 connection.request("POST", urlunsplit(("", "", address.path, address.query, "")), body, headers)
                 response = connection.getresponse()
                 if response.status == 200:

@@ -20,6 +20,7 @@ from lorelog.tools.archive.clients import Clients, Shares
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.capture.service import Capture, capture
+from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.home import custody
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
@@ -127,9 +128,9 @@ def _log(reader: Reader) -> Iterator[Finding]:
     faults, cure = custody.verdict(reader.store).problems, "lorelog log repair --from BACKUP"
     lost = sum(fault.is_of_file for fault in faults)
     if len(faults) > lost:
-        yield Finding(False, f"The log is damaged in {len(faults) - lost} places.", cure)
+        yield Finding(False, f"The log is damaged in {plural(len(faults) - lost, 'place')}.", cure)
     if lost:
-        yield Finding(False, f"{lost} kept attachments are missing or damaged.", cure)
+        yield Finding(False, f"Missing or damaged: {plural(lost, 'kept attachment')}.", cure)
     for event in reader.store.read(lambda view: set_aside.listed(view.db))[:20]:
         name = f"Event {event.device}:{event.position} {event.ref}".strip()
         text = f"{name} is in the log, but cannot be indexed ({event.cause}). It is set aside."
@@ -152,11 +153,11 @@ def examine(reader: Reader, sources: Sources, query: str | None) -> Iterator[Fin
     if unknown := found.unknown_events:
         yield Finding(False, f"{unknown:,} events are from a newer lorelog, and are skipped. Upgrade lorelog.")
     if found.inbox:
-        yield Finding(False, f"{found.inbox} files wait in the inbox.", "lorelog import")
+        yield Finding(False, f"Waiting in the inbox: {plural(found.inbox, 'file')}.", "lorelog import")
     if failed := found.failed:
-        yield Finding(False, f"{failed} exports could not be read. The reasons are beside them in {home.failed}.")
+        yield Finding(False, f"{plural(failed, 'export')} could not be read. Each has its reason in {home.failed}.")
     if hidden := reader.store.read(lambda view: len(view.marks("hidden"))):
-        yield Finding(True, f"{hidden} chats are hidden from searches.", "lorelog chats --archived")
+        yield Finding(True, f"Hidden from searches: {plural(hidden, 'chat')}.", "lorelog chats --archived")
     for change in clients.register(home):
         if change.action != "none":
             cure = f"lorelog setup {change.client}"

@@ -33,7 +33,7 @@ def _emit(entry: Entry) -> None:
 
 
 def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> click.Group:
-    group = click.Group(kind, help=summary)
+    group, one = click.Group(kind, help=summary), f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
 
     @click.argument("text")
     @click.option("--evidence", multiple=True, metavar="REF", help="What it rests on.")
@@ -44,7 +44,7 @@ def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> cli
 
     for option in extras:
         add = option(add)
-    group.command("add", help=f"Add a {kind}. It is yours, so it is confirmed at once.")(add)
+    group.command("add", help=f"Add {one}. It is yours, so it is confirmed at once.")(add)
 
     @group.command("list", help=f"List {plural}, the newest first.")
     @click.option("--all", "everything", is_flag=True, help="Also the done, superseded, proposed and rejected ones.")
@@ -56,7 +56,7 @@ def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> cli
         found = archive().entries.list(kind, status="all" if everything else usual, **given)
         emit({plural: found}, views.entries(found, f"No {plural}. Add one with `lorelog {kind} add TEXT`."))
 
-    @group.command(help=f"Show a {kind} beside its evidence.")
+    @group.command(help=f"Show {one} beside its evidence.")
     @click.argument("ref")
     @options.as_json
     def show(ref: str) -> None:
@@ -72,7 +72,7 @@ def _group(kind: str, plural: str, summary: str, extras: tuple[Any, ...]) -> cli
         edit = _member(_remove_member(edit))
     if _due in extras:
         edit = _due(edit)
-    group.command("edit", help=f"Change a {kind}. The earlier version stays in its history.")(edit)
+    group.command("edit", help=f"Change {one}. The earlier version stays in its history.")(edit)
     return group
 
 

@@ -75,7 +75,7 @@ def _stretch(listing: Callable[..., Sequence[T]], limit: int, offset: int) -> Se
 @click.option("--context", "-C", type=click.IntRange(0), default=2, show_default=True, help="Messages on each side.")
 @click.option("--version", type=click.IntRange(1, 2**31), help="An earlier version; see `lorelog history`.")
 @click.option("--offset", type=int, default=0, help="In a chat, start here. Negative counts from the end.")
-@click.option("--limit", type=click.IntRange(1, 1_000_000), help="In a chat, at most this many messages.")
+@click.option("--limit", type=click.IntRange(1, MAX_LIMIT), help="In a chat, at most this many messages.")
 @click.option("--since", metavar="TIME", help="In a chat, only what was said since.")
 @click.option("--until", metavar="TIME", help="In a chat, only what was said until, that day or month included.")
 @_subagents

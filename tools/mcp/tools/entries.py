@@ -8,6 +8,8 @@ from lorelog.tools.archive.facade import Archive
 from lorelog.tools.mcp import text
 from lorelog.tools.mcp.calling import Lines
 
+_SETTLED = ("rejected", "superseded", "accepted", "withdrawn")
+
 
 def memex_propose(
     archive: Archive,
@@ -38,7 +40,7 @@ def memex_list_entries(
 ) -> Lines:
     """The user's memories, facts and tasks, and open proposals, each with its status. Rely on no `proposed` one."""
     found = archive.entries.list(kind, status=status or "all", as_of=as_of)
-    shown = [one for one in found if status or one.status not in ("rejected", "superseded", "accepted")]
+    shown = [one for one in found if status or one.status not in _SETTLED]
     rows = ["\n".join(text.entry(one)) for one in shown[offset:]]
     return text.stretch(rows, limit, offset, "No entries matched.")
 
