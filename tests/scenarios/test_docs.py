@@ -21,7 +21,7 @@ from lorelog.tools.mcp.tools import TOOLS
 from lorelog.tools.setup import clients
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
 
 
 def text(name):
@@ -48,7 +48,7 @@ def test_the_commands_code_settings_and_links_of_each_page_work(name, lorelog, t
         assert done.returncode == 0 and done.stdout, (program, done.stderr)
     for settings in blocks(name, "toml"):
         assert msgspec.toml.decode(settings, type=Config) != Config()
-    for target, anchor in re.findall(r"\]\(((?:docs/)?[\w.-]+\.(?:md|png))(?:#([\w-]+))?\)", text(name)):
+    for target, anchor in re.findall(r"\]\(((?:docs/|\.\./)?[\w.-]+\.(?:md|png))(?:#([\w-]+))?\)(?!`)", text(name)):
         linked = PAGES[name].parent / target
         assert linked.exists() and (
             not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
