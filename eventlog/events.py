@@ -54,6 +54,8 @@ class MessageSeen(Event, frozen=True, kw_only=True, tag="message_seen"):
     corrects: bool = False
     # Of a tool's result, where the format tells. Its `reply_to` is the call.
     failed: bool | None = None
+    # A hash of its file's name, in a format where a file may edit what another said, and does not say when.
+    file: int = 0
 
 
 class Tokens(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -1,6 +1,7 @@
 """Refs: the names of things. They survive rebuilds, moves and sync."""
 
 import re
+import struct
 from base64 import b32decode, b32encode
 from hashlib import sha256
 from urllib.parse import unquote
@@ -18,12 +19,17 @@ PATTERN = rf"(?:{'|'.join(KINDS)}):[\w%@+=/.-]*[\w=-]"
 LOCAL = "local"
 
 _LONGEST_CITED = 40
+_first_64_bits = struct.Struct(">q").unpack_from
 _UNSAFE = re.compile(r"[^\w.@+=-]")
+
+
+def _percent_encoded(found: re.Match[str]) -> str:
+    return "%" + found[0].encode("utf-8", "replace").hex("%").upper()
 
 
 def part(value: object) -> str:
     """One step of a ref. Whatever could be taken for its syntax is percent-encoded."""
-    return _UNSAFE.sub(lambda found: "%" + found[0].encode("utf-8", "replace").hex("%").upper(), str(value)) or "-"
+    return _UNSAFE.sub(_percent_encoded, str(value)) or "-"
 
 
 def short_id(*parts: object, length: int = 10) -> str:
@@ -33,7 +39,8 @@ def short_id(*parts: object, length: int = 10) -> str:
 
 def key(text: str) -> int:
     """A signed 64-bit hash: it stands for a ref or a text where the words themselves must not be kept."""
-    return int.from_bytes(sha256(text.encode("utf-8", "surrogatepass")).digest()[:8], signed=True)
+    found: int = _first_64_bits(sha256(text.encode("utf-8", "surrogatepass")).digest())[0]
+    return found
 
 
 def short(ref: str) -> str:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 # From the year 2 to 9998, which can be shown in any zone. An old log may hold times beyond.
 _SECONDS = -62_104_060_800, 253_370_764_799
+
+# SQL `instances(table)` tells how often a row of FTS5 matches. A function in Python would take twice the time.
+_instances: Any = attrgetter("inst_count")
 
 
 def rows(db: Database, query: str, *values: Any) -> Iterator[Any]:
@@ -68,18 +72,13 @@ def precise_moment(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
-def _visit(api: apsw.FTS5ExtensionApi, /, *arguments: Any) -> Any:
-    """SQL `visit(table, ?)` shows each match to the Python function that is bound to it."""
-    return arguments[0](api)
-
-
 def connect(path: Path | str) -> Database:
     db = apsw.Connection(str(path))
     db.set_busy_timeout(120_000)
     try:
         for name, setting in ("cache_size", -64_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
             db.pragma(name, setting)
-        db.register_fts5_function("visit", _visit)
+        db.register_fts5_function("instances", _instances)
     except apsw.Error:
         db.close()
         raise

@@ -23,7 +23,7 @@ class Version(msgspec.Struct, gc=False):
     ts: int
     edited: int
     recorded: int
-    origin: int | None
+    file: int
     author: str
 
 

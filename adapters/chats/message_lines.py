@@ -43,12 +43,13 @@ def _located(original: Original, file: Attachment) -> Attachment:
     return msgspec.structs.replace(file, path=original.attachment_path(file.path))
 
 
-def _message(original: Original, known: Known, line: _Line, chat: str, ts: datetime) -> MessageSeen:
+def _message(original: Original, known: Known, line: _Line, chat: str, ts: datetime, file: int) -> MessageSeen:
     # The first release took all digits for Unix time, and refs hold a hash of that.
-    as_released = times.from_unix(line.ts) or ts
+    as_released = ts if times.is_seconds(line.ts) else times.from_unix(line.ts) or ts
     ref = refs.message(chat, refs.short_id(as_released, line.author, line.text) if line.id is None else line.id)
     versions = held.versions(known, ref) if as_released != ts else []
     was_misdated = bool(versions) and versions[-1].ts == held.milliseconds(as_released)
+    edited = None if line.edited is None else times.parse(line.edited)
     return MessageSeen(
         ref=ref,
         ts=ts,
@@ -58,10 +59,11 @@ def _message(original: Original, known: Known, line: _Line, chat: str, ts: datet
         author=line.author or "",
         sender=str(line.sender or (_sender(line.author) if line.author else "")),
         seq=original.line or 0,
-        edited=times.parse(line.edited),
+        edited=edited,
         reply_to="" if line.reply_to is None else refs.message(chat, line.reply_to),
-        attachments=tuple(_located(original, file) for file in line.attachments) if line.attachments else (),
+        attachments=tuple(_located(original, one) for one in line.attachments) if line.attachments else (),
         corrects=was_misdated and versions[-1].digest == refs.key(known.without_erased_secrets(line.text)),
+        file=0 if edited or line.id is None else file,
     )
 
 
@@ -88,7 +90,7 @@ def read(original: Original) -> Iterator[Event]:
             if about not in chats:
                 chats[about] = refs.chat(line.source.strip().lower(), line.account, line.chat)
                 yield ChatSeen(ref=chats[about], title=line.title or "", project=line.project or "")
-            message = _message(original, known, line, chat := chats[about], ts)
+            message = _message(original, known, line, chat := chats[about], ts, edits.file)
             if event := message if line.id is None else edits.take(chat, message):
                 yield event
     yield from edits.returns()

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TypeGuard
 
 # Digits that are a date, and as Unix time would be in the 1970s or centuries ahead: 2024, 20240314, 20240314093000.
 _COMPACT = re.compile(r"((?:19|20)\d\d)(?:-?(\d\d)(?:(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?)?)?")
@@ -17,10 +18,13 @@ def from_unix(value: object) -> datetime | None:
     return None
 
 
+def is_seconds(value: object) -> TypeGuard[float]:
+    """Beyond doubt: no date has 9 to 11 digits."""
+    return isinstance(value, (int, float)) and 1e8 <= value < 3e10
+
+
 def _compact(value: str | float) -> datetime | None:
     """A short number is not a date, as a short string is."""
-    if not isinstance(value, str) and 1e8 <= value < 1e11:
-        return None  # no date has 9 to 11 digits
     digits = value if isinstance(value, str) else f"{value:.0f}" if 1e7 < value < 1e14 and value % 1 == 0 else ""
     with suppress(ValueError):
         if found := _COMPACT.fullmatch(digits):
@@ -32,7 +36,9 @@ def _compact(value: str | float) -> datetime | None:
 
 def parse(value: object) -> datetime | None:
     """ISO 8601, or the time since 1970 in any unit down to nanoseconds. Without a zone, it is this computer's."""
-    if not isinstance(value, str | int | float):
+    if is_seconds(value):
+        return datetime.fromtimestamp(value, UTC)
+    if not isinstance(value, (str, int, float)):
         return None
     with suppress(ValueError, OverflowError, OSError):
         if date := _compact(value):

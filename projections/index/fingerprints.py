@@ -12,7 +12,7 @@ def of(db: sql.Database) -> dict[str, tuple[int, int]]:
     found = {}
     for name, query in QUERIES.items():
         count = total = 0
-        for row in sql.rows(db, query):
+        for row in sql.rows(db, query) if isinstance(query, str) else query(db):
             count, total = count + 1, total + int.from_bytes(blake2b(repr(row).encode(), digest_size=16).digest())
         found[name] = count, total
     return found

@@ -50,8 +50,9 @@ def _admitted(db: Database, events: Sequence[Event]) -> Iterator[tuple[int, Even
     """Each event with the key of its ref. What an erasure covers is left out, and doomed in the log."""
     keys = [refs.key(getattr(event, "ref", "")) for event in events]
     barrier, secrets = erasures.Barrier(db, keys), erasures.secrets(db)
+    has_erasures = erasures.counts(db).total > 0
     for key, arrived in zip(keys, events, strict=True):
-        if not isinstance(arrived, ItemEvent | marks.MarkEvent):
+        if not has_erasures or not isinstance(arrived, ItemEvent | marks.MarkEvent):
             yield key, arrived
         elif barrier.stops(key, arrived, arrived.clock):
             erasures.doom(db, arrived, whole=True)

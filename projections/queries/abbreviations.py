@@ -29,16 +29,17 @@ def _messages(view: View, name: str) -> list[str]:
     if whole or not is_start(start):
         return whole
     query = f"""
-        SELECT b.name FROM items i CROSS JOIN bodies b ON b.id = i.body
-        WHERE {IN_CHAT} AND substr(b.name, 1, ?) = ? AND {view.visible} ORDER BY b.name"""
+        SELECT i.ref_end FROM items i
+        WHERE {IN_CHAT} AND substr(i.ref_end, 1, ?) = ? AND {view.visible} ORDER BY i.ref_end"""
     found = ((one, own) for one in chats for own in sql.column(view.db, query, one, len(start), start))
     return [items.ref_of(Kind.text, one, own) for one, own in found]
 
 
 def _written(view: View, kind: str, start: str) -> list[str]:
     query = f"""
-        SELECT b.name FROM chats c CROSS JOIN items i ON i.chat = c.id CROSS JOIN bodies b ON b.id = i.body
-        WHERE c.source IN (?, ?) AND ({IS_WRITTEN} OR c.ref = ?) AND instr(b.name, ?) AND {view.visible} ORDER BY 1"""
+        SELECT i.ref_end FROM chats c CROSS JOIN items i ON i.chat = c.id
+        WHERE c.source IN (?, ?) AND ({IS_WRITTEN} OR c.ref = ?) AND instr(i.ref_end, ?) AND {view.visible}
+        ORDER BY 1"""
     given = refs.DOCUMENT_SOURCE, refs.ENTRY_SOURCE, items.ENTRIES, f"{kind}:{start}"
     return [ref for ref in sql.column(view.db, query, *given) if kind in ("", refs.kind(ref))]
 

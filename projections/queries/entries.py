@@ -52,7 +52,7 @@ def task_of(action: str) -> str:
 def waiting(view: View) -> list[int]:
     """The ids of the open proposals, newest first. It agrees with `Entries.status`, and loads no text."""
     query = f"""
-        SELECT b.name, i.id, {IS_PROPOSAL} FROM items i JOIN bodies b ON b.id = i.body
+        SELECT i.ref_end, i.id, {IS_PROPOSAL} FROM items i
         WHERE {IN_CHAT} AND {view.visible} ORDER BY i.ts DESC, i.since DESC"""
     found = list(sql.rows(view.db, query, items.ENTRIES))
     settled = {ref for ref, _, _ in view.marks("decision")}

@@ -1,6 +1,6 @@
 """What an import needs to know about the archive, so that it stores nothing twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +12,7 @@ from lorelog.eventlog.erasure import without_secrets
 from lorelog.eventlog.events import Attachment, Description, Event, MessageSeen, NoteEdited
 from lorelog.projections import sql
 from lorelog.projections.queries.view import IN_CHAT, View
-from lorelog.projections.tables import erasures, items, marks
+from lorelog.projections.tables import erasures, items, marks, texts
 from lorelog.projections.text import content
 
 
@@ -30,7 +30,7 @@ class Arrivals:
         self._view = view
         self._db = db = view.db
         self.secrets = erasures.secrets(db)
-        self.events = [without_secrets(event, self.secrets) for event in events]
+        self.events = [without_secrets(event, self.secrets) for event in events] if self.secrets else events
         self.keys = keys = [refs.key(getattr(event, "ref", "")) for event in events]
         self.trashed = set(marks.trashed_keys(db, keys))
         self._barrier = erasures.Barrier(db, keys) if erasures.counts(db).total else None
@@ -42,7 +42,12 @@ class Arrivals:
         for key, *version in sql.rows(db, query, sql.each(keys)):
             self._versions[key].append(_Wording(*version))
         query = "SELECT origin, digest FROM items WHERE origin IN carray(?) AND origin IS NOT NULL AND until IS NOT 0"
+        self._twice = {key for key, count in Counter(keys).items() if count > 1}
         self._copies = set(sql.rows(db, query, sql.each(origins)))
+
+    def is_plainly_new(self, key: int, event: MessageSeen) -> bool:
+        """Nothing in the archive or in this run could be the same message, so it need not be compared."""
+        return not (event.origin or key in self._versions or key in self._twice or key in self.trashed)
 
     def has(self, key: int) -> bool:
         return items.has(self._db, key)
@@ -127,8 +132,9 @@ class Holdings:
         return bool(sql.value(self.db, query, refs.key(message.ref), refs.key(message.origin), digest))
 
     def attachment_paths(self) -> set[str]:
-        found = sql.column(self.db, "SELECT details FROM bodies WHERE instr(details, CAST('attachments' AS BLOB))")
-        return {file.path for packed in found for file in content.unpack_details(packed).attachments if file.path}
+        query = f"SELECT stored FROM items i WHERE {content.HAS_ATTACHMENTS} AND stored IS NOT NULL ORDER BY 1"
+        found = map(texts.Reader(self.db).read, sql.column(self.db, query))
+        return {file.path for _, details in found for file in details.attachments if file.path}
 
     def refs_in(self, chat_keys: Iterable[int]) -> list[str]:
         condition = "i.chat IN (SELECT id FROM chats WHERE key IN carray(?))"
@@ -165,19 +171,19 @@ class Holdings:
         found = sql.rows(self.db, query, source, sql.each(digests), sql.each(map(sql.milliseconds, times)))
         return [(chat, digest, sql.moment(ts)) for chat, digest, ts in found]
 
-    def versions(self, ref: str) -> list[tuple[int, int, int, int, int | None, str]]:
-        """Digest, `ts`, `edited`, when recorded (all in milliseconds), origin and author. The current one is last."""
+    def versions(self, ref: str) -> list[tuple[int, int, int, int, int, str]]:
+        """Digest, `ts`, `edited`, when recorded (all in milliseconds), file and author. The current one is last."""
         query = """
-            SELECT i.digest, i.ts, i.edited, i.since / 1000, i.origin, coalesce(s.name, '') FROM items i
+            SELECT i.digest, i.ts, i.edited, i.since / 1000, i.file, coalesce(s.name, '') FROM items i
             LEFT JOIN senders s ON s.id = i.sender WHERE i.key = ? ORDER BY i.edited, i.since, i.device"""
         return list(sql.rows(self.db, query, refs.key(ref)))
 
     def document_versions(self, folder: str) -> list[tuple[str, int, int, int, str, str | None]]:
         """Ref, digest, the file's second, clock, device and path of every version in a folder, current ones last."""
         query = f"""
-            SELECT coalesce(b.name, (SELECT subject FROM marks WHERE key = i.key AND +topic = 'trash')),
+            SELECT coalesce(i.ref_end, (SELECT subject FROM marks WHERE key = i.key AND +topic = 'trash')),
                 i.digest, i.ts / 1000, i.since, i.device, m.target
-            FROM items i LEFT JOIN bodies b ON b.id = i.body LEFT JOIN mentions m ON m.item = i.id AND m.ordinal = 0
+            FROM items i LEFT JOIN mentions m ON m.item = i.id AND m.ordinal = 0
             WHERE {IN_CHAT} ORDER BY 1, i.edited, i.since, i.device"""
         return [row for row in sql.rows(self.db, query, f"folder:{folder}") if row[0]]
 

@@ -63,7 +63,7 @@ class Graph:
     def _document(self, source: Item, kind: str, target: str) -> str | None:
         """As Obsidian does: beside the note or from the root, then the shortest path that ends so."""
         query = f"""
-            SELECT m.target, i.chat, (SELECT name FROM bodies WHERE id = i.body) FROM mentions m
+            SELECT m.target, i.chat, i.ref_end FROM mentions m
             JOIN items i ON i.id = m.item WHERE m.kind = 'path' AND m.name = ? AND {self.view.visible}"""
         found = sql.rows(self.view.db, query, mentions.file_key(target))
         near = ((path, ref) for path, folder, ref in found if folder == source.chat_id or not source.details.path)
@@ -182,7 +182,7 @@ class Graph:
     def all_tags(self) -> dict[str, list[str]]:
         """Each tag with the refs that carry it."""
         query = f"""
-            SELECT (SELECT name FROM bodies WHERE id = i.body), m.name, m.text FROM mentions m
+            SELECT i.ref_end, m.name, m.text FROM mentions m
             JOIN items i ON i.id = m.item WHERE m.kind = 'tag' AND m.is_secret <= ? AND {self.view.visible}"""
         marked = [mark for mark in self.view.marks("tag") if self.canonical(mark[0])]
         tagged: dict[str, set[str]] = {}

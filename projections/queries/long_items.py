@@ -9,7 +9,7 @@ import msgspec
 from lorelog.eventlog import secrets
 from lorelog.projections import sql
 from lorelog.projections.tables import pieces
-from lorelog.projections.text import content, words
+from lorelog.projections.text import words
 
 
 class Piece(msgspec.Struct):
@@ -51,7 +51,7 @@ class LongItem:
         """A secret may lie across a cut, so it is looked for with the text on both sides."""
         query = "SELECT id - ?1, part, text FROM pieces WHERE id BETWEEN ?1 + ? AND ?1 + ?"
         near = sql.rows(self._db, query, self._first, max(number - 1, 0), min(number + 1, self._all - 1))
-        held = {one: (part, content.unpack_text(packed)) for one, part, packed in near}
+        held = {one: (part, pieces.unpack(packed)) for one, part, packed in near}
         part, text = held[number]
         before, after = (held[one][1] if held.get(one, (-1,))[0] == part else "" for one in (number - 1, number + 1))
         if not self._masks:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +15,7 @@ from lorelog.projections.queries.long_items import LongItem
 from lorelog.projections.queries.masking import masked
 from lorelog.projections.queries.scope import EVERYTHING, Place, Scope
 from lorelog.projections.sql import Database
+from lorelog.projections.tables import pieces, texts
 from lorelog.projections.tables.items import DAY_SHIFT, QUOTES, ref_of
 from lorelog.projections.tables.mentions import Mention
 from lorelog.projections.text import content, words
@@ -86,9 +87,9 @@ class Item(msgspec.Struct):
 
 
 _ITEMS = """
-    SELECT i.id, b.name, c.ref, c.source, i.kind, s.role, s.name, s.contact, b.text, coalesce(l.details, b.details),
-        l.place, i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position, i.body
-    FROM items i CROSS JOIN bodies b ON b.id = i.body CROSS JOIN chats c ON c.id = i.chat
+    SELECT i.id, i.ref_end, c.ref, c.source, i.kind, s.role, s.name, s.contact, i.stored, l.short,
+        i.chat, i.ts, i.seq, i.key, i.digest, i.since, i.until, i.edited, i.device, i.position, i.body
+    FROM items i CROSS JOIN chats c ON c.id = i.chat AND +i.stored IS NOT NULL
     LEFT JOIN senders s ON s.id = i.sender LEFT JOIN long_items l ON l.place = i.body"""
 
 
@@ -228,20 +229,22 @@ class View:
     def items(self, condition: str, *values: Any, tail: str = "") -> list[Item]:
         return list(self._each(f"{_ITEMS} WHERE {condition} AND {self.visible} {tail}", *values))
 
-    def _item(self, found: Any) -> Item:
-        number, name, chat, source, kind, role, author, contact, text, details, long_at, *rest = found
-        who = role or "user", author or "", contact or ""
-        body = None if text is None else content.unpack_text(text), content.unpack_details(details)
-        item = Item(number, ref_of(Kind(kind), chat, name), chat, source, Kind(kind), *who, *body, *rest)
-        item.long = None if long_at is None else LongItem(self.db, long_at, masks=self.masks)
+    def _item(self, reader: texts.Reader, found: Any) -> Item:
+        number, ref_end, chat, source, kind, role, author, contact, stored, short, *rest = found
+        who, kind = (role or "user", author or "", contact or ""), Kind(kind)
+        body = pieces.unpack_short(short) if short else reader.read(stored)
+        item = Item(number, ref_of(kind, chat, ref_end), chat, source, kind, *who, *body, *rest)
+        item.long = LongItem(self.db, item.place, masks=self.masks) if short else None
         return item
 
     def whole_details(self, item: Item) -> Details:
-        found = content.unpack_details(sql.value(self.db, "SELECT details FROM bodies WHERE id = ?", item.place))
+        if not item.long:
+            return item.details
+        _, found = texts.Reader(self.db).read(sql.value(self.db, "SELECT stored FROM items WHERE id = ?", item.id))
         return masked(found) if self.masks else found
 
     def _each(self, query: str, *values: Any) -> Iterator[Item]:
-        found = map(self._item, sql.rows(self.db, query, *values))
+        found = map(partial(self._item, texts.Reader(self.db)), sql.rows(self.db, query, *values))
         return map(_masked, found) if self.masks else found
 
     def each_item(self, condition: str = "1", *, every_version: bool = False) -> Iterator[Item]:

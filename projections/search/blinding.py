@@ -10,7 +10,7 @@ from lorelog.projections.text import content
 from lorelog.projections.text.content import NO_DETAILS
 
 _PHRASE = re.compile(r'"([^"]+)"(\*?)')
-_SIGNS = re.compile(f"[{word_index.REPEATED}{word_index.FAINT}]")
+_SIGNS = re.compile(word_index.FAINT)
 _NOTHING = '"¬"'
 
 
@@ -45,7 +45,7 @@ def _shows(item: Item, phrase: str, tokens: str) -> bool:
         return True
     if _has(word_index.indexed(item.source, text, item.details, item.author if item.contact else ""), tokens):
         return True
-    # A piece is indexed alone, so it does not know which words its item repeats or quotes.
+    # A piece is indexed alone, so it does not know which words its item only quotes.
     pieces = item.long.texts_having(f"{_SIGNS.sub('', phrase)} OR {phrase}") if item.long else ()
     return any(
         MASK not in piece or _has(_SIGNS.sub("", word_index.indexed("", piece, NO_DETAILS, "")), _SIGNS.sub("", tokens))

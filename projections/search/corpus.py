@@ -63,7 +63,7 @@ class Corpus:
         self.sittings: dict[int, Sitting] = {}
         self._looked_up: set[int] = set()
         self._layouts: dict[int, Layout] = {}
-        self._common: dict[str, tuple[int, Postings]] = {}
+        self._common: dict[tuple[str, bool], tuple[int, Postings]] = {}
         # The stored layout of a sitting may not be the selection's.
         by_tag = selection.filters.get("tag") or view.scope.goes_by_tags
         differs = "1" if by_tag else f"last_change > {view.clock} OR day IN {sql.listed(days)}"
@@ -116,19 +116,21 @@ class Corpus:
             self._layouts[sitting] = Layout.unpack(sql.value(db, "SELECT layout FROM sittings WHERE id = ?", sitting))
         return self._layouts[sitting]
 
-    def postings(self, db: Database, expression: str) -> Postings:
-        if expression in self._common:
-            self._common[expression] = self._common.pop(expression)  # the last to be dropped
-            return self._common[expression][1]
-        found = self._read(db, expression)
+    def postings(self, db: Database, expression: str, *, repeated: bool = False) -> Postings:
+        """If `repeated`, only the places that match it more than once."""
+        key = expression, repeated
+        if key in self._common:
+            self._common[key] = self._common.pop(key)  # the last to be dropped
+            return self._common[key][1]
+        found = self._read(db, expression, "instances(words) > 1" if repeated else "1")
         if _COMMON_FROM <= (count := size(found)) <= _KEPT_PLACES:
-            self._common[expression] = count, found
+            self._common[key] = count, found
             while sum(count for count, _ in self._common.values()) > _KEPT_PLACES:
                 del self._common[next(iter(self._common))]
         return found
 
-    def _read(self, db: Database, expression: str) -> Postings:
-        query = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ? AND rowid >= ? AND rowid < ?"
+    def _read(self, db: Database, expression: str, condition: str) -> Postings:
+        query = f"SELECT json_group_array(rowid) FROM words(?) WHERE rowid >= ? AND rowid < ? AND {condition}"
         found: Postings = {}
         for first, last in self._ranges:
             places = _numbers(sql.value(db, query, expression, first * SLOTS, (last + 1) * SLOTS))

@@ -17,9 +17,9 @@ from lorelog.projections.search.blinding import Blinder
 from lorelog.projections.search.corpus import Postings, size
 from lorelog.projections.search.features import REPEATS_UP_TO
 from lorelog.projections.search.query import Query, Term
-from lorelog.projections.tables import items
+from lorelog.projections.tables import items, pieces, texts
 from lorelog.projections.tables.sittings import SLOT_BITS, SLOTS, Layout
-from lorelog.projections.tables.word_index import FAINT, REPEATED, SPEAKER
+from lorelog.projections.tables.word_index import FAINT, SPEAKER
 from lorelog.projections.text import content, words
 
 # A word is a name if someone so called speaks at least this often for each time that it is said.
@@ -74,12 +74,16 @@ class Matches:
     def layout(self, sitting: int) -> Layout:
         return self.corpus.layout(self.db, sitting)
 
+    def _repeated(self, term: Term) -> Postings:
+        forms = " OR ".join(f'"{stem}"' for stem, *more in term.phrases if not more)
+        return self.corpus.postings(self.db, self.blinded(forms), repeated=True)
+
     def word(self, term: Term) -> Word:
         held, faint = self.postings(term.signed()), self.postings(term.signed(FAINT))
         count = min(size(held) + size(faint), self.corpus.items)
         rarity = math.log(1 + (self.corpus.items - count + 0.5) / (count + 0.5))
         is_word = len(term.stems) == 1 and not term.prefix
-        repeated = self.postings(term.signed(REPEATED)) if is_word and 0 < count <= REPEATS_UP_TO else {}
+        repeated = self._repeated(term) if is_word and 0 < count <= REPEATS_UP_TO else {}
         may_be_name = is_word and (term.text[0].isupper() or self.query.text[1:].islower())
         speaks = self.postings(term.signed(SPEAKER)) if may_be_name else {}
         spacing = self.corpus.length / max(count + size(repeated), 1)
@@ -144,12 +148,13 @@ class Matches:
         doubtful = (place for places in found.values() for place in places if place not in sound)
         wanted = " OR ".join(term.expression for term in group if term.pattern)
         query = """
-            SELECT id, text, coalesce(l.details, b.details), l.place FROM bodies b
-            LEFT JOIN long_items l ON l.place = b.id WHERE id IN carray(?)"""
-        for place, packed, details, is_long in sql.rows(self.db, query, sql.each(doubtful)):
-            short = "\n".join([content.unpack_text(packed or ""), *content.extras(content.unpack_details(details))])
-            pieces = LongItem(self.db, place, masks=False).texts_having(wanted) if is_long is not None else ()
-            if any(map(has_pattern, chain([short], pieces))):
+            SELECT i.body, i.stored, l.short FROM items i LEFT JOIN long_items l ON l.place = i.body
+            WHERE i.body IN carray(?) ORDER BY i.stored"""
+        reader = texts.Reader(self.db)
+        for place, stored, short in sql.rows(self.db, query, sql.each(doubtful)):
+            text, details = pieces.unpack_short(short) if short else reader.read(stored)
+            long = LongItem(self.db, place, masks=False).texts_having(wanted) if short else ()
+            if any(map(has_pattern, chain(["\n".join([text or "", *content.extras(details)])], long))):
                 sound.add(place)
         kept = {sitting: [place for place in places if place in sound] for sitting, places in found.items()}
         return {sitting: places for sitting, places in kept.items() if places}

@@ -8,7 +8,7 @@ import msgspec
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections.search import dates
 from lorelog.projections.search.dates import Period
-from lorelog.projections.tables.word_index import FAINT, REPEATED
+from lorelog.projections.tables.word_index import FAINT
 from lorelog.projections.text import identifiers, words
 from lorelog.projections.text.word_forms import BASE_FORMS, STOP_WORDS
 
@@ -46,9 +46,7 @@ class Term(msgspec.Struct, frozen=True):
 
     def signed(self, sign: str = "") -> str:
         """For FTS5, with one of the word index's signs. Tokens never hold a quotation mark."""
-        # Repeated words are indexed as a set, so two of them side by side there are no phrase of the text.
-        phrases = (phrase for phrase in self.phrases if sign != REPEATED or len(phrase) == 1)
-        written = (" ".join(sign + stem for stem in phrase) for phrase in phrases)
+        written = (" ".join(sign + stem for stem in phrase) for phrase in self.phrases)
         return " OR ".join(f'"{text[:-1]}"*' if text.endswith("*") else f'"{text}"' for text in written)
 
     @property

@@ -1,7 +1,7 @@
 """What is computed from the log. Each module here is a projection, and declares itself in its `PROJECTION`."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 
@@ -26,16 +26,21 @@ class Version(msgspec.Struct, gc=False):
     details: Details
 
 
+# By name, each an SQL query or a function that gives rows.
+Contents = Mapping[str, str | Callable[[Database], Iterable[object]]]
+
+
 class Projection(msgspec.Struct, frozen=True, kw_only=True):
     """The index is rebuilt when `tables` or `version` changes. Raise the version when only a handler does."""
 
     tables: str
     version: str = "1"
-    # A name and a query for each part that `rebuild --check` compares. The rows must not depend on row numbers.
-    contents: dict[str, str] = {}
+    # The parts that `rebuild --check` compares. Their rows must not depend on row numbers.
+    contents: Contents = {}
     # Is shown every event that no erasure bars and that is no version of an item.
     apply: Callable[[Database, Event], None] | None = None
-    # Is given versions as they arrive or come back from the trash, and `forget` as they are trashed or erased.
+    # Is given versions as they arrive or come back from the trash, and `forget` as they are trashed or erased. Both get
+    # them in the order of their places.
     add: Callable[[Database, Sequence[Version]], None] | None = None
     forget: Callable[[Database, Sequence[Version]], None] | None = None
 

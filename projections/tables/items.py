@@ -5,18 +5,19 @@ worked out from all rows of the item, so the order in which events arrive does n
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from lorelog.eventlog import flaws, kept, refs
 from lorelog.eventlog.events import EntryWithdrawn, Event, ItemEvent, MessageSeen, NoteEdited, Proposed, QuoteGiven
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
-from lorelog.projections.tables import Projection, Version, declared, marks, pieces
+from lorelog.projections.tables import Contents, Projection, Version, declared, marks, pieces, texts
 from lorelog.projections.tables.sittings import Places
 from lorelog.projections.text import content, words
-from lorelog.projections.text.content import IS_SEARCHED, Kind
+from lorelog.projections.text.content import IS_SEARCHED, NO_DETAILS, SEARCHED, Kind
 
 # An id starts with the day of the item, so date filters are ranges of ids. A shelf is a run of ids within a day.
 DAY_SHIFT = 24
@@ -34,23 +35,29 @@ CREATE INDEX senders_by_name ON senders(name_key);
 CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
     id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, size INT,
-    since INT, seq INT, key INT, digest INT, variant INT, edited INT, origin INT,
-    device TEXT, position INT, body INT, files TEXT);
+    since INT, seq INT, key INT, digest INT, variant INT, edited INT, origin INT, file INT,
+    device TEXT, position INT, body INT, files TEXT, ref_end TEXT, stored INT);
 CREATE INDEX items_by_key ON items(key);
 CREATE INDEX items_by_chat ON items(chat, ts, seq);
 CREATE INDEX items_by_sender ON items(sender, ts);
 CREATE INDEX items_by_origin ON items(origin) WHERE origin IS NOT NULL;
 CREATE INDEX items_with_files ON items(since, files) WHERE files IS NOT NULL;
 CREATE UNIQUE INDEX items_by_place ON items(body);
-CREATE TABLE bodies(id INTEGER PRIMARY KEY, name TEXT, text ANY, details BLOB) STRICT;
 CREATE TABLE shelves(id INTEGER PRIMARY KEY, items INT, changes INT);
 """
-_CONTENTS = {
-    "items": """
+
+
+def _with_texts(db: Database) -> Iterator[tuple[object, ...]]:
+    query = """
         SELECT i.key, i.since, i.until, i.kind, i.ts, i.seq, i.length, i.size, i.digest, i.variant, i.edited, i.origin,
-            i.device, i.position, i.files, c.ref, s.contact, s.name, s.role, b.name, b.text, b.details
-        FROM items i LEFT JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender
-        LEFT JOIN bodies b ON b.id = i.body""",
+            i.file, i.device, i.position, i.files, c.ref, s.contact, s.name, s.role, i.ref_end, i.stored
+        FROM items i LEFT JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender ORDER BY i.stored"""
+    reader = texts.Reader(db)
+    return ((*row, stored and reader.read(stored)) for *row, stored in sql.rows(db, query))
+
+
+_CONTENTS: Contents = {
+    "items": _with_texts,
     "chats": "SELECT ref, source, items, last_ts FROM chats",
     "people": "SELECT contact, name, role, name_key, items, last_ts FROM senders",
     "days": f"SELECT id >> {DAY_SHIFT - SHELF_SHIFT}, sum(items) FROM shelves GROUP BY 1 HAVING sum(items)",
@@ -64,9 +71,9 @@ def first_id(ms: int) -> int:
     return max(ms // DAY_MS, 0) << DAY_SHIFT
 
 
-def ref_of(kind: Kind, chat: str, name: str) -> str:
+def ref_of(kind: Kind, chat: str, ref_end: str) -> str:
     """Of a message, only the last step of its ref is stored."""
-    return refs.message_prefix(chat) + name if kind.is_message else name
+    return refs.message_prefix(chat) + ref_end if kind.is_message else ref_end
 
 
 def container(event: ItemEvent) -> str:
@@ -99,8 +106,8 @@ def files_of(event: Event) -> str | None:
 
 def edit_rank(event: ItemEvent) -> int:
     """A version with a higher rank stays current, even when an older export is imported after it."""
-    if isinstance(event, MessageSeen) and event.edited:
-        return max(sql.milliseconds(event.edited), 0)
+    if isinstance(event, MessageSeen):
+        return max(sql.milliseconds(event.edited), 0) if event.edited else 0
     if isinstance(event, NoteEdited) and event.found:
         # Below every change that a computer saw, and among themselves by the times of their files.
         return sql.milliseconds(event.ts) - (2**60 if event.found == "first" else 2**61)
@@ -150,37 +157,49 @@ class Change:
             self.settle(key)
 
     def _insert(self, events: Iterable[tuple[int, ItemEvent]]) -> None:
-        items, bodies, versions, pack_text = [], [], [], content.text_packer()
-        for key, event in events:
-            kind, details = content.describe(event)
-            chat, source, conversation = self._chat(container(event))
-            ts = sql.milliseconds(event.ts)
-            item = self._new_id(ts)
-            place = self._places.new(conversation if kind.is_message else key, item >> DAY_SHIFT, chat, kind)
-            name, seq, sender, origin, speaker, files = event.ref, 0, 0, None, "", None
-            if isinstance(event, MessageSeen):
-                name, seq, sender = event.ref.rpartition("/")[2], event.seq, self._sender(chat, event)
-                if event.attachments:
-                    files = files_of(event)
-                if abs(seq) > flaws.LARGEST:  # the first release let such a number into the log
-                    seq = flaws.in_64_bits(seq)
-                origin = refs.key(event.origin) if event.origin else None
-                speaker = event.author if event.sender else ""
-            versions.append(Version(item, place, event.ref, kind, source, speaker, event.text, details))
-            size = content.size(event.text)
-            text = None if pieces.is_long(kind, size) else pack_text(event.text)
-            bodies.append((place, name, text, content.pack_details(details)))
-            own, _ = content.own_and_quoted(source, event.text, details)
-            shape = len(own), event.text.rstrip().endswith(("?", "？")), size + content.size_of_details(details)
-            wording = refs.key(event.text), content.variant(event, details), edit_rank(event)
-            where = origin, event.device, event.position, place, files
-            items.append((item, int(kind), chat, sender, ts, *shape, event.clock, seq, key, *wording, *where))
-            self._count(item, kind, chat, sender, 1)
-        self.db.executemany("INSERT INTO bodies VALUES (?,?,?,?)", sorted(bodies))
-        self.db.executemany("INSERT INTO items VALUES (?,NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", sorted(items))
+        rows = sorted((self._row(key, event) for key, event in events), key=lambda row: row[0].place)
+        versions = [version for version, _, _ in rows]
+        stored = texts.store(self.db, [(text, version.details) for version, text, _ in rows])
+        values = [(*columns, where) for (_, _, columns), where in zip(rows, stored, strict=True)]
+        values.sort(key=itemgetter(0))
+        self.db.executemany(f"INSERT INTO items VALUES (?,NULL{',?' * 21})", values)
+        alike = Counter((row[0] >> SHELF_SHIFT, *row[1:4]) for row in values)
+        for (shelf, kind, chat, sender), count in alike.items():
+            self._count(shelf << SHELF_SHIFT, kind, chat, sender, count)
         for projection in declared().values():
             if projection.add and versions:
                 projection.add(self.db, versions)
+
+    def _row(self, key: int, event: ItemEvent) -> tuple[Version, str | None, tuple[Any, ...]]:
+        """The version, its text unless that is long, and its columns but for `until` and `stored`."""
+        kind, details = content.describe(event)
+        text, ts = event.text, sql.milliseconds(event.ts)
+        item = self._new_id(ts)
+        if isinstance(event, MessageSeen):
+            prefix, _, ref_end = event.ref.rpartition("/")
+            chat, source, conversation = self._chats.get(prefix) or self._chat(prefix, event)
+            seen = chat, event.sender, event.author, event.role
+            sender = self._senders.get(seen) or self._sender(seen, event)
+            speaker = event.author if event.sender else ""
+            # The first release let larger numbers into the log.
+            seq = event.seq if abs(event.seq) <= flaws.LARGEST else flaws.in_64_bits(event.seq)
+            origin, file = refs.key(event.origin) if event.origin else None, event.file
+            files = files_of(event) if event.attachments else None
+        else:
+            chat, source, _ = self._chats.get(name := container(event)) or self._chat(name, event)
+            conversation, ref_end, sender, speaker, seq, origin, file, files = key, event.ref, 0, "", 0, None, 0, None
+        place = self._places.new(conversation, item >> DAY_SHIFT, chat, kind in SEARCHED)
+        size, length, asks = content.size(text), len(text), text.rstrip().endswith(("?", "？"))
+        short_text = None if size > pieces.PIECE and pieces.is_long(kind, size) else text
+        if details is not NO_DETAILS or source == "mail":
+            size += content.size_of_details(details)
+            length = len(content.own_and_quoted(source, text, details)[0])
+        columns = (
+            item, int(kind), chat, sender, ts, length, asks, size, event.clock, seq, key, refs.key(text),
+            content.variant(event, details), edit_rank(event), origin, file, event.device, event.position, place, files,
+            ref_end,
+        )  # fmt: skip
+        return Version(item, place, event.ref, kind, source, speaker, text, details), short_text, columns
 
     def _new_id(self, ts: int) -> int:
         day = first_id(ts)
@@ -191,27 +210,28 @@ class Change:
         self._next_ids[day] = item + 1
         return item
 
-    def _chat(self, ref: str) -> tuple[int, str, int]:
-        if ref not in self._chats:
-            chat = ref, refs.key(ref), refs.source(ref)
-            self.db.execute("INSERT OR IGNORE INTO chats(ref, key, source) VALUES (?,?,?)", chat)
-            self._chats[ref] = sql.row(self.db, "SELECT id, source, key FROM chats WHERE ref = ?", ref)
-        return self._chats[ref]
+    def _chat(self, seen: str, event: ItemEvent) -> tuple[int, str, int]:
+        ref = container(event)
+        chat = ref, refs.key(ref), refs.source(ref)
+        self.db.execute("INSERT OR IGNORE INTO chats(ref, key, source) VALUES (?,?,?)", chat)
+        self._chats[seen] = sql.row(self.db, "SELECT id, source, key FROM chats WHERE ref = ?", ref)
+        return self._chats[seen]
 
-    def _sender(self, chat: int, event: MessageSeen) -> int:
-        seen = chat, event.sender, event.author, event.role
-        if seen not in self._senders:
-            contact = refs.sender_of(event.ref, event.sender) if event.sender else ""
-            who = contact, event.author, event.role
+    def _sender(self, seen: tuple[int, str, str, str], event: MessageSeen) -> int:
+        contact = refs.sender_of(event.ref, event.sender) if event.sender else ""
+        who = contact, event.author, event.role
+        sender: int = sql.value(self.db, "SELECT id FROM senders WHERE (contact, name, role) = (?,?,?)", *who)
+        if not sender:
             self.db.execute(
-                "INSERT OR IGNORE INTO senders(contact, name, role, key, name_key, person) VALUES (?,?,?,?,?,?)",
+                "INSERT INTO senders(contact, name, role, key, name_key, person) VALUES (?,?,?,?,?,?)",
                 (*who, refs.key(contact), words.name_key(event.author), refs.person_of(contact)),
             )
-            self._senders[seen] = sql.value(self.db, "SELECT id FROM senders WHERE (contact,name,role) = (?,?,?)", *who)
-        return self._senders[seen]
+            sender = self.db.last_insert_rowid()
+        self._senders[seen] = sender
+        return sender
 
-    def _count(self, item: int, kind: Kind, chat: int, sender: int, step: int) -> None:
-        step = step if kind.is_searched else 0  # the shelf has changed all the same
+    def _count(self, item: int, kind: int, chat: int, sender: int, step: int) -> None:
+        step = step if kind in SEARCHED else 0  # the shelf has changed all the same
         self._counts["shelf"][item >> SHELF_SHIFT] += step
         self._counts["chat"][chat] += step
         self._counts["sender"][sender] += step
@@ -221,7 +241,8 @@ class Change:
         if marks.trashed_keys(self.db, [key]):
             found = sql.column(self.db, "SELECT id FROM items WHERE key = ? AND body IS NOT NULL", key)
             self._drop_text(found)
-            self.db.execute("UPDATE items SET until = 0, body = NULL WHERE key = ?", (key,))
+            query = "UPDATE items SET until = 0, body = NULL, ref_end = NULL, stored = NULL WHERE key = ?"
+            self.db.execute(query, (key,))
             return
         self._restore(key)
         query = f"SELECT {', '.join(_Row._fields)} FROM items WHERE key = ? ORDER BY since, device"
@@ -230,7 +251,7 @@ class Change:
             if until != row.until:
                 self.db.execute("UPDATE items SET until = ? WHERE id = ?", (until, row.id))
                 self._places.touch(row.body)
-                self._count(row.id, Kind(row.kind), row.chat, row.sender, (until is None) - (row.until is None))
+                self._count(row.id, row.kind, row.chat, row.sender, (until is None) - (row.until is None))
 
     def _restore(self, key: int) -> None:
         query = "DELETE FROM items WHERE key = ? AND body IS NULL RETURNING device, position"
@@ -241,24 +262,23 @@ class Change:
     def _drop_text(self, ids: Collection[int]) -> None:
         query = """
             SELECT i.id, i.body, i.until, i.kind, i.chat, i.sender, c.ref, c.source,
-                iif(s.contact != '', s.name, ''), b.name, b.text, b.details
-            FROM items i JOIN bodies b ON b.id = i.body JOIN chats c ON c.id = i.chat
-            LEFT JOIN senders s ON s.id = i.sender WHERE i.id IN carray(?) ORDER BY i.body"""
+                iif(s.contact != '', s.name, ''), i.ref_end, i.stored
+            FROM items i JOIN chats c ON c.id = i.chat LEFT JOIN senders s ON s.id = i.sender
+            WHERE i.id IN carray(?) AND i.body IS NOT NULL ORDER BY i.body"""
         rows = sql.rows(self.db, query, sql.each(ids))
         while run := list(islice(rows, _FORGOTTEN_AT_ONCE)):
-            versions = []
-            for item, place, until, number, chat, sender, chat_ref, source, speaker, name, packed, rest in run:
-                kind, details = Kind(number), content.unpack_details(rest)
-                text = pieces.text_at(self.db, place) if packed is None else content.unpack_text(packed)
-                ref = ref_of(kind, chat_ref, name)
+            versions, reader = [], texts.Reader(self.db)
+            for item, place, until, number, chat, sender, chat_ref, source, speaker, ref_end, stored in run:
+                kind, (text, details) = Kind(number), reader.read(stored)
+                text = pieces.text_at(self.db, place) if text is None else text
+                ref = ref_of(kind, chat_ref, ref_end)
                 versions.append(Version(item, place, ref, kind, source, speaker, text, details))
                 self._places.touch(place)
                 self._count(item, kind, chat, sender, -1 if until is None else 0)
             for projection in declared().values():
                 if projection.forget:
                     projection.forget(self.db, versions)
-        query = "DELETE FROM bodies WHERE id IN (SELECT body FROM items WHERE id IN carray(?))"
-        self.db.execute(query, (sql.each(ids),))
+            texts.remove(self.db, (stored for *_, stored in run))
 
     def remove(self, ids: Collection[int]) -> None:
         """Take rows out for good, with the chats and senders that had no others."""

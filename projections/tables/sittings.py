@@ -1,7 +1,7 @@
 """Sittings: one day of one conversation. Search ranks sittings first, and then the turns of the best ones.
 
-Each version has a place: the id of its sitting, and below that a slot. The place is its row in `bodies` and in the
-word index, so the matches of a word come out grouped by sitting. A document or an entry is a conversation of its own.
+Each version has a place: the id of its sitting, and below that a slot. The place is `body` in `items`, and its row in
+the word index, so the matches of a word come out grouped by sitting. A document or an entry is its own conversation.
 """
 
 import math
@@ -15,7 +15,7 @@ import msgspec
 from lorelog.projections import sql
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import Projection
-from lorelog.projections.text.content import IS_PROPOSAL, Kind
+from lorelog.projections.text.content import IS_PROPOSAL
 
 SLOT_BITS = 16
 SLOTS = 1 << SLOT_BITS
@@ -117,8 +117,8 @@ class Places:
         self._next: dict[tuple[int, int, bool], int] = {}
         self._changed: set[int] = set()
 
-    def new(self, conversation: int, day: int, chat: int, kind: Kind) -> int:
-        sitting = conversation, day, kind.is_searched
+    def new(self, conversation: int, day: int, chat: int, is_searched: bool) -> int:
+        sitting = conversation, day, is_searched
         place = self._next.get(sitting, 0)
         if place % SLOTS == 0:  # none yet, or a full one, which a second sitting of that day continues
             place = self._first_free(*sitting, chat=chat, after=place >> SLOT_BITS)

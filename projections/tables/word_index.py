@@ -4,7 +4,6 @@ FTS5 lists the rows of a token quickly, and tells anything more about a row slow
 indexed as tokens of its own, with a sign before them that no text gives.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -13,17 +12,17 @@ from lorelog.projections.tables import Projection, Version
 from lorelog.projections.text import content, identifiers, words
 from lorelog.projections.text.content import Details, Kind
 
-# A word that the text has more than once; one that it only quotes, or has inside an identifier; one of its speaker.
-REPEATED, FAINT, SPEAKER = "¶", "¦", "§"
-# A word of a note's title.
-TITLE = "¤"
+# A word that the text only quotes, or has inside an identifier; one of its speaker; one of a note's title.
+FAINT, SPEAKER, TITLE = "¦", "§", "¤"
 
 _TABLES = """
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '+#'");
 INSERT INTO words(words, rank) VALUES ('hashsize', 33554432), ('automerge', 8), ('pgsz', 4000);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 """
-_CACHED, _FEW_TOKENS = 300_000, 30
+_CACHED = 200_000
+# For UTF-8. With fewer signs on them, more runs are alike. Those that stay bear on the words beside them.
+_WITHOUT_PUNCTUATION = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "+#_\\" else ord(" ") for c in range(256))
 _ASIDE = "\0"
 
 
@@ -31,49 +30,52 @@ def _signed(sign: str, tokens: Sequence[str]) -> str:
     return f" {sign}{f' {sign}'.join(tokens)}" if tokens else ""
 
 
-@lru_cache(1000)
+@lru_cache(10_000)
 def _speaker(name: str) -> str:
     return _signed(SPEAKER, words.tokens(name).split())
 
 
-class _Chunks(dict[str, str]):
-    """The tokens of each run of text between spaces, and then those of its identifiers' parts between two `_ASIDE`s."""
+class _Runs(dict[str, str]):
+    """The tokens of each run of text, and then those of its identifiers' parts between two `_ASIDE`s."""
 
-    def __missing__(self, chunk: str) -> str:
-        found = " ".join(map(words.stem, words.split(chunk)))
-        if parts := identifiers.tokens(chunk):
+    def __missing__(self, run: str) -> str:
+        found = " ".join(map(words.stem, words.split(run)))
+        if parts := identifiers.tokens(run):
             found += _ASIDE + _signed(FAINT, parts) + _ASIDE
-        if len(chunk) < 200:
+        if len(run) < 200:
             if len(self) >= _CACHED:
                 self.clear()
-            self[chunk] = found
+            self[run] = found
         return found
 
 
-_chunk_tokens = _Chunks().__getitem__
+_run_tokens = _Runs().__getitem__
+
+
+def _tokens(text: str) -> tuple[str, str]:
+    """Those of its words, and those of its identifiers' parts. The parts are kept apart, to break no phrase."""
+    tokens = " ".join(map(_run_tokens, text.encode().translate(_WITHOUT_PUNCTUATION).decode().split()))
+    if _ASIDE not in tokens:
+        return tokens, ""
+    pieces = tokens.split(_ASIDE)
+    return "".join(pieces[::2]), "".join(dict.fromkeys(pieces[1::2]))
 
 
 def indexed(source: str, text: str, details: Details, speaker: str) -> str:
     """All tokens of one version."""
     own, quoted = content.own_and_quoted(source, text, details)
-    # Parts go to the end, so that they break no phrase.
-    pieces = " ".join(map(_chunk_tokens, own.split())).split(_ASIDE)
-    tokens, parts = "".join(pieces[::2]), dict.fromkeys(pieces[1::2])
-    faint = _signed(FAINT, words.tokens(quoted).split()) if quoted else ""
+    tokens, parts = _tokens(own)
+    faint = _signed(FAINT, _tokens(quoted)[0].split()) if quoted else ""
     title = _signed(TITLE, words.tokens(details.file_title).split()) if details.path else ""
-    return "".join([tokens, _repeated(tokens.split()), faint, _speaker(speaker), title, *parts])
+    return f"{tokens}{faint}{_speaker(speaker)}{title}{parts}"
 
 
 def _rows(versions: Sequence[Version]) -> Iterator[tuple[int, str]]:
-    for one in sorted(versions, key=lambda version: version.place):  # FTS5 starts a new segment when ids go down
-        if one.kind != Kind.proposal:
+    """Versions come in the order of their places, which FTS5 needs: it starts a new segment when ids go down."""
+    proposal = Kind.proposal
+    for one in versions:
+        if one.kind != proposal:
             yield one.place, indexed(one.source, one.text, one.details, one.speaker)
-
-
-def _repeated(tokens: list[str]) -> str:
-    if len(tokens) < _FEW_TOKENS and len(set(tokens)) == len(tokens):
-        return ""
-    return _signed(REPEATED, [token for token, count in Counter(tokens).items() if count > 1])
 
 
 def _add(db: Database, versions: Sequence[Version]) -> None:

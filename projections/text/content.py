@@ -1,18 +1,14 @@
 """What the index keeps of an item besides its place: text and details, and which of it is searchable."""
 
 import re
-from collections.abc import Callable
 from enum import IntEnum
 from pathlib import PurePosixPath
 
-import apsw
 import msgspec
-import zstandard
 
 from lorelog.eventlog import refs
 from lorelog.eventlog.events import Attachment, EntryWritten, ItemEvent, MessageSeen, NoteEdited
 
-_COMPRESS_FROM = 300
 _QUOTED_LINE = r"(?m)^>.*\n?"
 _QUOTED_REST = (
     r"(?mi)^(?:-{2,} ?(?:Original Message|Исходное сообщение) ?-{2,}"
@@ -33,18 +29,22 @@ class Kind(IntEnum):
     @property
     def is_searched(self) -> bool:
         """By default. Tool work is searched on request, and proposals never."""
-        return self <= Kind.entry
+        return self in SEARCHED
 
     @property
     def is_message(self) -> bool:
-        return self not in (Kind.document, Kind.entry, Kind.proposal)
+        return self not in _NO_MESSAGES
 
 
+SEARCHED = frozenset((Kind.text, Kind.document, Kind.entry))
+_NO_MESSAGES = frozenset((Kind.document, Kind.entry, Kind.proposal))
 # Conditions on `items i`.
 IS_SEARCHED = f"i.kind <= {Kind.entry:d}"
 IS_SPOKEN = f"i.kind = {Kind.text:d}"
 IS_WRITTEN = f"i.kind IN ({Kind.document:d}, {Kind.entry:d})"
 IS_PROPOSAL = f"i.kind = {Kind.proposal:d}"
+# It holds for a few others too. See `variant`.
+HAS_ATTACHMENTS = "i.variant >> 32 > 0"
 
 
 class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -71,7 +71,6 @@ class Details(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 NO_DETAILS = Details()
 _KINDS = {kind.name: kind for kind in Kind}
-_details_decoder = msgspec.msgpack.Decoder(Details)
 
 
 def describe(event: ItemEvent) -> tuple[Kind, Details]:
@@ -114,29 +113,6 @@ def size_of_details(details: Details) -> int:
     """Roughly, as they are shown with a message."""
     files = (f"{file.name} {file.type} {file.path}{'':30}" for file in details.attachments)
     return 0 if details is NO_DETAILS else size(" ".join([details.subject, details.forwarded_from, *files]))
-
-
-def pack_details(details: Details) -> bytes | None:
-    return None if details is NO_DETAILS else msgspec.msgpack.encode(details)
-
-
-def unpack_details(packed: bytes | None) -> Details:
-    return _details_decoder.decode(packed) if packed else NO_DETAILS
-
-
-def text_packer() -> Callable[[str], str | bytes]:
-    """Long texts are stored compressed. A packer serves one thread."""
-    compress = zstandard.ZstdCompressor(1).compress
-    return lambda text: text if len(text) < _COMPRESS_FROM else compress(text.encode())
-
-
-def unpack_text(packed: str | bytes) -> str:
-    if isinstance(packed, str):
-        return packed
-    try:
-        return zstandard.decompress(packed).decode()
-    except (zstandard.ZstdError, UnicodeDecodeError):
-        raise apsw.CorruptError("a stored text is damaged") from None
 
 
 def extras(details: Details) -> list[str]:

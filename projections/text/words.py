@@ -17,7 +17,7 @@ UNSPACED = (
 )
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
 _LONGEST_TOKEN = 64
-_CACHED_CHUNKS = 300_000
+_CACHED_CHUNKS = 60_000
 # Unicode's combining classes of the marks that writers may leave out: overlays and the nukta, the points of Hebrew,
 # Arabic and Syriac, and accents. The other classes hold vowel signs, viramas and dakuten, which are spelling.
 _OPTIONAL_CLASSES = {1, 6, 7, *range(10, 37), *range(200, 241)}

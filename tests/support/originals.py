@@ -155,6 +155,9 @@ def answers(archive, queries, as_of=None):
     )
 
 
+_READ_BY_URI = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+
+
 def traces(word, *folders):
     """The files that hold a word: raw, in any zstd frame within them, or in a zip."""
     holding = []
@@ -163,6 +166,9 @@ def traces(word, *folders):
         while (start := data.find(b"\x28\xb5\x2f\xfd", start + 1)) >= 0:
             with suppress(zstandard.ZstdError):
                 forms.append(zstandard.ZstdDecompressor().decompressobj().decompress(data[start:]))
+        if file.name == "lorelog.db":  # a block of texts can lie across pages
+            with suppress(apsw.Error), closing(apsw.Connection(f"{file.as_uri()}?immutable=1", _READ_BY_URI)) as db:
+                forms += (zstandard.decompress(block) for (block,) in db.execute("SELECT block FROM texts"))
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
                 forms += map(archive.read, archive.namelist())

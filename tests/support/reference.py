@@ -48,7 +48,7 @@ class Word:
         stems = [phrase[0] for phrase in term.phrases if len(phrase) == 1]
         count = min(len(self.held) + len(self.faint), len(turns))
         may_repeat = self.held if count <= features.REPEATS_UP_TO else ()
-        self.repeated = {turn for turn in may_repeat if any(len(turn.positions[stem]) > 1 for stem in stems)}
+        self.repeated = {turn for turn in may_repeat if sum(len(turn.positions[stem]) for stem in stems) > 1}
         may_be_name = len(term.stems) == 1 and (term.text[0].isupper() or asked.text[1:].islower())
         speaks = holding(term, turns, "speaker") if may_be_name else set()
         self.speaks = speaks if len(speaks) >= count / 4 else set()

@@ -70,20 +70,24 @@ class Screen:
                 self.exclusions.learn(event)
         new: list[Event] = []
         descriptions: dict[Description, int] = {}
+        has_erasures = held.has_erasures
         for key, event in zip(held.keys, held.events, strict=True):
             if isinstance(event, Description):
                 descriptions[event] = key
                 self._described = event.ref if isinstance(event, ChatSeen) else self._described
-            elif self.exclusions.covers(view, event) or held.is_erased(key, event):
+            elif self.exclusions.covers(view, event) or (has_erasures and held.is_erased(key, event)):
                 if isinstance(event, MessageSeen | NoteEdited):
                     self.report.excluded += 1
                 if isinstance(event, MessageSeen):
                     chat = refs.chat_of(event.ref)
                     self._barred_in.add(self._described if echoes.is_chat(chat) else chat)
-            elif isinstance(event, MessageSeen):
-                new += self._message(held, key, event)
-            else:
+            elif not isinstance(event, MessageSeen):
                 new += self._other(held, key, event)
+            elif held.is_plainly_new(key, event) and not event.attachments:
+                new.append(event)
+                self.report.count("added", refs.source(event.ref))
+            else:
+                new += self._message(held, key, event)
         new += self._descriptions(view, held, descriptions, new)
         erased = [key for event in new if isinstance(event, events.ItemsErased) for key in event.items]
         if erased and (chats := erasing.emptied(view.db, erased)):

@@ -53,6 +53,8 @@ class Report(msgspec.Struct):
             self.unknown[name] = self.unknown.get(name, 0) + count
 
     def count(self, outcome: str, source: str) -> None:
-        setattr(self, outcome, getattr(self, outcome) + 1)
-        if outcome == "added":
+        if outcome != "added":
+            setattr(self, outcome, getattr(self, outcome) + 1)
+        else:
+            self.added += 1
             self.sources[source] = self.sources.get(source, 0) + 1

@@ -17,6 +17,7 @@ from lorelog.projections.search.meaning.model import Model
 from lorelog.projections.sql import Database
 from lorelog.projections.tables import pieces
 from lorelog.projections.tables.items import SHELF_SHIFT
+from lorelog.projections.tables.texts import Reader
 from lorelog.projections.text import content
 
 PASSAGE_CHARACTERS = 420
@@ -73,10 +74,12 @@ def _signs(vectors: Matrix) -> NDArray[np.uint64]:
 
 def text_of(items: Database, item: int) -> str:
     """As much of it as can have passages."""
-    query = "SELECT id, text FROM bodies WHERE id = (SELECT body FROM items WHERE id = ?)"
-    place, packed = sql.row(items, query, item) or (0, "")
-    most = (MOST_PASSAGES + 2) * PASSAGE_CHARACTERS
-    return pieces.text_at(items, place, most) if packed is None else content.unpack_text(packed)
+    query = "SELECT i.body, i.stored, l.short FROM items i LEFT JOIN long_items l ON l.place = i.body WHERE i.id = ?"
+    place, stored, short = sql.row(items, query, item) or (None, 0, None)
+    if place is None:
+        return ""
+    text, _ = pieces.unpack_short(short) if short else Reader(items).read(stored)
+    return pieces.text_at(items, place, (MOST_PASSAGES + 2) * PASSAGE_CHARACTERS) if text is None else text
 
 
 class Vectors:

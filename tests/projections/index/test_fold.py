@@ -15,6 +15,8 @@ from lorelog import Archive
 from lorelog.eventlog import events, refs, secrets, segments
 from lorelog.eventlog.writer import Log
 from lorelog.projections.index import fingerprints
+from lorelog.projections.tables.texts import store
+from lorelog.projections.text.content import NO_DETAILS
 
 KEY = "ghp_" + "zq7x" * 9
 (SECRET,) = secrets.find(KEY)
@@ -122,7 +124,7 @@ def test_a_damaged_or_outdated_index_rebuilds_itself(archive, tmp_path, home, ha
     data = path.read_bytes()
     if harm in ("outdated", "table"):
         db = apsw.Connection(str(path))
-        db.execute("PRAGMA user_version = 7" if harm == "outdated" else "DROP TABLE bodies")
+        db.execute("PRAGMA user_version = 7" if harm == "outdated" else "DROP TABLE texts")
         db.close()
     else:
         path.write_bytes(
@@ -134,7 +136,8 @@ def test_a_damaged_or_outdated_index_rebuilds_itself(archive, tmp_path, home, ha
 def test_rebuild_check_reports_a_difference_and_rebuild_mends_it(archive, tmp_path, lorelog):
     archive.ingest(telegram(tmp_path / "result.json", chat(["pelican"])))
     assert lorelog.json("rebuild", "--check")["ok"]
-    archive.store.db().execute("UPDATE bodies SET text = 'heron'")
+    (other,) = store(db := archive.store.db(), [("heron", NO_DETAILS)])
+    db.execute("UPDATE items SET stored = ?", (other,))
     assert lorelog.json("rebuild", "--check", code=1)["differences"][0].startswith("items")
     lorelog("rebuild")
     assert found(archive, "pelican") == ["pelican"]
