@@ -1,6 +1,8 @@
 """The watcher, and imports of notes, mail and a large export.
 
-python tests/benchmarks/capture.py FOLDER [PART...]
+python tests/benchmarks/capture.py DATA FOLDER [PART...]
+
+DATA is that of lifetime.py, whose text fills the files.
 """
 
 import json
@@ -19,7 +21,8 @@ from measuring import LORELOG, isolate, lorelog, process, row
 
 from lorelog import Archive
 
-WORDS = corpus.Words()
+WORDS = corpus.Passages(Path(sys.argv[1]))
+END = 1_780_000_000
 
 
 def turn(session, text, kind="user"):
@@ -50,10 +53,10 @@ def watcher(folder):
         while file.tell() < 200e6:
             file.write(turn(path.stem, WORDS.text()) + turn(path.stem, "x" * 50_000, "progress"))
     row("5,000 sessions, one of 200 MB: first import", "{:.1f} s, {:.0f} MB".format(*lorelog(home, "import")), "")
-    listing = process("find", projects, "-type", "f", "-size", "+1")[0]
+    listing = process("find", projects, "-type", "f", "-size", "+1").seconds
     row(
         "import with nothing changed",
-        f"{min(lorelog(home, 'import')[0] for _ in range(3)):.2f} s",
+        f"{min(lorelog(home, 'import').seconds for _ in range(3)):.2f} s",
         f"`find`: {listing:.2f} s",
     )
     with subprocess.Popen([LORELOG, "--home", home, "watch"], stderr=subprocess.DEVNULL) as running:
@@ -82,7 +85,7 @@ def chatgpt(folder):
                     "parent": str(n - 1),
                     "message": {
                         "author": {"role": "user"},
-                        "create_time": corpus.END - number * 3600,
+                        "create_time": END - number * 3600,
                         "content": {"parts": [WORDS.random.choice(texts)]},
                     },
                 }
@@ -105,10 +108,10 @@ def notes(folder):
             f"{number // 2}]]\n{code}\n{WORDS.text(length=100)}\n"
         )
     row("10,000 notes: import", "{:.1f} s, {:.0f} MB".format(*lorelog(folder / "home", "import", folder / "vault")), "")
-    listing = process("find", folder / "vault", "-type", "f", "-size", "+1")[0]
+    listing = process("find", folder / "vault", "-type", "f", "-size", "+1").seconds
     row(
         "10,000 notes: rescan",
-        f"{min(lorelog(folder / 'home', 'import')[0] for _ in range(3)):.2f} s",
+        f"{min(lorelog(folder / 'home', 'import').seconds for _ in range(3)):.2f} s",
         f"`find`: {listing:.2f} s",
     )
 
@@ -117,10 +120,10 @@ def mail(folder):
     for name in ("cur", "new", "tmp"):
         (folder / "Maildir" / name).mkdir(parents=True)
     for number in range(50_000):
-        date = time.strftime("%a, %d %b %Y %H:%M:%S +0000", time.gmtime(corpus.END - number * 3000))
+        date = time.strftime("%a, %d %b %Y %H:%M:%S +0000", time.gmtime(END - number * 3000))
         headers = (
             f"From: Name{number % 500} <n{number % 500}@example.org>\nTo: me@example.org\nSubject: "
-            f"{WORDS.text('en', 5)}\nDate: {date}\n"
+            f"{WORDS.text(5)}\nDate: {date}\n"
         )
         headers += (
             f"Message-ID: <{number}@example.org>\nReferences: <{number // 4 * 4}@example.org>\nContent-Type: "
@@ -140,10 +143,10 @@ def mail(folder):
 
 
 if __name__ == "__main__":
-    root, parts = Path(sys.argv[1]).absolute(), {part.__name__: part for part in (watcher, notes, mail, chatgpt)}
+    root, parts = Path(sys.argv[2]).absolute(), {part.__name__: part for part in (watcher, notes, mail, chatgpt)}
     isolate(root)
     row("", "lorelog", "baseline")
-    for name in sys.argv[2:] or parts:
+    for name in sys.argv[3:] or parts:
         (root / name).mkdir()
         try:
             parts[name](root / name)

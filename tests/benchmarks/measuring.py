@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 LORELOG = str(Path(sys.executable).with_name("lorelog"))
 
@@ -28,18 +29,23 @@ def isolate(folder):
         os.environ.pop(name, None)
 
 
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    cpu: float
+
+
 def process(*command, allowed=(0,)):
-    """Seconds, and peak megabytes. A small launcher measures, since a child inherits the peak of its parent."""
+    """A small launcher measures, since a child inherits the peak of its parent."""
     launcher = (
         "import os, subprocess, sys, time; start = time.perf_counter();"
         "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL); _, status, usage = os.wait4(child.pid, 0);"
-        "print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))"
+        "print(time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime,"
+        "os.waitstatus_to_exitcode(status))"
     )
-    seconds, megabytes, code = subprocess.check_output(
-        [sys.executable, "-S", "-c", launcher, *map(str, command)]
-    ).split()
+    *figures, code = subprocess.check_output([sys.executable, "-S", "-c", launcher, *map(str, command)]).split()
     assert int(code) in allowed, command
-    return float(seconds), float(megabytes)
+    return Usage(*map(float, figures))
 
 
 def lorelog(home, *arguments):
@@ -50,6 +56,12 @@ def timed(function, *arguments, **options):
     start = time.perf_counter()
     function(*arguments, **options)
     return (time.perf_counter() - start) * 1000
+
+
+def cpu_ms(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return (time.process_time() - start) * 1000
 
 
 def median_ms(function, *arguments, **options):

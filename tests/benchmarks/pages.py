@@ -15,31 +15,13 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import urlencode
 
-import zstandard
+import corpus
 from measuring import LORELOG, isolate, lorelog, p95, row, timed
 
 from lorelog import Archive
 
-COPIES = 4
-SHIFT_SECONDS = 400 * 86_400
 NOTES, TRASHED, PROPOSALS, QUESTIONS = 1000, 200, 500, 60
 TARGET_MS = 200
-
-
-def write_copy(data, number, out):
-    with zstandard.open(out, "wt", encoding="utf-8") as copy:
-        for path in sorted(data.glob("*.jsonl.zst")):
-            with zstandard.open(path, "rt", encoding="utf-8") as lines:
-                for one in map(json.loads, lines):
-                    one |= {"chat": f"{one['chat']}-{number}", "ts": one["ts"] - number * SHIFT_SECONDS}
-                    copy.write(json.dumps(one) + "\n")
-
-
-def import_messages(data, sessions, folder):
-    lorelog(folder / "home", "import", sessions)
-    for number in range(COPIES):
-        write_copy(data, number, folder / "copy.jsonl.zst")
-        lorelog(folder / "home", "import", folder / "copy.jsonl.zst")
 
 
 def add_the_rest(home, notes):
@@ -138,7 +120,7 @@ if __name__ == "__main__":
     work = given.folder.absolute()
     isolate(work)
     if not (work / "home").exists():
-        import_messages(given.data, given.sessions, work)
+        lorelog(work / "home", "import", given.sessions, *corpus.copies(given.data, corpus.MILLION, work))
     if not (work / "notes").exists():
         add_the_rest(work / "home", work / "notes")
     measure(given.data, work / "home")

@@ -58,7 +58,7 @@ def main():
     if not originals.exists():
         copy(given.sessions, originals, given.copies)
     shutil.rmtree(home, ignore_errors=True)
-    seconds, peak = process(LORELOG, "--home", home, "import", originals, allowed=(0, 1))
+    seconds, peak, _ = process(LORELOG, "--home", home, "import", originals, allowed=(0, 1))
     with Archive(home) as archive:
         ((items,),) = archive.audit.sql("SELECT count(*) FROM messages").rows
         paths = Counter(Path(path).name for (path,) in archive.audit.sql("SELECT path FROM files").rows)

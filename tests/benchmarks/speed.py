@@ -1,22 +1,24 @@
-"""Speed and memory at scale, beside the baseline and ripgrep.
+"""Speed, memory and size at a quarter of a million and a million messages, beside plain FTS5 and Tantivy.
 
-python tests/benchmarks/speed.py FOLDER --messages 1000000 [PART...]
+python tests/benchmarks/speed.py DATA FOLDER [PART...] [--copies N...]
+
+DATA is that of lifetime.py. The other parts use what `importing` left in FOLDER. It needs `pip install tantivy`.
 """
 
 import argparse
 import asyncio
-import json
+import random
 import shutil
 import statistics
 import sys
 import time
 from pathlib import Path
 
-import apsw
 import baseline
 import corpus
 import psutil
-from measuring import LORELOG, isolate, lorelog, median_ms, megabytes, p95, process, row, timed
+import questions
+from measuring import LORELOG, cpu_ms, isolate, lorelog, megabytes, p95, process, row, timed
 
 from lorelog import Archive
 
@@ -35,165 +37,116 @@ async def main():
         await server.run(*streams, server.create_initialization_options())
 anyio.run(main)
 """
+ERASED_MESSAGES, PROCESSES = 7000, 21
 
 
-def importing(folder, home):
-    shutil.rmtree(home, ignore_errors=True)
-    for old in folder.glob("baseline.db*"):
-        old.unlink()
-    theirs = process(sys.executable, baseline.__file__, folder / "result.json", folder / "baseline.db")
-    ours = lorelog(home, "import", folder / "result.json")
-    row("first import", *(f"{seconds:.1f} s, {peak:.0f} MB" for seconds, peak in (ours, theirs)))
-    row(
-        "on disk",
-        f"{megabytes(home / 'log'):.0f} MB log + {megabytes(home / 'index'):.0f} MB index",
-        f"{megabytes(folder / 'baseline.db'):.0f} MB",
-    )
-    row("rebuild", "{:.1f} s, {:.0f} MB".format(*lorelog(home, "rebuild")), "")
+class Run:
+    def __init__(self, data, folder, copies):
+        self.folder = folder / str(copies)
+        self.folder.mkdir(exist_ok=True)
+        self.home = self.folder / "lorelog"
+        self.files = corpus.copies(data, copies, folder)
+        self.questions = [one for one in questions.load(data) if one.set != "coding"]
+        self.some = random.Random(1).sample(self.questions, PROCESSES)
 
 
-def searching(folder, home):
-    db, archive, everything = apsw.Connection(str(folder / "baseline.db")), Archive(home), ([], [])
-    archive.search("warm up")
-    for kind, asked in corpus.queries().items():
-        ours = [min(timed(archive.search, query, by="words", **options) for _ in range(2)) for query, options in asked]
-        theirs = [min(timed(baseline.search, db, query, **options) for _ in range(2)) for query, options in asked]
-        row(
-            f"search, {kind}: median / p95",
-            *(f"{statistics.median(times):.0f} / {p95(times):.0f} ms" for times in (ours, theirs)),
-        )
-        everything[0].extend(ours)
-        everything[1].extend(theirs)
-    row("search, all five kinds: p95", *(f"{p95(times):.0f} ms" for times in everything))
-    words = [query for kind in ("rare", "common") for query, _ in corpus.queries()[kind][:8]]
-    whole = statistics.median(lorelog(home, "search", word)[0] for word in words)
-    grep = statistics.median(
-        process("rg", "-i", "-c", "-w", word, folder / "result.json", allowed=(0, 1))[0] for word in words
-    )
-    row("`lorelog search`, whole process", f"{whole * 1000:.0f} ms", f"ripgrep: {grep * 1000:.0f} ms")
-    asked, position = corpus.queries()["common"] + corpus.queries()["rare"], archive.status().events * 9 // 10
-    past, plain = (
-        [timed(archive.search, query, by="words", as_of=moment) for query, _ in asked] for moment in (position, None)
-    )
-    row("search with `--as-of`: p95", f"{p95(past):.0f} ms", f"without: {p95(plain):.0f} ms")
+def _cost(usage):
+    return f"{usage.cpu:.1f} s, {usage.megabytes:.0f} MB"
 
 
-def browsing(folder, home):
-    notes = folder / "notes"
-    notes.mkdir(exist_ok=True)
-    for number in range(500):
-        (notes / f"Note {number}.md").write_text(f"Met [[Name{2 + number % 50} Sample]], see [[Note {number // 2}]].")
-    archive = Archive(home)
-    archive.ingest(notes, embed=False)
-    person = archive.people.show("Name2 Sample").ref
-    calls = {
-        "overview": archive.overview,
-        "chats": archive.chats,
-        "recent": archive.recent,
-        "one page of the largest chat": lambda: archive.show("chat:telegram/1/1", offset=-100, limit=100),
-        "people show": lambda: archive.people.show(person),
-        "links": lambda: archive.links(person),
-    }
-    for name, call in calls.items():
-        row(name, f"{median_ms(call):.0f} ms", "")
+def _spread(times):
+    return f"{statistics.median(times):.1f} / {p95(times):.1f} ms"
 
 
-def serving(folder, home):
+def importing(run):
+    for name in ("lorelog", *baseline.METHODS):
+        shutil.rmtree(run.folder / name, ignore_errors=True)
+        (run.folder / name).mkdir()
+    ours = lorelog(run.home, "import", *run.files)
+    theirs = [
+        process(sys.executable, baseline.__file__, name, run.folder / name, *run.files) for name in baseline.METHODS
+    ]
+    row("first import: CPU, memory", *map(_cost, [ours, *theirs]))
+    log, index = megabytes(run.home / "log"), megabytes(run.home / "index")
+    sizes = (f"{megabytes(run.folder / name):.0f} MB" for name in baseline.METHODS)
+    row("on disk", f"{log + index:.0f} MB: {log:.0f} log, {index:.0f} index", *sizes)
+    row("rebuild: CPU, memory", _cost(lorelog(run.home, "rebuild")))
+
+
+def searching(run):
+    """By turns, so that a busy moment of the machine falls on all alike."""
+    archive = Archive(run.home)
+    methods = [lambda one: archive.search(one.text, by="words", **one.where)]
+    methods += [method(run.folder / name) for name, method in baseline.METHODS.items()]
+    keywords = [one._replace(text=" ".join(baseline.keywords(one)[-3:])) for one in run.questions[::4]]
+    for name, asked in ("a question", run.questions), ("three keywords", keywords):
+        times = [[cpu_ms(ask, question) for ask in methods] for question in asked]
+        row(f"{name}: median / p95", *map(_spread, zip(*times, strict=True)))
+
+
+def starting(run):
     from mcp import Client, StdioServerParameters
 
-    async def first_answer(*command):
-        start = time.perf_counter()
-        async with Client(
-            StdioServerParameters(command=command[0], args=list(command[1:]), env={"HOME": str(folder / "user")})
-        ) as client:
-            await client.call_tool("memex_search", {"query": "the"})
+    async def first_answer(command, query):
+        start, settings = time.perf_counter(), {"HOME": str(run.folder.parent / "user")}
+        async with Client(StdioServerParameters(command=command[0], args=command[1:], env=settings)) as client:
+            assert not (await client.call_tool("memex_search", {"query": query})).is_error
             return time.perf_counter() - start
 
-    commands = (LORELOG, "--home", str(home), "mcp"), (sys.executable, "-c", EMPTY_SERVER)
-    ours, empty = (statistics.median(asyncio.run(first_answer(*command)) for _ in range(7)) for command in commands)
+    asked = [" ".join(baseline.keywords(one)[-3:]) for one in run.some]
+    libraries = sys.executable, "-c", "import apsw, click, msgspec, zstandard"
+    times = [(lorelog(run.home, "search", words).seconds, process(*libraries).seconds) for words in asked]
+    ours, bare = map(statistics.median, zip(*times, strict=True))
+    row("`lorelog search`, whole process", f"{ours:.3f} s", f"Python with its libraries: {bare:.3f} s")
+    commands = [LORELOG, "--home", str(run.home), "mcp"], [sys.executable, "-c", EMPTY_SERVER]
+    times = [[asyncio.run(first_answer(command, words)) for command in commands] for words in asked]
+    ours, empty = map(statistics.median, zip(*times, strict=True))
     row("MCP server, start to first answer", f"{ours:.2f} s", f"empty server: {empty:.2f} s")
 
 
-def keeping(folder, home):
-    copy = folder / "copy"
-    for old in (copy, folder / "snapshot"):
+def keeping(run):
+    copy, snapshot = run.folder / "copy", run.folder / "snapshot"
+    for old in (copy, snapshot):
         shutil.rmtree(old, ignore_errors=True)
-    row("`log verify`", f"{lorelog(home, 'log', 'verify')[0]:.1f} s", "")
-    row("Parquet snapshot", "{:.1f} s, {:.0f} MB".format(*lorelog(home, "snapshot", folder / "snapshot")), "")
-    shutil.copytree(home, copy)
-    size = Archive(copy).show("chat:telegram/1/20", limit=1).total
-    row(f"erase one chat of {size:,} messages", f"{lorelog(copy, 'erase', 'chat:telegram/1/20', '--yes')[0]:.1f} s", "")
-    shutil.rmtree(copy)
+    row("`log verify`", f"{lorelog(run.home, 'log', 'verify').seconds:.1f} s")
+    usage = lorelog(run.home, "snapshot", snapshot)
+    row("Parquet snapshot", f"{usage.seconds:.1f} s, {usage.megabytes:.0f} MB")
+    shutil.copytree(run.home, copy)
+    with Archive(copy) as archive:
+        chat = min(archive.chats(limit=10**6), key=lambda one: abs(one.messages - ERASED_MESSAGES))
+    row(f"erasing a chat of {chat.messages:,} messages", f"{lorelog(copy, 'erase', chat.ref, '--yes').seconds:.1f} s")
+    for old in (copy, snapshot):
+        shutil.rmtree(old)
 
 
-def meaning(folder, home):
-    copy = folder / "with-model"
+def meaning(run):
+    """Only if it is named, as it takes long."""
+    copy = run.folder / "with-model"
     if not copy.exists():
-        shutil.copytree(home, copy)
+        shutil.copytree(run.home, copy)
         lorelog(copy, "model", "install", "--no-embed")
-        seconds, peak = lorelog(copy, "import", folder / "result.json")
-        row(
-            "becoming searchable by meaning",
-            f"{Archive(copy).status().items / seconds:,.0f} messages/s, {peak:.0f} MB",
-            "",
-        )
-    asked = [entry for kind in corpus.queries().values() for entry in kind]
+        usage = lorelog(copy, "import", run.files[0])
+        rate = Archive(copy).status().items / usage.seconds
+        row("becoming searchable by meaning", f"{rate:,.0f} messages/s, {usage.megabytes:.0f} MB")
     before, archive = psutil.Process().memory_info().rss, Archive(copy)
     archive.search("warm up")
-    times = [timed(archive.search, query, **options) for query, options in asked]
+    times = [timed(archive.search, one.text, **one.where) for one in run.questions[::4]]
     used = (psutil.Process().memory_info().rss - before) / 1e6
-    row(
-        "search by words and meaning: median / p95",
-        f"{statistics.median(times):.0f} / {p95(times):.0f} ms, {used:.0f} MB",
-        "",
-    )
+    row("a question by words and meaning: median / p95", f"{_spread(times)}, {used:.0f} MB")
 
 
-def peers(folder, home):
-    """At a size that they can hold. See peers.py for how to install them."""
-    import peers
-
-    words, asked = corpus.Words(), [query for kind in corpus.queries().values() for query, _ in kind[:8]]
-    messages = [
-        {"id": n, "date_unixtime": corpus.END - n * 99, "from": "Kai", "from_id": "user2", "text": words.text()}
-        for n in range(1, 2001)
-    ]
-    export = folder / "small.json"
-    export.write_text(json.dumps({"type": "private_group", "id": 1, "messages": messages}))
-
-    def ours(export, folder):
-        shutil.rmtree(folder / "small", ignore_errors=True)
-        lorelog(folder / "small", "import", export)
-        archive = Archive(folder / "small")
-        return lambda query, k: archive.search(query, limit=k, group=False)
-
-    for name, method in (
-        ("lorelog, by words", ours),
-        ("MemPalace", peers.mempalace),
-        ("Basic Memory, by words", peers.basic_memory),
-    ):
-        start = time.perf_counter()
-        search = method(export, folder)
-        took = time.perf_counter() - start
-        row(
-            f"2,000 messages: {name}",
-            f"import {took:.1f} s",
-            f"search p95 {p95([timed(search, query, 10) for query in asked]):.0f} ms",
-        )
-
-
-PARTS = {part.__name__: part for part in (importing, searching, browsing, serving, keeping, meaning, peers)}
+PARTS = {part.__name__: part for part in (importing, searching, starting, keeping, meaning)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parser.add_argument("--messages", type=int, default=200_000)
-    given = parser.parse_intermixed_args()
-    work = given.folder.absolute() / str(given.messages)
-    isolate(work)
-    if not (work / "result.json").exists():
-        corpus.write_export(work / "result.json", given.messages)
-    row(f"{given.messages:,} messages", "lorelog", "baseline")
-    for name in given.parts or list(PARTS)[:-1]:
-        PARTS[name](work, work / "home")
+    parser.add_argument("parts", nargs="*", default=[name for name in PARTS if name != "meaning"])
+    parser.add_argument("--copies", nargs="+", type=int, default=[1, corpus.MILLION])
+    given = parser.parse_args()
+    isolate(given.folder.absolute())
+    for count in given.copies:
+        row(f"copies: {count}", "lorelog", *baseline.METHODS)
+        current = Run(given.data, given.folder.absolute(), count)
+        for name in given.parts:
+            PARTS[name](current)
