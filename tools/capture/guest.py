@@ -1,13 +1,19 @@
 """Where no watcher runs, an MCP server keeps a guest watcher of its own, so that its answers are not stale."""
 
 import os
+import sys
 import threading
+import time
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 
 from lorelog.eventlog import locks
 from lorelog.tools.capture import service
 from lorelog.tools.home.layout import Home
+
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
 
 _FIRST_ANSWER_WAITS = 3.0
 
@@ -53,12 +59,23 @@ class Guest:
             self._process.wait()
 
 
+def _wait_for_end_of_stdin() -> None:
+    if sys.platform == "win32":
+        # While a read waits on the pipe, so does the loading of any library that looks at stdin, as numpy's do.
+        with suppress(OSError):
+            while True:
+                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))
+                time.sleep(0.1)
+    else:
+        while os.read(0, 4096):
+            pass
+
+
 def exit_with_parent() -> None:
     """For a helper process whose stdin is a pipe from its parent."""
 
     def wait() -> None:
-        while os.read(0, 4096):
-            pass
+        _wait_for_end_of_stdin()
         os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()

@@ -17,6 +17,7 @@ from lorelog.eventlog.errors import LorelogError
 from lorelog.tools.home.layout import Home
 
 HOOK_MODULE = "lorelog.tools.work.hook"
+_ENDS_WITHIN = 3.0
 _SAVED = "new conversations are saved as they happen"
 
 
@@ -80,18 +81,24 @@ def _plist(home: Home) -> bytes:
 
 
 def _task(home: Home) -> bytes:
-    program, *arguments = command(home, "watch")
+    # A task has no environment of its own.
+    variables = (f"--variable={key}={value}" for key, value in carried_environment().items())
+    program, *arguments = command(home, "watch", *variables)
+    user = escape("\\".join(filter(None, [os.environ.get("USERDOMAIN"), getpass.getuser()])))
     windowless = Path(program).with_name("pythonw.exe")
     return f"""<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
-  <Triggers><LogonTrigger><UserId>{escape(getpass.getuser())}</UserId></LogonTrigger></Triggers>
+  <Triggers><LogonTrigger><UserId>{user}</UserId></LogonTrigger></Triggers>
+  <Principals><Principal id="User">
+    <UserId>{user}</UserId><LogonType>InteractiveToken</LogonType><RunLevel>LeastPrivilege</RunLevel>
+  </Principal></Principals>
   <Settings>
     <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
     <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
     <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
     <RestartOnFailure><Interval>PT1M</Interval><Count>10</Count></RestartOnFailure>
   </Settings>
-  <Actions><Exec>
+  <Actions Context="User"><Exec>
     <Command>{escape(str(windowless) if windowless.exists() else program)}</Command>
     <Arguments>{escape(subprocess.list2cmdline(arguments))}</Arguments>
   </Exec></Actions>
@@ -107,7 +114,11 @@ def _steps(home: Home) -> tuple[list[list[str]], list[list[str]]]:
     """The commands that start the service, and those that stop it."""
     label, path = name(home), str(definition_path(home))
     if sys.platform == "darwin":
-        return [["launchctl", "load", "-w", path]], [["launchctl", "unload", path]]
+        # Not `load`, which reports no failure, and does not start an agent that is loaded but has ended.
+        domain = f"gui/{os.getuid()}"
+        agent = f"{domain}/{label}"
+        start = [["launchctl", "enable", agent], ["launchctl", "bootstrap", domain, path]]
+        return [*start, ["launchctl", "kickstart", agent]], [["launchctl", "bootout", agent]]
     if sys.platform == "win32":
         start = [["schtasks", "/Create", "/F", "/TN", label, "/XML", path], ["schtasks", "/Run", "/TN", label]]
         return start, [["schtasks", "/End", "/TN", label], ["schtasks", "/Delete", "/F", "/TN", label]]
@@ -156,11 +167,15 @@ def install(home: Home) -> str | None:
         except OSError as error:
             cause = f"{definition_path(home)} cannot be written: {error.strerror}"
             raise LorelogError(f"{cause}. Run `lorelog watch` yourself.") from None
-    return next(filter(None, map(_run, _steps(home)[0])), None)
+    # The last step starts it. An earlier one may fail only because it was done before.
+    troubles = [_run(step) for step in _steps(home)[0]]
+    return troubles[-1] and next(filter(None, troubles))
 
 
 def uninstall(home: Home) -> None:
     if is_installed(home):
         for step in _steps(home)[1]:
             _run(step)  # it may not be running
-        definition_path(home).unlink()
+        # launchd and Task Scheduler answer before it has ended, and until then would not start another.
+        with locks.hold(home.lock("watch"), wait=_ENDS_WITHIN):
+            definition_path(home).unlink()

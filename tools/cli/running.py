@@ -31,8 +31,11 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @commands.command()
 @click.option("--poll", is_flag=True, help="Poll for changes, as on a network disk that sends no notifications.")
 @click.option("--guest", is_flag=True, hidden=True)
-def watch(poll: bool, guest: bool) -> None:
+@click.option("--variable", "variables", multiple=True, hidden=True)
+def watch(poll: bool, guest: bool, variables: tuple[str, ...]) -> None:
     """Import every change as it happens, until stopped. `service install` runs this at login."""
+    for name, _, value in (variable.partition("=") for variable in variables):
+        os.environ[name] = value
 
     class ToTerminal(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
