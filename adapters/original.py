@@ -5,12 +5,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol, TypeVar, cast
 
 import msgspec
+
+from lorelog.eventlog import wall_clock
 
 DateOrder = Literal["dmy", "mdy"]
 Memory = TypeVar("Memory", bound=msgspec.Struct)
@@ -123,7 +125,7 @@ class Original(msgspec.Struct, dict=True):
 
     @cached_property
     def modified(self) -> datetime:
-        return datetime.fromtimestamp(int(self.path.stat().st_mtime), UTC)
+        return wall_clock.from_seconds(int(self.path.stat().st_mtime))
 
     def attachment_path(self, relative: str) -> str | None:
         """Where a file named by an export is. A name that leads out of the export's folder has no path."""

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,7 @@ from lorelog.adapters.mail.mailbox import Mailbox
 from lorelog.adapters.mail.message import MAX_BYTES
 from lorelog.adapters.original import Original, is_most
 from lorelog.adapters.reading import access, text
-from lorelog.eventlog import refs
+from lorelog.eventlog import refs, wall_clock
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event
 
@@ -86,7 +85,7 @@ def read_maildir(original: Original) -> Iterator[Event]:
                 continue
             original.turn_to(Path(path))
             try:
-                received = datetime.fromtimestamp(int(os.stat(path).st_mtime), UTC)
+                received = wall_clock.from_seconds(int(os.stat(path).st_mtime))
                 data = text.read_bytes(original, MAX_BYTES)
             except FileNotFoundError:
                 continue

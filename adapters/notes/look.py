@@ -1,7 +1,6 @@
 """One look at a folder of notes: what the archive and this computer knew of it, and what each file says now."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from lorelog.adapters.notes.past import Document
 from lorelog.adapters.notes.witness import Stamp, Verdict, Witness
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents, recoding, text
-from lorelog.eventlog import refs
+from lorelog.eventlog import refs, wall_clock
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Event, FileMoved, ItemRestored, NoteEdited
 
@@ -107,7 +106,7 @@ class Look:
             return
         stamp, folder = self.stamp(path), self.folder.id
         stamp.digest, stamp.ref = refs.key(content), document.ref if document else self._new_ref(path)
-        ref, ts = stamp.ref, datetime.fromtimestamp(self.files[path].second, UTC)
+        ref, ts = stamp.ref, wall_clock.from_seconds(self.files[path].second)
         if document is None:
             found = "first" if self.is_first_look else ""
             yield NoteEdited(ref=ref, ts=ts, folder=folder, path=path, text=content, found=found)
@@ -115,7 +114,7 @@ class Look:
         verdict = Verdict.current if arrived else self._verdict(path, document, content)
         if arrived and self.last_digests.get(ref) == stamp.digest != document.current.digest:
             # Only the name is new. The text is what it was here, and must not undo another computer's edit.
-            stamp.is_behind, ts = True, datetime.fromtimestamp(document.current.second, UTC)
+            stamp.is_behind, ts = True, wall_clock.from_seconds(document.current.second)
             if document.trashing:
                 yield ItemRestored(ref=ref)
             elif document.path != path:

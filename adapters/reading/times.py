@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeGuard
 
+from lorelog.eventlog import wall_clock
+
 # Digits that are a date, and as Unix time would be in the 1970s or centuries ahead: 2024, 20240314, 20240314093000.
 _COMPACT = re.compile(r"((?:19|20)\d\d)(?:-?(\d\d)(?:(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?)?)?")
 
@@ -30,7 +32,7 @@ def _compact(value: str | float) -> datetime | None:
         if found := _COMPACT.fullmatch(digits):
             year, month, day, hour, minute, second = found.groups("")
             date = int(year), int(month or 1), int(day or 1)
-            return datetime(*date, int(hour or 0), int(minute or 0), int(second or 0)).astimezone(UTC)
+            return wall_clock.in_utc(datetime(*date, int(hour or 0), int(minute or 0), int(second or 0)))
     return None
 
 
@@ -44,7 +46,7 @@ def parse(value: object) -> datetime | None:
         if date := _compact(value):
             return date
         if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
-            return datetime.fromisoformat(value).astimezone(UTC)
+            return wall_clock.in_utc(datetime.fromisoformat(value))
         number = float(value)
         return from_unix(number / 1e6 if number > 1e17 else number / 1e3 if number > 1e14 else number)
     return None

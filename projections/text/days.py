@@ -4,6 +4,7 @@ import time
 from datetime import date, timedelta
 from functools import lru_cache
 
+from lorelog.eventlog import wall_clock
 from lorelog.projections import sql
 
 # Every zone is a whole number of these from UTC, so one never straddles a midnight.
@@ -15,8 +16,8 @@ _EPOCH = date(1970, 1, 1)
 def _of_quarter(quarter: int, zone: object) -> int:
     moment = sql.moment(quarter * QUARTER_HOUR_MS)
     try:
-        return (moment.astimezone().date() - _EPOCH).days
-    except (OverflowError, OSError, ValueError):
+        return (wall_clock.local(moment).date() - _EPOCH).days
+    except (OverflowError, ValueError):
         return (moment.date() - _EPOCH).days
 
 

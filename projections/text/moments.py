@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, date, datetime, timedelta
 
+from lorelog.eventlog import wall_clock
 from lorelog.eventlog.errors import BadRequest
 from lorelog.projections.text import periods
 from lorelog.projections.text.periods import Span
@@ -41,9 +42,9 @@ def parse(when: When, *, end: bool = False, now: datetime | None = None) -> date
         return None
     try:
         if isinstance(when, datetime):
-            return when.astimezone(UTC)
+            return wall_clock.in_utc(when)
         span = _span(when.strip().lower(), (now or datetime.now(UTC)).astimezone(UTC))
-        return (span.end - _TICK if end and span.end != span.start else span.start).astimezone(UTC)
+        return wall_clock.in_utc(span.end - _TICK if end and span.end != span.start else span.start)
     except (ValueError, OverflowError, OSError):
         raise BadRequest(
             f"{when!r} is not a time. Write 2026-03-14, 2026-03-14T09:26, 2026-03, 3d, 2w, 6m, "
@@ -69,6 +70,6 @@ def deadline(when: str, *, now: datetime | None = None) -> date:
 
 def local(moment: datetime | None) -> str:
     try:
-        return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "-"
+        return f"{wall_clock.local(moment):%Y-%m-%d %H:%M}" if moment else "-"
     except (OverflowError, OSError, ValueError):
         return str(moment)

@@ -8,6 +8,8 @@ from functools import cache
 
 import msgspec
 
+from lorelog.eventlog import wall_clock
+
 Symbol = tuple[str, int]
 _Bounds = tuple[datetime, datetime]
 
@@ -241,7 +243,10 @@ def _within_day(symbols: list[Symbol], now: datetime, ahead: bool) -> _Bounds | 
 
 def in_utc(wall: datetime) -> datetime:
     """Where the clock skips midnight, `astimezone` would begin the day an hour too soon."""
-    return datetime.fromtimestamp(wall.timestamp(), UTC)
+    try:
+        return datetime.fromtimestamp(wall.timestamp(), UTC)
+    except OSError:
+        return wall_clock.in_utc(wall)
 
 
 def _midnight(now: datetime) -> datetime:

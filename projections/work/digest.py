@@ -6,6 +6,7 @@ from itertools import groupby
 
 import msgspec
 
+from lorelog.eventlog import wall_clock
 from lorelog.projections import sql
 from lorelog.projections.queries import chats
 from lorelog.projections.queries.selection import Selection
@@ -60,7 +61,7 @@ class Digest(msgspec.Struct):
 
 
 def _day(ms: int) -> date:
-    return sql.moment(ms).astimezone().date()
+    return wall_clock.local(sql.moment(ms)).date()
 
 
 def _rounds(survey: Survey, session: Session) -> dict[date, list[Round]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from lorelog.eventlog import refs
+from lorelog.eventlog import refs, wall_clock
 from lorelog.eventlog.errors import BadRequest, LorelogError, NotFound, Stale
 from lorelog.eventlog.events import (
     ActionProposed,
@@ -107,7 +107,7 @@ def _due(when: str | None) -> str:
 
 def _as_event(item: Item, **changes: Any) -> EntryWritten:
     kept = {name: getattr(item.details, name) for name in ("about", "evidence", "members", "supersedes", "due", "done")}
-    event = EntryWritten(ref=item.ref, ts=datetime.fromtimestamp(item.ts / 1000, UTC), text=item.text, **kept)
+    event = EntryWritten(ref=item.ref, ts=wall_clock.from_seconds(item.ts / 1000), text=item.text, **kept)
     return msgspec.structs.replace(event, **changes)
 
 

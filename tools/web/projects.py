@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 from starlette.responses import Response
 
+from lorelog.eventlog import wall_clock
 from lorelog.eventlog.errors import BadRequest, NotFound
 from lorelog.projections.queries.chats import Project
 from lorelog.projections.queries.filters import Filters
@@ -24,7 +25,7 @@ def _last_work(visit: Visit, project: Project, until: str | None) -> date | None
     """Its day. A subagent that only warmed a cache did none."""
     where: Filters = {"project": project.project, "until": until, "archived": True}
     found = visit.archive.chats(limit=1, fold=True, as_of=visit.as_of, **where)
-    return found[0].last_ts.astimezone().date() if found and found[0].last_ts else None
+    return wall_clock.local(found[0].last_ts).date() if found and found[0].last_ts else None
 
 
 def _digest(visit: Visit, project: Project) -> Values:

@@ -4,7 +4,7 @@ import mimetypes
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
 
@@ -14,7 +14,7 @@ from lorelog.adapters.chats.whatsapp.identity import SOURCE
 from lorelog.adapters.chats.whatsapp.pairing import ATTACHED, MARKS
 from lorelog.adapters.original import Original, Skipped
 from lorelog.adapters.reading import text
-from lorelog.eventlog import refs
+from lorelog.eventlog import refs, wall_clock
 from lorelog.eventlog.errors import Unreadable
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
@@ -112,7 +112,7 @@ def _message(original: Original, line: _Line, ts: datetime, repeats: Counter[tup
     repeats[minute, "\0"] += 1
     return MessageSeen(
         ref=refs.short_id(minute.isoformat(" "), said, repeats[minute, said]),
-        ts=ts.astimezone(UTC),
+        ts=wall_clock.in_utc(ts),
         role="user" if spoken else "system",
         text=said,
         author=author,
