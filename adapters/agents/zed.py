@@ -47,8 +47,14 @@ def _data_folder() -> Path:
     return places.xdg_data() / "zed"
 
 
+def _config_folder() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / ".config" / "zed"
+    return places.app_data() / "Zed" if sys.platform == "win32" else places.xdg_config() / "zed"
+
+
 def _clients() -> list[Client]:
-    folder = places.app_data() / "Zed" if sys.platform == "win32" else places.xdg_config() / "zed"
+    folder = _config_folder()
     return [Client(SOURCE, folder, folder / "settings.json", "context_servers", skills=folders.shared_skills())]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from lorelog.adapters.notes import change_time
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import documents
 from lorelog.eventlog import refs
@@ -16,6 +17,7 @@ from lorelog.eventlog import refs
 SUFFIXES = (".md", ".markdown", ".txt", ".text", ".org", ".rst", *documents.SUFFIXES)
 IGNORE_FILE = ".lorelogignore"
 NEVER = ("node_modules", "__pycache__", "__MACOSX")
+_JUNCTION = 0xA0000003
 _LATEST_SECOND = 2**37  # a file system can hold times that `datetime` cannot
 
 
@@ -23,12 +25,16 @@ class File(msgspec.Struct):
     real_path: str
     size: int
     modified_ns: int
-    # When it was last written, renamed or copied here. Unlike the time above, a copy does not carry it along.
-    changed_ns: int
+    ctime_ns: int
 
     @classmethod
     def of(cls, real_path: str, stat: os.stat_result) -> "File":
-        return cls(real_path, stat.st_size, stat.st_mtime_ns, max(stat.st_ctime_ns, stat.st_mtime_ns))
+        return cls(real_path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+    @property
+    def changed_ns(self) -> int:
+        """When it was last written, renamed or copied here. Unlike `modified_ns`, a copy does not carry it along."""
+        return max(self.ctime_ns, self.modified_ns, change_time.on_windows(self.real_path))
 
     @property
     def second(self) -> int:
@@ -96,6 +102,11 @@ def _names(names: Sequence[str], prefix: str, held: Container[str]) -> dict[str,
     return found
 
 
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """A link to a folder on Windows, which Python before 3.12 takes for a folder."""
+    return os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == _JUNCTION
+
+
 def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path], held: Container[str]) -> Scan:
     """`held` are the paths of the folder's documents."""
     found, is_ignored = Scan(), ignoring(original.path, patterns)
@@ -113,7 +124,7 @@ def scan(original: Original, patterns: Sequence[str], leave_out: Sequence[Path],
                         found.unreachable.append(prefix + relative_name(placeholder[1]))
                     elif name.startswith((".", "~$")) or name in NEVER or entry.path in closed or is_ignored(usual):
                         continue
-                    elif entry.is_dir(follow_symlinks=False) and not getattr(entry, "is_junction", bool)():
+                    elif entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
                         waiting.append((entry.path, path + "/"))
                     elif name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
                         with suppress(FileNotFoundError):

@@ -24,6 +24,7 @@ MAX_DEPTH = 4
 ALWAYS_ALLOWED_BYTES = 256 << 20
 # What zipfile raises for a damaged archive.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OverflowError)
+_DEVICE = re.compile(r"(?i)(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[\d¹²³]) *(?:\..*)?")
 # Within one step of a path, from the first byte that is not UTF-8 to the last.
 _NOT_UTF8 = re.compile(r"[\udc80-\udcff](?:[^/\\]*[\udc80-\udcff])?")
 
@@ -101,7 +102,13 @@ def _place(member: zipfile.ZipInfo, target: Path) -> Path | None:
     name = PurePosixPath(_NOT_UTF8.sub(lambda found: refs.short_id(found[0]), _name(member)).replace("\\", "/"))
     if name.is_absolute() or ".." in name.parts or not name.parts or stat.S_ISLNK(member.external_attr >> 16):
         return None
-    return None if os.name == "nt" and ":" in str(name) else target.joinpath(*name.parts)
+    return target.joinpath(*(map(_for_windows, name.parts) if os.name == "nt" else name.parts))
+
+
+def _for_windows(name: str) -> str:
+    """It refuses some characters, drops a last dot or space, and takes `aux.txt` for a device."""
+    name = re.sub(r'[\0-\x1f<>:"|?*]|[. ]$', "_", name)
+    return f"_{name}" if _DEVICE.fullmatch(name) else name
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: Path) -> None:

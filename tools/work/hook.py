@@ -6,6 +6,8 @@ It prints the brief of the session's folder as JSON, under FIELD, or else nothin
 import gc
 import json
 import os
+import posixpath
+import re
 import sys
 import threading
 from contextlib import suppress
@@ -54,6 +56,14 @@ def _is_first_prompt(home: Home, session: str) -> bool:
     return True
 
 
+def _folder(told: Told) -> str:
+    """Cursor on Windows writes /c:/code. Another path that begins with a slash is given no drive: it may be of WSL."""
+    folder = str(next(iter(told.get("workspace_roots") or ()), None) or told.get("cwd") or os.getcwd())
+    if re.match("/[A-Za-z]:/", folder):
+        return folder[1:]
+    return posixpath.normpath(folder) if folder.startswith("/") else os.path.abspath(folder)
+
+
 def _brief(home: Home, client: str, folder: str, but: str) -> str:
     # The user's own folder and those above it hold every project, and are none.
     if Path.home().resolve().is_relative_to(os.path.realpath(folder)):
@@ -70,10 +80,9 @@ def answer(told: Told, path: str, client: str, field: str, *flags: str) -> dict[
         return None
     if "once" in flags and not _is_first_prompt(home, told["session_id"]):
         return None
-    folder = next(iter(told.get("workspace_roots") or ()), None) or told.get("cwd") or os.getcwd()
     # A watcher may have its first prompt already. Only after compacting does a session want to hear of itself.
     own = "" if told.get("source") == "compact" else str(told.get("session_id") or "")
-    if not (text := _brief(home, client, os.path.abspath(folder), own)):
+    if not (text := _brief(home, client, _folder(told), own)):
         return None
     is_nested = field == "hookSpecificOutput"
     return {field: {"hookEventName": "SessionStart", "additionalContext": text} if is_nested else text}

@@ -29,7 +29,11 @@ class Resume(msgspec.Struct):
 
     @property
     def line(self) -> str:
-        return f"{_quoted(['cd', self.folder])} && {self.command}" if self.folder else self.command
+        if not self.folder:
+            return self.command
+        # `cd` in cmd.exe does not change the drive, and list2cmdline leaves an & unquoted.
+        going = 'pushd "{}"'.format(self.folder.replace('"', "")) if os.name == "nt" else _quoted(["cd", self.folder])
+        return f"{going} && {self.command}"
 
 
 def _quoted(words: list[str]) -> str:
