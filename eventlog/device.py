@@ -37,7 +37,7 @@ def renew(state: Path, device: str) -> None:
 
 def start(state: Path) -> str:
     device = refs.short_id(os.urandom(16).hex(), length=8)
-    (state / "head").unlink(missing_ok=True)
+    files.remove(state / "head")
     renew(state, device)
     return device
 

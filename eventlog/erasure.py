@@ -50,7 +50,7 @@ def _cleaned(batch: Batch, positions: Collection[int], fingerprints: Collection[
 def erase(log: Log, segment: segments.Segment, positions: Collection[int], fingerprints: Collection[str] = ()) -> None:
     """Replace events by tombstones and take out secrets. Safe to kill and to repeat."""
     path = log.root / segment.name
-    batches = segments.batches(path.read_bytes())
+    batches = segments.batches(files.read(path))
     changed = {batch.seal.hash: cleaned for batch in batches if (cleaned := _cleaned(batch, positions, fingerprints))}
     if changed:
         # Recorded first, so that verification passes wherever a crash falls.
@@ -61,7 +61,7 @@ def erase(log: Log, segment: segments.Segment, positions: Collection[int], finge
 
 def _swap(log: Log, path: Path, by_old_hash: dict[bytes, Batch]) -> None:
     with log.locked():
-        data = segments.sealed_part(path.read_bytes())
+        data = segments.sealed_part(files.read(path))
         pieces, done = [], 0
         head = device.head(log.state)
         for batch in segments.batches(data):

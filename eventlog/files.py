@@ -2,15 +2,48 @@
 
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 if sys.platform == "darwin":
     import fcntl
 
 _BINARY = getattr(os, "O_BINARY", 0)
+_BUSY_SECONDS = 5.0 if sys.platform == "win32" else 0.0
+T = TypeVar("T")
+
+
+def _patiently(act: Callable[[], T]) -> T:
+    """Windows refuses to move or remove a file while any program has it open, and to open it while it is moved."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            return act()
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.005)
+
+
+def opened(path: Path) -> BinaryIO:
+    """For reading a file that another process may be replacing."""
+    return _patiently(lambda: path.open("rb"))
+
+
+def read(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
+
+
+def move(path: Path, target: Path) -> None:
+    _patiently(lambda: os.replace(path, target))
+
+
+def remove(path: Path) -> None:
+    _patiently(lambda: path.unlink(missing_ok=True))
 
 
 def make_folder(path: Path) -> Path:
@@ -44,7 +77,7 @@ def flush_folder(path: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         finally:
             os.close(descriptor)
 
@@ -70,10 +103,10 @@ def replacing(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
             if nameless is not None:
                 draft.unlink(missing_ok=True)
                 os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)  # the last makes it follow the link
-        os.replace(draft, path)
+        move(draft, path)
         flush_folder(path.parent)
     finally:
-        draft.unlink(missing_ok=True)
+        remove(draft)
 
 
 def replace(path: Path, data: bytes) -> None:
@@ -84,4 +117,4 @@ def replace(path: Path, data: bytes) -> None:
 def remove_drafts(folder: Path) -> None:
     """Remove the segments that killed writers left behind in the folders of devices."""
     for draft in folder.glob("*/.*.jsonl.zst*.draft"):
-        draft.unlink(missing_ok=True)
+        remove(draft)

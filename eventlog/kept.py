@@ -64,7 +64,7 @@ class Kept:
 
     def read(self, name: str) -> bytes | None:
         """None for a file that is missing, or whose bytes no longer have that hash."""
-        data = self.path(name).read_bytes() if self.has(name) else None
+        data = files.read(self.path(name)) if self.has(name) else None
         return data if data is not None and name_of(data) == name else None
 
     def put(self, name: str, data: bytes) -> None:
@@ -72,8 +72,8 @@ class Kept:
 
     def remove(self, names: Iterable[str]) -> None:
         for name in filter(self.has, names):
-            self.path(name).unlink(missing_ok=True)
+            files.remove(self.path(name))
 
     def remove_drafts(self) -> None:
         for draft in self.folder.glob("*/.*.draft"):
-            draft.unlink(missing_ok=True)
+            files.remove(draft)

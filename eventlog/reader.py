@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from lorelog.eventlog import segments
+from lorelog.eventlog import files, segments
 from lorelog.eventlog.batches import Batch
 from lorelog.eventlog.events import Event, decode_lines
 
 
 def batches(root: Path) -> Iterator[Batch]:
     for segment in segments.find(root):
-        yield from segments.batches((root / segment.name).read_bytes())
+        yield from segments.batches(files.read(root / segment.name))
 
 
 def newest_first(root: Path) -> Iterator[Event]:
     def of_device(found: list[segments.Segment]) -> Iterator[Event]:
         for segment in reversed(found):
-            for batch in reversed(segments.batches((root / segment.name).read_bytes())):
+            for batch in reversed(segments.batches(files.read(root / segment.name))):
                 yield from reversed(decode_lines(batch.lines()))
 
     streams = [of_device(list(found)) for _, found in groupby(segments.find(root), lambda segment: segment.device)]
@@ -37,7 +37,7 @@ class Finder:
     def find(self, segment: segments.Segment, position: int) -> Event | None:
         if segment != self._segment:
             self._segment, self._events = segment, {}
-            self._batches = segments.batches((self._root / segment.name).read_bytes())
+            self._batches = segments.batches(files.read(self._root / segment.name))
         if position not in self._events:
             holding = [batch for batch in self._batches if batch.seal.first <= position <= batch.seal.last]
             self._events = {event.position: event for batch in holding for event in decode_lines(batch.lines())}

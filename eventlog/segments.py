@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from lorelog.eventlog import files
 from lorelog.eventlog.batches import SEAL_END, SEAL_SIZE, SEAL_START, Batch, Seal, parse_seal
 
 DEVICE_NAME = re.compile(r"[a-z2-7]{8}")
@@ -80,7 +81,7 @@ def batches(data: bytes) -> list[Batch]:
 
 def closing_seal(path: Path) -> Seal | None:
     """The seal with which the file ends, if it ends with one."""
-    with path.open("rb") as file:
+    with files.opened(path) as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - SEAL_SIZE))
         return parse_seal(file.read(SEAL_SIZE))
 
@@ -88,7 +89,7 @@ def closing_seal(path: Path) -> Seal | None:
 def last_seal(path: Path) -> Seal | None:
     if seal := closing_seal(path):
         return seal
-    seals = [piece.seal for piece in scan(path.read_bytes()) if not isinstance(piece, Tail) and piece.seal]
+    seals = [piece.seal for piece in scan(files.read(path)) if not isinstance(piece, Tail) and piece.seal]
     return seals[-1] if seals else None
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import msgspec
 
-from lorelog.eventlog import device, segments
+from lorelog.eventlog import device, files, segments
 from lorelog.eventlog.batches import NO_SEAL, Batch, Seal
 from lorelog.eventlog.events import BatchesRewritten, DeviceRetired, decode_lines
 from lorelog.eventlog.kept import Kept, Needs
@@ -115,7 +115,7 @@ def verify(log: Log, kept: Kept | None = None, awaited: Container[str] = ()) -> 
         verdict.devices += 1
         walk.last = walk.unsealed = None
         for segment in found:
-            for piece in segments.scan((log.root / segment.name).read_bytes()):
+            for piece in segments.scan(files.read(log.root / segment.name)):
                 if not isinstance(piece, Tail):
                     walk.step(segment, piece)
                 elif segment == found[-1]:

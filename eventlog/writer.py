@@ -77,7 +77,7 @@ class Log:
         if len(pieces) > 1:
             os.truncate(path, pieces[-1].offset)
         else:
-            path.unlink()  # an empty file is not valid zstd
+            files.remove(path)  # an empty file is not valid zstd
         return True
 
     def _clock(self, now: int) -> int:

@@ -1,7 +1,9 @@
 """Opening SQLite, and small conveniences for writing SQL."""
 
+import os
 from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from pathlib import Path
@@ -10,9 +12,12 @@ from typing import Any
 import apsw
 import msgspec
 
+from lorelog.eventlog import files
+
 Database = apsw.Connection
 DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 UNWRITABLE = (OSError, apsw.ReadOnlyError, apsw.CantOpenError, apsw.FullError, apsw.IOError)
+_BUSY_MS = 120_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 # From the year 2 to 9998, which can be shown in any zone. An old log may hold times beyond.
@@ -74,7 +79,7 @@ def precise_moment(microseconds: int) -> datetime:
 
 def connect(path: Path | str) -> Database:
     db = apsw.Connection(str(path))
-    db.set_busy_timeout(120_000)
+    db.set_busy_timeout(_BUSY_MS)
     try:
         for name, setting in ("cache_size", -64_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
             db.pragma(name, setting)
@@ -86,8 +91,29 @@ def connect(path: Path | str) -> Database:
 
 
 def remove_database(path: Path) -> None:
-    for suffix in ("", "-wal", "-shm", "-journal"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    """Windows keeps a file that another process has open. It is emptied, and gets a new `user_version`."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        if os.name != "nt":
+            raise
+        empty_database(path)
+        return
+    for suffix in ("-wal", "-shm", "-journal"):
+        files.remove(Path(f"{path}{suffix}"))
+
+
+def empty_database(path: Path) -> None:
+    """SQLite's own way, which is safe beside other connections, and works on a damaged file too."""
+    with closing(apsw.Connection(str(path))) as db:
+        db.set_busy_timeout(_BUSY_MS)
+        with suppress(*DAMAGE):
+            schema(db)  # once it has been read, the file stays in WAL mode
+        db.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 1)
+        db.execute("VACUUM")
+        db.config(apsw.SQLITE_DBCONFIG_RESET_DATABASE, 0)
+        db.pragma("user_version", -1 - int.from_bytes(os.urandom(3)))
+        db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
 
 def schema(db: Database) -> set[str]:

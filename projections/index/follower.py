@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from lorelog.eventlog import segments
+from lorelog.eventlog import files, segments
 from lorelog.eventlog.batches import SEAL_SIZE, Batch
 from lorelog.eventlog.errors import BadRequest
 from lorelog.eventlog.events import Event, decode_lines
@@ -120,7 +120,7 @@ def _read_new(db: Database, root: Path, segment: Segment) -> tuple[str, int, byt
     query = "SELECT offset, seal, stamp FROM segments WHERE device = ? AND number = ? AND NOT damaged"
     offset, seal, before = sql.row(db, query, segment.device, segment.number) or (0, None, "")
     try:
-        with (root / segment.name).open("rb") as file:
+        with files.opened(root / segment.name) as file:
             stat = os.fstat(file.fileno())
             if 0 < offset < stat.st_size and before.endswith(f" {stat.st_ino}"):
                 file.seek(offset - SEAL_SIZE)

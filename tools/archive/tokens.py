@@ -54,7 +54,7 @@ class Tokens:
 
     def _stored(self) -> Sequence[_Stored]:
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=tuple[_Stored, ...])
+            return msgspec.json.decode(files.read(self._path), type=tuple[_Stored, ...])
         except FileNotFoundError:
             return ()
         except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:

@@ -32,12 +32,12 @@ class Damaged(LorelogError):
 def _contents(home: Home) -> Iterator[tuple[str, bytes]]:
     needs, folder = kept.Needs(), kept.Kept(home.files)
     for segment in segments.find(home.log):
-        if data := segments.sealed_part((home.log / segment.name).read_bytes()):
+        if data := segments.sealed_part(files.read(home.log / segment.name)):
             for batch in segments.batches(data):
                 needs.read(batch.lines())
             yield f"log/{segment.name}", data
     if home.config.exists():
-        yield "config.toml", home.config.read_bytes()
+        yield "config.toml", files.read(home.config)
     for name in sorted(needs.files()):
         if (content := folder.read(name)) is not None:
             yield f"files/{name[:2]}/{name}", content

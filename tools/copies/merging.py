@@ -13,7 +13,7 @@ Copies = Mapping[Segment, list[bytes]]
 
 def _held(store: Store, segment: Segment) -> bytes:
     path = store.home.log / segment.name
-    return path.read_bytes() if path.exists() else b""
+    return files.read(path) if path.exists() else b""
 
 
 def _breaks_chain(store: Store, segment: Segment, theirs: bytes) -> bool:
@@ -77,7 +77,7 @@ def untangle(store: Store, name: str, theirs: Copies) -> int | None:
                 files.replace(log.root / segment.name, merged.data)
             for segment in sorted({*mending.ours, *mending.trunk}, reverse=True):
                 if segment not in mending.trunk:
-                    (log.root / segment.name).unlink()
+                    files.remove(log.root / segment.name)
                 elif [mending.trunk[segment]] != mending.ours.get(segment):
                     files.replace(log.root / segment.name, mending.trunk[segment])
     return mending.gained

@@ -73,13 +73,13 @@ class Folder:
             if file:
                 sound[file.name] = stamp(file)
                 for extra in set(copies) - {file}:
-                    extra.unlink(missing_ok=True)
+                    files.remove(extra)
             elif self._key:
                 unneeded.pop(name[:32], None)
         clocks = {file: clock for copies in unneeded.values() for file, clock in copies.items()}
         known = follower.has_clock(db, set(clocks.values()))
         for file in (file for file, clock in clocks.items() if clock in known):
-            file.unlink(missing_ok=True)
+            files.remove(file)
         checked.clear()
         checked.update(sound)
         return sent

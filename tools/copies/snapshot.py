@@ -75,5 +75,5 @@ def write(home: Home, view: View, filters: Filters, target: Path, format: str) -
             _folder(home, part, draft, manifest)
             if target.is_dir():
                 target.rmdir()
-        draft.rename(target)
+        files.move(draft, target)
     return manifest

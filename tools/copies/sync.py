@@ -74,7 +74,7 @@ class _Sync:
         self._untangled: set[str] = set()
         self.memory = store.home.state / "synced"
         try:
-            self.checked = msgspec.json.decode(self.memory.read_bytes(), type=_Memory)
+            self.checked = msgspec.json.decode(files.read(self.memory), type=_Memory)
         except (OSError, msgspec.DecodeError):
             self.checked = _Memory()
         self.settled = self.checked.segments
@@ -120,11 +120,11 @@ class _Sync:
         for segment in sorted({*trunks, *(one for one in self.copies if one.device in self._untangled)}, reverse=True):
             target = self._target(segment)
             if segment in trunks:
-                data = (self.store.home.log / segment.name).read_bytes()
+                data = files.read(self.store.home.log / segment.name)
                 files.replace(target, self.key.encrypt(data) if self.key else data)
             for file in self.copies.get(segment, ()):
                 if file != target or segment not in trunks:
-                    file.unlink(missing_ok=True)
+                    files.remove(file)
 
     def _pull_files(self, shared: shared_files.Folder, lost: set[str]) -> None:
         store = self.store
@@ -136,7 +136,7 @@ class _Sync:
 
     def push(self, segment: Segment, seen: str) -> None:
         own, target = self.store.home.log / segment.name, self._target(segment)
-        ours_stamp, ours = stamp(own), b"".join(batch.pack() for batch in segments.batches(own.read_bytes()))
+        ours_stamp, ours = stamp(own), b"".join(batch.pack() for batch in segments.batches(files.read(own)))
         theirs = read_copy(target, self.key) if target.exists() else b""
         merged = merge(b"".join(batch.pack() for batch in segments.batches(theirs)), ours, take_erasures=True)
         extra = [file for file in self.copies.get(segment, ()) if file != target]
@@ -147,7 +147,7 @@ class _Sync:
             files.replace(target, self.key.encrypt(merged.data) if self.key else merged.data)
             self.report.sent += merged.gained
         for file in extra:  # merged by now, and they may hold erased text
-            file.unlink(missing_ok=True)
+            files.remove(file)
         if is_as_pulled:
             self.settled[segment.name] = f"{ours_stamp} {stamp(target) if merged.gained else seen}"
 

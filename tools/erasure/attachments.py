@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from lorelog.eventlog import kept, refs
+from lorelog.eventlog import files, kept, refs
 from lorelog.eventlog.events import FileErased
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.tables import erasures
@@ -15,7 +15,7 @@ from lorelog.tools.ingest import keeping
 def holding(store: Store, names: Iterable[str], fingerprints: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
     """Each with its copy without them, if it can have one."""
     for name in names if fingerprints else ():
-        data = store.kept.path(name).read_bytes() if store.kept.has(name) else b""
+        data = files.read(store.kept.path(name)) if store.kept.has(name) else b""
         if (cleaned := file_secrets.without(data, fingerprints)) is not data:
             yield name, cleaned
 
@@ -49,5 +49,5 @@ def remove_originals(store: Store, paths: Iterable[str | None]) -> list[Path]:
     in_use = set(map(keeping.unpacked, Holdings(store.view()).attachment_paths() if found else ()))
     found = with_thumbnails(path for path in found if path not in in_use)
     for path in found:
-        path.unlink(missing_ok=True)
+        files.remove(path)
     return found

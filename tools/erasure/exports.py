@@ -77,7 +77,7 @@ class _Sweep:
 
     def _removed(self, path: Path) -> Touched:
         if self._acts:
-            path.unlink(missing_ok=True)
+            files.remove(path)
             self._has_removed = True
         return Touched(path)
 
@@ -114,7 +114,7 @@ class _Sweep:
             inside = list(looking.walk(folder, naming))
             if inside and self._acts:
                 zips.unpack(file, Path(top, "whole"), lambda name: True)
-                Path(top, "whole").rename(unpacked)
+                files.move(Path(top, "whole"), unpacked)
         as_named = outer.inside(file, unpacked)
         if inside:
             yield self._removed(file)

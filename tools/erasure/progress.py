@@ -9,7 +9,7 @@ from lorelog.tools.home.store import Store
 def done(store: Store) -> erasures.Counts:
     """What the last complete scrub covered."""
     try:
-        return erasures.Counts(*map(int, (store.home.state / "scrubbed").read_text().split()))
+        return erasures.Counts(*map(int, files.read(store.home.state / "scrubbed").split()))
     except (OSError, ValueError, TypeError):
         return erasures.Counts()
 

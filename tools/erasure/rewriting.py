@@ -40,7 +40,7 @@ def without_records(export: Export, found: Findings, scratch: Path, *, acts: boo
     if is_clean and acts:
         with draft.open("rb") as source, files.replacing(export.path) as target:
             shutil.copyfileobj(source, target)
-    draft.unlink()
+    files.remove(draft)
     return is_clean
 
 

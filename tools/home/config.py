@@ -117,7 +117,7 @@ class Config(_Section, frozen=True):
 
 def _text(home: Home) -> str:
     try:
-        return home.config.read_text("utf-8-sig")
+        return files.read(home.config).decode("utf-8-sig").replace("\r\n", "\n")
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError:

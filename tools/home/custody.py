@@ -43,7 +43,7 @@ def _settle(store: Store) -> None:
         copies, names = kept_files.copies(db), _names(listing)
         names |= {kept.standing_in(name, copies) for name in names}
         store.kept.remove(names - kept_files.needed(db).keys())
-        listing.unlink()
+        files.remove(listing)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def expect_files(store: Store) -> set[str]:
 def note_awaited(store: Store, names: Collection[str]) -> None:
     if names != _names(store.home.state / "files-awaited"):
         files.replace(store.home.state / "files-awaited", "\n".join(sorted(names)).encode())
-    (store.home.state / "files-lost").unlink(missing_ok=True)
+    files.remove(store.home.state / "files-lost")
 
 
 def verdict(store: Store) -> Verdict:

@@ -43,6 +43,11 @@ class ModelStatus(msgspec.Struct):
     reranker: bool = False
 
 
+def _identity(path: Path, db: sql.Database) -> tuple[int, int]:
+    """Changes when another process removes the database."""
+    return path.stat().st_ino, db.pragma("user_version")
+
+
 class Meaning:
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -50,7 +55,7 @@ class Meaning:
         self._model: Model | None = None
         self._vectors: Vectors | None = None
         self._reranker: Reranker | None = None
-        self._inode = 0
+        self._opened: tuple[int, int] | None = None
 
     def close(self) -> None:
         if self._vectors:
@@ -124,7 +129,7 @@ class Meaning:
             for file in filter(Path.is_file, draft.rglob("*")):
                 file.chmod(0o600)
             shutil.rmtree(self.home.model, ignore_errors=True)
-            draft.rename(self.home.model)
+            files.move(draft, self.home.model)
             self._reranker = None
         if name or folder:
             with config.editing(self.home, "model") as table:
@@ -150,14 +155,14 @@ class Meaning:
 
         path = state.path_in(self.home.index)
         if self._model is None or self._model.about.id != installed.id:
-            self._model, self._inode = Model(self.home.model), 0
-        if self._vectors is None or not path.exists() or path.stat().st_ino != self._inode:
+            self._model, self._opened = Model(self.home.model), None
+        if self._vectors is None or not path.exists() or _identity(path, self._vectors.db) != self._opened:
             self.close()
             db = state.open_existing(self.home.index, installed.id)
             if db is None and create:
                 db = state.create(self.home.index, installed.id)
             if db:
-                self._vectors, self._inode = Vectors(db, self._model), path.stat().st_ino
+                self._vectors, self._opened = Vectors(db, self._model), _identity(path, db)
         return self._vectors
 
     def discard_vectors(self) -> None:

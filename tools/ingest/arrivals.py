@@ -23,6 +23,7 @@ SETTLES_IN = 0.3
 SETTLES_SLOWLY_IN = 3.0
 UNFINISHED = (".part", ".crdownload", ".download", ".tmp", ".partial")
 _MADE_OF_LINES = (".txt", ".vtt", ".srt", ".mbox", ".eml", ".vcf")
+_SHARING_VIOLATION = 32
 
 Stamp = tuple[int, int, int]
 
@@ -79,8 +80,19 @@ def settles_in(path: Path) -> float:
     return SETTLES_SLOWLY_IN if path.is_dir() or _ends_within_a_line(path) else SETTLES_IN
 
 
+def _is_open(file: Path) -> bool:
+    """On Windows, where a copy has its full size from the start, and an open file cannot be given even its own name."""
+    try:
+        file.rename(file)
+    except OSError as error:
+        return getattr(error, "winerror", 0) == _SHARING_VIOLATION
+    return False
+
+
 def is_being_written(path: Path) -> bool:
-    """Only Linux tells. Elsewhere a copy counts as done when it stops growing."""
+    """macOS does not tell. There a copy counts as done when it stops growing."""
+    if sys.platform == "win32":
+        return any(_is_open(file) for file in (path, *path.rglob("*")) if file.is_file())
     real = os.path.join(os.path.realpath(path), "")
     for process in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
         with suppress(OSError):
@@ -104,7 +116,7 @@ def _key(path: Path) -> int:
 
 def _moves(home: Home) -> list[_Move]:
     try:
-        moves = msgspec.json.decode((home.state / "moved.json").read_bytes(), type=list[_Move])
+        moves = msgspec.json.decode(files.read(home.state / "moved.json"), type=list[_Move])
     except (FileNotFoundError, msgspec.DecodeError):
         return []
     return moves
@@ -157,7 +169,7 @@ def _join(moved: Path, rest: Path) -> None:
         for part in (moved, rest):
             with part.open("rb") as file:
                 shutil.copyfileobj(file, whole)
-    moved.unlink()
+    files.remove(moved)
 
 
 def _continued(home: Home) -> list[tuple[_Move, Path, Path | None]]:
@@ -189,8 +201,8 @@ def take_back(home: Home) -> None:
         if rest:
             _join(moved, rest)
         else:
-            moved.rename(home.inbox / moved.name)
-        moved.with_name(moved.name + REASON).unlink(missing_ok=True)
+            files.move(moved, home.inbox / moved.name)
+        files.remove(moved.with_name(moved.name + REASON))
         left = [other for other in left if other != move]
     if left != moves:
         _save(home, left)

@@ -34,9 +34,9 @@ def _join_parts(finder: Finder, folder: Path, allowance: zips.Allowance | None =
                 for cause in zips.unpack(part, Path(top, str(number)), lambda member: True, allowance):
                     yield Problem(str(part), None, cause)
                 zips.merge(Path(top, str(number)), Path(top, "whole"))
-            Path(top, "whole").rename(free_path(export[0].parent, export[0].stem))
+            files.move(Path(top, "whole"), free_path(export[0].parent, export[0].stem))
             for part in export:
-                part.unlink()
+                files.remove(part)
 
 
 def _findings(finder: Finder, path: Path, target: Path, unpacked: Path) -> Findings:
@@ -91,7 +91,7 @@ def receive(finder: Finder, importer: Importer, path: Path, *, may_fail: bool = 
             reason = "".join(f"{problem.text}\n" for problem in problems)
             files.replace(target.with_name(target.name + arrivals.REASON), reason.encode())
         arrivals.note_moved(home, path, target, before)
-        path.rename(files.make_folder(target.parent) / target.name)
+        files.move(path, files.make_folder(target.parent) / target.name)
     return target
 
 

@@ -55,7 +55,7 @@ class Notes:
 
 def load(home: Home) -> Readings:
     try:
-        found = msgspec.json.decode((home.state / "readings.json").read_bytes(), type=Readings)
+        found = msgspec.json.decode(files.read(home.state / "readings.json"), type=Readings)
     except (FileNotFoundError, msgspec.DecodeError):
         return Readings()
     recent = time.time() - _REMEMBERED_SECONDS

@@ -46,7 +46,7 @@ def is_silent(original: Original, hearing: Hearing, *, spoke: bool, kept_turns: 
 
 def _noted(home: Home) -> dict[int, _Silence]:
     try:
-        noted = msgspec.json.decode((home.state / "silent.json").read_bytes(), type=dict[int, _Silence])
+        noted = msgspec.json.decode(files.read(home.state / "silent.json"), type=dict[int, _Silence])
     except (FileNotFoundError, msgspec.DecodeError):
         return {}
     return {key: one for key, one in noted.items() if time.time() - one.at < _REMEMBERED_SECONDS}
