@@ -26,6 +26,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 _MOVED = [name for adapter in registry.adapters() for name in adapter.variables]
 _MOVED += [*places.VARIABLES, "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "LORELOG_HOME", "LORELOG_DEBUG"]
+_MOVED += ["APPDATA", "LOCALAPPDATA"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -46,7 +46,7 @@ def home():
 def read(original):
     chat = refs.chat("toy", refs.LOCAL, original.path.stem)
     yield ChatSeen(ref=chat)
-    for number, text in enumerate(original.path.read_text().splitlines()[1:]):
+    for number, text in enumerate(original.path.read_text("utf-8").splitlines()[1:]):
         yield MessageSeen(ref=refs.message(chat, number), ts=datetime.now(UTC), role="user", author="Kai", text=text)
 
 
@@ -102,7 +102,7 @@ def copy(tmp_path, monkeypatch):
 def test_a_new_source_is_one_module_and_one_line(copy, lorelog, home, tmp_path, monkeypatch):
     write(copy / "adapters/agents/toy.py", TOY_SOURCE)
     listed = copy / "adapters/registry.py"
-    write(listed, listed.read_text().replace("MODULES = (\n", 'MODULES = (\n    "agents.toy",\n'))
+    write(listed, listed.read_text("utf-8").replace("MODULES = (\n", 'MODULES = (\n    "agents.toy",\n'))
     monkeypatch.setenv("TOY_HOME", str(tmp_path / "toys"))
     files = [write(tmp_path / f"toys/{word}.toy", f"TOY\n{word} landed") for word in ("pelican", "heron", "stork")]
     assert lorelog.json("import")["sources"] == {"toy": 3}
@@ -173,7 +173,7 @@ def test_every_folder_of_the_source_is_installed():
         for top in ("eventlog", "adapters", "projections", "tools")
         for path in root.glob(f"{top}/**/*.py")
     }
-    listed = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    listed = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     assert {".".join(("lorelog", *parts)) for parts in folders} == set(listed) - {"lorelog"}
 
 

@@ -246,7 +246,7 @@ def test_web_routes_and_their_fields_stay(filled, lorelog):
 
 def test_config_keys_stay(lorelog, home):
     """A key that lorelog does not know is an error, so the file would be refused if one of its keys went."""
-    write(home / "config.toml", OFFERED.with_name("config.toml").read_text())
+    write(home / "config.toml", OFFERED.with_name("config.toml").read_text("utf-8"))
     assert [account["name"] for account in lorelog.json("mail", "list")["accounts"]] == ["work", "~/Maildir"]
-    write(home / "config.toml", OFFERED.with_name("config.toml").read_text().replace("oauth", "oauth2"))
+    write(home / "config.toml", OFFERED.with_name("config.toml").read_text("utf-8").replace("oauth", "oauth2"))
     lorelog("mail", "list", code=1)

@@ -13,6 +13,7 @@ import json5
 import pytest
 from originals import append, chat, claude_session, found, lines, message, turn, write, zipped
 from running import eventually, program
+from systems import native, needs_posix, stopped
 
 from lorelog.tools.capture import service
 from lorelog.tools.home.layout import Home
@@ -39,8 +40,7 @@ def test_sessions_that_appear_grow_shrink_and_vanish_lose_nothing(watching, arch
     claude_session(user, turn(1, "user", "crane", "other"), session="other")
     eventually(lambda: found(archive, "crane"))
     assert len(found(archive, "pelican OR heron OR stork")) == 3
-    watching.terminate()
-    assert watching.wait() == 0 and "1 added" in (home / "state/ingest.log").read_text()
+    assert stopped(watching) and "1 added" in (home / "state/ingest.log").read_text("utf-8")
 
 
 def test_a_folder_that_is_added_later_is_followed(watching, lorelog, archive, tmp_path):
@@ -60,7 +60,7 @@ def test_the_inbox_waits_for_a_copy_and_keeps_attachment_paths_valid(watching, a
     with eventually(lambda: (home / "inbox").is_dir() and (home / "inbox/export.zip").open("wb", buffering=0)) as copy:
         copy.write(export.read_bytes()[:100])
         write(home / "inbox/junk.json", "{}")
-        assert "format" in eventually(lambda: list(home.glob("failed/junk.json.reason.txt")))[0].read_text()
+        assert "format" in eventually(lambda: list(home.glob("failed/junk.json.reason.txt")))[0].read_text("utf-8")
         copy.write(export.read_bytes()[100:])
     write(tmp_path / "folder/files/b.txt", "attached")
     write(tmp_path / "folder/result.json", chat([message(1, "heron", file="files/b.txt")], number=78)).parent.rename(
@@ -68,7 +68,9 @@ def test_the_inbox_waits_for_a_copy_and_keeps_attachment_paths_valid(watching, a
     )
     eventually(lambda: not list((home / "inbox").iterdir()))
     paths = [Path(archive.search(word).results[0].attachments[0].path) for word in ("pelican", "heron")]
-    assert [path.read_text() for path in paths] == ["picture", "attached"] and (home / "imported/export.zip").exists()
+    assert [path.read_text("utf-8") for path in paths] == ["picture", "attached"] and (
+        home / "imported/export.zip"
+    ).exists()
     assert archive.sources.folders() == []
 
 
@@ -80,14 +82,21 @@ def test_status_tells_the_three_states_apart(lorelog, archive):
     eventually(lambda: archive.overview().capture.state == "running")
 
 
-def test_the_service_files_pass_their_real_parsers(tmp_path, monkeypatch):
+@needs_posix("systemd")
+def test_the_service_unit_passes_its_real_parser(tmp_path, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", '/odd "place" 100%')
     home = Home(tmp_path / 'my <home> & 50% "$x"')
     unit = write(tmp_path / "lorelog.service", service.definition(home, "linux"))
     checked = subprocess.run([program("systemd-analyze"), "verify", unit], capture_output=True, text=True)
     assert (checked.returncode, [line for line in checked.stderr.splitlines() if "lorelog" in line]) == (0, [])
+
+
+def test_the_files_for_launchd_and_task_scheduler_keep_odd_names(tmp_path):
+    home = Home(tmp_path / 'my <home> & 50% "$x"')
     assert plistlib.loads(service.definition(home, "darwin"))["ProgramArguments"][-2:] == [str(home.path), "watch"]
-    assert ElementTree.fromstring(service.definition(home, "win32")).findtext(".//{*}Command") == sys.executable
+    task = ElementTree.fromstring(service.definition(home, "win32"))
+    assert task.findtext(".//{*}Command") == sys.executable.replace("python.exe", "pythonw.exe")
+    assert "my <home> & 50%" in task.findtext(".//{*}Arguments")
 
 
 SETTINGS = {
@@ -107,9 +116,9 @@ def test_setup_registers_everywhere_keeps_settings_and_can_be_taken_back(lorelog
         return {path: path.read_bytes() for path in user.rglob("*") if path.is_file()}
 
     for name, text in SETTINGS.items():
-        write(user / name, text)
+        write(user / native(name), text)
     for folder in (".continue", ".config/Code/User/globalStorage/saoudrizwan.claude-dev"):
-        (user / folder).mkdir(parents=True)
+        (user / native(folder)).mkdir(parents=True)
     claude_session(user, turn(1, "user", "pelican"))
     before = files()
     assert "add" in lorelog("setup", "--dry-run").stdout and "--yes" in lorelog("setup", code=1).stdout
@@ -135,4 +144,4 @@ def test_setup_registers_everywhere_keeps_settings_and_can_be_taken_back(lorelog
 def test_setup_leaves_a_broken_settings_file_alone(lorelog, user):
     path = write(user / ".cursor/mcp.json", '{"mcpServers": ')
     assert "cannot be read" in lorelog("setup", "cursor", "--yes", code=1).stdout
-    assert path.read_text() == '{"mcpServers": '
+    assert path.read_text("utf-8") == '{"mcpServers": '

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 from originals import CREW, chat, claude_session, telegram, turn, write
-from systems import needs_posix, on_a_terminal
+from systems import WINDOWS, needs_posix, on_a_terminal
 
 
 @pytest.fixture
@@ -32,7 +32,8 @@ def test_import_then_search_gives_the_exact_words_with_date_and_ref(filled, home
     assert "does not prove" in filled.json("search", "zebra")["notice"]
     events = filled.json("log", "verify")["events"]
     assert (filled.json("import")["added"], filled.json("log", "verify")["events"]) == (0, events)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in [home, *home.rglob("*")]} == {0o600, 0o700}
+    if not WINDOWS:  # which has no POSIX modes
+        assert {stat.S_IMODE(path.stat().st_mode) for path in [home, *home.rglob("*")]} == {0o600, 0o700}
 
 
 def test_every_command_prints_for_people_and_as_one_json_document(filled, tmp_path):

@@ -44,7 +44,7 @@ def test_the_commands_code_settings_and_links_of_each_page_work(name, lorelog, t
     if programs:
         lorelog("demo")
     for program in programs:
-        done = subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, input="")
+        done = subprocess.run(program, cwd=tmp_path, capture_output=True, input=b"")
         assert done.returncode == 0 and done.stdout, (program, done.stderr)
     for settings in blocks(name, "toml"):
         assert msgspec.toml.decode(settings, type=Config) != Config()

@@ -35,4 +35,4 @@ def test_claude_desktop_from_the_microsoft_store_is_connected_and_read(lorelog, 
     task = desktop / "local-agent-mode-sessions/a/b/local_1"
     write(task / f".claude/projects/p/{SESSION}.jsonl", lines(turn(1, "user", "Sort my receipts")))
     assert lorelog.json("setup", "--no-service", "--yes")["import"]["sources"] == {"claude-cowork": 1}
-    assert "lorelog" in json.loads((desktop / "claude_desktop_config.json").read_text())["mcpServers"]
+    assert "lorelog" in json.loads((desktop / "claude_desktop_config.json").read_text("utf-8"))["mcpServers"]

@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 from originals import CREW, chat, claude_session, telegram, traces, turn
 from running import Agent, eventually, program
+from systems import WINDOWS, stopped
 
 from lorelog import Archive, LorelogError
 from lorelog.eventlog import locks
@@ -77,9 +78,9 @@ def test_each_token_has_its_own_name_and_share_and_no_client_waits_for_another(l
     asyncio.run(story())
     assert len(archive.calls(client="laptop")) == 12
     assert archive.status().capture.by == "mcp_server"
-    (guest,) = psutil.Process(server.pid).children()
-    server.send_signal(signal.SIGTERM)
-    assert (server.wait(60), server.stderr.read(), guest.is_running()) == (0, "", False)
+    children = psutil.Process(server.pid).children(recursive=True)
+    assert children and (stopped(server), server.stderr.read()) == (True, "")
+    assert not psutil.wait_procs(children, 60 if WINDOWS else 0)[1]
     assert archive.status().capture.state == "not_installed"
 
 
@@ -140,8 +141,7 @@ def test_tls_and_listening_elsewhere(lorelog, archive, tmp_path):
         with pytest.raises(LorelogError, match=cause):
             http_server.serve(archive.store.home, http_server.Settings(**usual | changed), print)
     assert "--port needs --http" in lorelog("mcp", "--port", taken, code=2).stderr
-    server.send_signal(signal.SIGINT)
-    assert (server.wait(60), server.stderr.read()) == (0, "")
+    assert (stopped(server, signal.SIGINT), server.stderr.read()) == (True, "")
 
 
 def test_a_token_is_shown_once_kept_as_a_hash_and_masked_if_it_is_ever_imported(lorelog, archive, home, tmp_path):

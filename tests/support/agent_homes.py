@@ -4,6 +4,7 @@ import json
 from hashlib import md5
 
 from originals import MARCH, database, iso, lines, write
+from systems import native
 
 PROJECT = "/code/shop"
 PROMPT = "Why is the till slow?\n\n  Keep <b>this</b> & ёж"
@@ -11,7 +12,7 @@ ANSWER = "The index is missing.\n\n#### Next\n> add it"
 ARGUMENTS = {"command": "make bench"}
 OUTPUT = "no rule for bench"
 MS = MARCH * 1000
-EDITOR = ".config/Code/User"
+EDITOR = native(".config/Code/User")
 
 
 def text(words):
@@ -140,7 +141,7 @@ def _goose_messages():
 
 def goose(user):
     return database(
-        user / ".local/share/goose/sessions/sessions.db",
+        user / native(".local/share/goose/sessions/sessions.db"),
         """CREATE TABLE sessions(id, name, working_dir);
         CREATE TABLE messages(id INTEGER PRIMARY KEY, message_id, session_id, role, content_json, created_timestamp)""",
         sessions=[("s1", "Till", PROJECT)],
@@ -151,7 +152,7 @@ def goose(user):
 def goose_file(user):
     messages = [{"role": role, "created": MARCH + n, "content": c} for n, (role, c) in enumerate(_goose_messages())]
     about = {"working_dir": PROJECT, "description": "Till"}
-    return write(user / ".local/share/goose/sessions/s1.jsonl", lines(about, *messages))
+    return write(user / native(".local/share/goose/sessions/s1.jsonl"), lines(about, *messages))
 
 
 _CALL = {"id": "c1", "type": "function", "function": {"name": "bash", "arguments": json.dumps(ARGUMENTS)}}
@@ -169,7 +170,7 @@ def hermes_row(when, role, content, tool_calls=None, tool_call_id=None, session=
 
 def hermes(user):
     return database(
-        user / ".hermes/profiles/work/state.db",
+        user / native(".hermes/profiles/work/state.db"),
         """CREATE TABLE sessions(id, source, title, cwd, parent_session_id, started_at);
         CREATE TABLE messages(id, session_id, role, content, tool_calls, tool_call_id, timestamp)""",
         sessions=[("s1", "cli", "Till", PROJECT, None, MARCH)],
@@ -178,12 +179,12 @@ def hermes(user):
 
 
 def hermes_file(user):
-    return write(user / ".hermes/profiles/work/sessions/s1.jsonl", lines({"role": "session_meta"}, *OPENAI))
+    return write(user / native(".hermes/profiles/work/sessions/s1.jsonl"), lines({"role": "session_meta"}, *OPENAI))
 
 
 def hermes_snapshot(user):
     about = {"session_id": "s1", "platform": "cli", "session_start": iso(MARCH)}
-    return write(user / ".hermes/profiles/work/sessions/session_s1.json", about | {"messages": OPENAI})
+    return write(user / native(".hermes/profiles/work/sessions/session_s1.json"), about | {"messages": OPENAI})
 
 
 def kimi_step(number, kind, **event):
@@ -369,7 +370,7 @@ def crush(user):
         ("assistant", "text", {"text": ANSWER}),
     ]
     folder = user / "code/shop/.crush"
-    write(user / ".local/share/crush/projects.json", {"projects": [{"path": PROJECT, "data_dir": str(folder)}]})
+    write(user / native(".local/share/crush/projects.json"), {"projects": [{"path": PROJECT, "data_dir": str(folder)}]})
     return database(
         folder / "crush.db",
         """CREATE TABLE sessions(id, parent_session_id, title, created_at);

@@ -29,7 +29,7 @@ def lines(*records):
 
 
 def append(path, text):
-    with path.open("a", encoding="utf-8") as file:
+    with path.open("a", encoding="utf-8", newline="") as file:
         file.write(text)
 
 

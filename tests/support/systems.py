@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import re
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +14,30 @@ import pytest
 
 WINDOWS = sys.platform == "win32"
 _AMERICAN = {"America/New_York": "EST5EDT", "America/Los_Angeles": "PST8PDT"}
+
+# Where the other systems keep what Linux has in a folder.
+_FOLDERS = {
+    "win32": {
+        r"\.config/(Code|Cursor|Claude)": r"AppData/Roaming/\1",
+        r"\.config/zed": "AppData/Roaming/Zed",
+        r"\.config/goose": "AppData/Roaming/Block/goose/config",
+        r"\.local/share/goose": "AppData/Roaming/Block/goose/data",
+        r"\.local/share/zed": "AppData/Local/Zed",
+        r"\.local/share/crush": "AppData/Local/crush",
+        r"\.hermes": "AppData/Local/hermes",
+    },
+    "darwin": {
+        r"\.config/(Code|Cursor|Claude)": r"Library/Application Support/\1",
+        r"\.local/share/zed": "Library/Application Support/Zed",
+    },
+}
+
+
+def native(path):
+    """A path within the user's folder as Linux has it, for this system."""
+    for folder, instead in _FOLDERS.get(sys.platform, {}).items():
+        path = re.sub(f"^{folder}", instead, path)
+    return path
 
 
 def needs_posix(what):
@@ -31,6 +57,12 @@ def move_to(zone):
     else:
         os.environ["TZ"] = zone
         time.tzset()
+
+
+def stopped(process, by=signal.SIGTERM):
+    """Whether it ended well. Windows has no signals to send to a process: there it is killed."""
+    process.send_signal(signal.SIGTERM if WINDOWS else by)
+    return process.wait(60) == (1 if WINDOWS else 0)
 
 
 def on_a_terminal(words):

@@ -4,6 +4,7 @@ import subprocess
 import uuid
 
 from originals import MARCH, claude_session, turn
+from running import program
 
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
@@ -54,4 +55,6 @@ class Work:
 def git(folder, *words):
     folder.mkdir(parents=True, exist_ok=True)
     who = "-c", "user.name=Kai", "-c", "user.email=kai@example.org"
-    return subprocess.run(["git", *who, *words], cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+    return subprocess.run(
+        [program("git"), *who, *words], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout.strip()

@@ -11,6 +11,7 @@ import msgspec
 import pytest
 from agent_homes import ANSWER, OUTPUT, PROJECT, PROMPT, SOURCE_OF
 from originals import MARCH, append, found, iso, lines, only_chat, said, traces, write
+from systems import native
 
 from lorelog import Archive
 from lorelog.adapters import registry
@@ -49,7 +50,7 @@ def test_a_session_is_found_on_its_own_and_read_word_for_word(layout, archive, u
     report = archive.ingest()
     assert (report.problems, dict(report.unknown), list(report.sources)) == ([], {}, [SOURCE_OF[layout]])
     assert said(archive) == DIALOGUE
-    assert layout in WITHOUT_PROJECT or only_chat(archive).project.endswith(PROJECT)
+    assert layout in WITHOUT_PROJECT or only_chat(archive).project.replace("\\", "/").endswith(PROJECT)
     assert traces("sk-hush", home) == []
     again = archive.ingest(reread=True)
     assert (again.added, again.changed) == (0, 0)
@@ -119,7 +120,7 @@ def test_no_original_of_another_tool_is_taken(tmp_path):
 @over([*IN_LINES, homes.aider])
 def test_a_file_that_is_read_while_it_grows_gives_each_message_once(layout, archive, user, tmp_path):
     path = layout(user)
-    written = path.read_text().splitlines(keepends=True)
+    written = path.read_text("utf-8").splitlines(keepends=True)
     with Archive(tmp_path / "at-once") as at_once:
         at_once.ingest()
         whole = at_once.show(only_chat(at_once).ref, tools=True).messages
@@ -134,7 +135,7 @@ def test_a_file_that_is_read_while_it_grows_gives_each_message_once(layout, arch
 @over(IN_LINES)
 def test_an_unknown_record_is_kept_and_a_bad_one_costs_no_other(layout, archive, user):
     path = layout(user)
-    *earlier, last = path.read_text().splitlines(keepends=True)
+    *earlier, last = path.read_text("utf-8").splitlines(keepends=True)
     write(path, "".join([*earlier, "{oops\n", last, lines({"type": "hologram", "role": "ghost", "content": "heron"})]))
     archive.ingest()
     assert said(archive) == DIALOGUE
@@ -151,7 +152,7 @@ def test_a_store_whose_format_has_changed_is_a_problem(layout, archive, user):
                 db.execute(f"CREATE TABLE {table}_v9 AS SELECT * FROM {table}; DELETE FROM {table}")
     elif path.suffix == ".jsonl":
         write(path, lines(*turns))
-    elif isinstance(document := json.loads(path.read_text()), dict):
+    elif isinstance(document := json.loads(path.read_text("utf-8")), dict):
         write(path, {key: document[key] for key in document.keys() - {"messages", "requests"}} | {"turns": turns})
     else:
         write(path, turns)
@@ -195,7 +196,7 @@ def test_a_session_that_moved_into_a_new_store_is_there_once(layouts, archive, u
 )
 def test_a_variable_moves_the_place(layout, variable, folder, target, archive, user, tmp_path, monkeypatch):
     layout(user)
-    shutil.move(user / folder, tmp_path / "moved" / target)
+    shutil.move(user / native(folder), tmp_path / "moved" / target)
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     archive.ingest()
     assert said(archive) == DIALOGUE
@@ -232,7 +233,7 @@ def test_no_value_of_another_type_makes_an_adapter_fail(layout, user):
                         db.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (value, row))
                         counts.append(read())
     else:
-        is_lines, written = path.suffix == ".jsonl", path.read_text()
+        is_lines, written = path.suffix == ".jsonl", path.read_text("utf-8")
         document = list(map(json.loads, written.splitlines())) if is_lines else json.loads(written)
         for changed in list(spoilt(document))[7:]:
             write(path, lines(*changed) if is_lines else json.dumps(changed))

@@ -5,13 +5,14 @@ import json
 import pytest
 from agent_homes import pi_entries, pi_entry
 from originals import MARCH, append, claude_session, codex, database, iso, lines, only_chat, rollout, said, turn, write
+from systems import native
 
 from lorelog.adapters import registry
 from lorelog.adapters.original import Original
 from lorelog.eventlog.events import ChatSeen, MessageSeen
 from lorelog.tools.ingest import recognising
 
-CLINE = ".config/Code/User/globalStorage/saoudrizwan.claude-dev"
+CLINE = native(".config/Code/User/globalStorage/saoudrizwan.claude-dev")
 
 
 class NothingKnown:

@@ -182,7 +182,7 @@ def test_an_edited_amp_prompt_does_not_replace_the_first(archive, user):
     path = homes.amp(user)
     archive.ingest()
     edited = {"role": "user", "content": [text("again")], "meta": {"sentAt": MS + 60_000}}
-    write(path, json.loads(path.read_text()) | {"messages": [edited]})
+    write(path, json.loads(path.read_text("utf-8")) | {"messages": [edited]})
     assert later(archive) == [("user", "again")]
 
 
@@ -191,7 +191,10 @@ def test_roo_finds_feedback_in_what_the_model_was_sent(archive, user):
     denied = {"type": "tool_result", "tool_use_id": "c2", "content": '{"status":"denied","feedback":"not there"}'}
     answer = [text("[ask_followup_question for 'Which?'] Result:"), text("<answer>\nNew\n</answer>")]
     read = [text("[read_file for 'a'] Result:"), text("<file>\n<task>not mine</task></file>")]
-    write(path, [*json.loads(path.read_text()), *({"role": "user", "content": c} for c in ([denied], answer, read))])
+    write(
+        path,
+        [*json.loads(path.read_text("utf-8")), *({"role": "user", "content": c} for c in ([denied], answer, read))],
+    )
     assert later(archive) == [("user", "not there"), ("user", "New")]
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 import apsw
 import pytest
 from originals import MARCH, append, database, found, iso, lines, only_chat, said, write
+from systems import native
 
 MS = MARCH * 1000
 
@@ -175,7 +176,7 @@ def test_cursors_command_line_store_joins_its_transcript(archive, user):
 
 def test_a_cursor_row_that_is_rewritten_at_the_same_size_and_time_is_read(archive, user):
     rows = [("composerData:c", {"createdAt": MS}), ("bubbleId:c:b", {"type": 2, "text": "heron"})]
-    path = user / ".config/Cursor/User/globalStorage/state.vscdb"
+    path = user / native(".config/Cursor/User/globalStorage/state.vscdb")
     before = database(path, "CREATE TABLE cursorDiskKV(key UNIQUE, value)", cursorDiskKV=rows).stat()
     archive.ingest()
     with closing(apsw.Connection(str(path))) as db:

@@ -20,6 +20,7 @@ from originals import (
     write,
     zipped,
 )
+from systems import native
 
 DIALOGUE = [("user", "Fix the cart"), ("assistant", "Done.")]
 KEYS = (
@@ -29,7 +30,7 @@ KEYS = (
 
 
 def cowork(user):
-    task = user / ".config/Claude/local-agent-mode-sessions/org/account/local_1"
+    task = user / native(".config/Claude/local-agent-mode-sessions/org/account/local_1")
     write(task.with_suffix(".json"), {"title": "Cart", "userSelectedFolders": ["/code/shop"]})
     turns = lines(*(turn(n, *spoken, cwd="/sessions/vm") for n, spoken in enumerate(DIALOGUE)))
     write(task / "audit.jsonl", turns.replace("Done", "Audited"))
@@ -71,7 +72,7 @@ def gemini(user):
 
 
 def cursor(user):
-    storage = user / ".config/Cursor/User"
+    storage = user / native(".config/Cursor/User")
     write(storage / "workspaceStorage/w/workspace.json", {"folder": "file:///code/shop"})
     database(
         storage / "workspaceStorage/w/state.vscdb",
@@ -98,7 +99,7 @@ def cursor(user):
 
 
 def old_cursor(user):
-    workspace = user / ".config/Cursor/User/workspaceStorage/w"
+    workspace = user / native(".config/Cursor/User/workspaceStorage/w")
     write(workspace / "workspace.json", {"folder": "file:///code/shop"})
     bubbles = [{"type": "user", "text": "Fix the cart"}, {"type": "ai", "rawText": "Done."}]
     tab = {"tabId": "t1", "chatTitle": "Cart", "lastSendTime": MARCH * 1000, "bubbles": bubbles}
@@ -108,7 +109,7 @@ def old_cursor(user):
 
 
 def cline(user):
-    storage = user / ".config/Code/User/globalStorage/saoudrizwan.claude-dev"
+    storage = user / native(".config/Code/User/globalStorage/saoudrizwan.claude-dev")
     write(storage / "state/taskHistory.json", [{"id": "17", "cwdOnTaskInitialization": "/code/shop"}])
     says = [("text", "Fix the cart"), ("api_req_started", "{}"), ("completion_result", "Done.")]
     write(
@@ -137,7 +138,7 @@ def zed(user):
     data = zstandard.compress(json.dumps({"version": "0.3.0", "messages": messages}).encode())
     schema = "CREATE TABLE threads(id, summary, updated_at, data_type, data, folder_paths)"
     database(
-        user / ".local/share/zed/threads/threads.db",
+        user / native(".local/share/zed/threads/threads.db"),
         schema,
         threads=[("z1", "Cart", iso(MARCH), "zstd", data, "/code/shop")],
     )
@@ -209,7 +210,7 @@ def test_a_result_that_continue_keeps_in_the_state_of_its_call_is_read_once(arch
 
 def test_cursor_is_read_while_it_writes_and_its_login_token_never_is(archive, user, home):
     cursor(user)
-    with closing(apsw.Connection(str(user / ".config/Cursor/User/globalStorage/state.vscdb"))) as db:
+    with closing(apsw.Connection(str(user / native(".config/Cursor/User/globalStorage/state.vscdb")))) as db:
         archive.ingest()
         db.execute("""INSERT INTO cursorDiskKV VALUES ('bubbleId:c1:b3', '{"type": 1, "text": "Thanks"}')""")
         db.execute(
@@ -225,7 +226,7 @@ def test_a_zed_thread_that_has_changed_is_read_again(archive, user):
     zed(user)
     archive.ingest()
     messages = [{"User": {"content": [{"Text": text}]}} for text in ("Fix the cart", "Thanks")]
-    with closing(apsw.Connection(str(user / ".local/share/zed/threads/threads.db"))) as db:
+    with closing(apsw.Connection(str(user / native(".local/share/zed/threads/threads.db")))) as db:
         changed = iso(MARCH + 9), json.dumps({"messages": messages})
         db.execute("UPDATE threads SET updated_at = ?, data_type = 'json', data = ?", changed)
     archive.ingest()

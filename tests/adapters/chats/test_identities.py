@@ -279,7 +279,7 @@ def test_a_whatsapp_export_may_begin_and_end_within_a_busy_minute(archive, tmp_p
 @pytest.mark.parametrize("is_held", [True, False])
 @pytest.mark.parametrize("end", ["<v Le", "<v Lee>Can", "The budget is app"])
 def test_a_transcript_may_be_read_wherever_its_writer_pauses(archive, tmp_path, end, is_held):
-    text = (path := vtt(tmp_path / "a.vtt", MEETING)).read_text()
+    text = (path := vtt(tmp_path / "a.vtt", MEETING)).read_text("utf-8")
     if is_held:
         archive.ingest(path)
     for part in (text[: text.index(end) + len(end)], text):

@@ -6,6 +6,7 @@ import apsw
 import pytest
 from formats import APPLE_MARCH, archived, chat_db, texted
 from originals import MARCH, database, found, said, traces, write
+from systems import needs_posix
 
 KAI = "chat:imessage/local/+15550100"
 
@@ -74,6 +75,7 @@ def test_an_erased_message_leaves_no_trace_in_a_database_that_came_through_the_i
     assert (archive.ingest(dropped).added, traces("falsetto", home), said(archive)) == (0, [], [("user", "stays")])
 
 
+@needs_posix("Full Disk Access")
 def test_a_refusal_names_full_disk_access(archive, store, monkeypatch):
     archive.ingest(texted(store, 1, "one"))
     texted(store, 2, "two")

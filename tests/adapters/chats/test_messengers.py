@@ -40,7 +40,7 @@ def test_overlapping_whatsapp_exports_store_each_message_once(archive, tmp_path)
     archive.ingest(write(tmp_path / "first.txt", "\n".join(rows[:2])))
     report = archive.ingest(zipped(tmp_path / "later.zip", {"_chat.txt": "\n".join(rows), "00000003-a.txt": "pelican"}))
     assert (report.sources, only_chat(archive).messages) == ({"whatsapp": 1}, 3)
-    assert archive.search("pelican").results[0].attachments[0].path == f"{tmp_path}/later.zip!/00000003-a.txt"
+    assert archive.search("pelican").results[0].attachments[0].path == f"{tmp_path / 'later.zip'}!/00000003-a.txt"
 
 
 def test_slack_mentions_threads_and_people_come_out_as_slack_shows_them(archive, tmp_path):

@@ -25,7 +25,7 @@ def held(archive):
 
 
 def on_disk(vault):
-    return {file.relative_to(vault).as_posix(): file.read_text() for file in vault.rglob("*.md")}
+    return {file.relative_to(vault).as_posix(): file.read_text("utf-8") for file in vault.rglob("*.md")}
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from originals import first_ref, found, write, zipped
+from systems import WINDOWS
 
 from lorelog import Archive, LorelogError
 
@@ -47,7 +48,7 @@ def test_a_file_with_the_same_size_and_time_is_not_read(archive, vault):
 def test_a_move_keeps_ref_tags_and_history(archive, vault, old, new, path, edit):
     ref = first_ref(archive, "posters")
     archive.tags.set(ref, ["keep"])
-    (vault / old).rename(vault / new)
+    (vault / old).rename(vault / "aside").rename(vault / new)  # Wine 8 does not change the case of a name in one step
     write(vault / path, LONG + edit)
     report = archive.ingest()
     page, history = archive.show(ref), archive.history(ref)
@@ -94,8 +95,9 @@ def test_hidden_ignored_and_linked_files_are_left_out(archive, vault, tmp_path):
     for name in (".obsidian/a.md", ".trash/a.md", ".git/a.md", "drafts/deep/a.md", "b.private.md"):
         write(vault / name, "pelican")
     write(vault / ".lorelogignore", "drafts/\n*.private.md\n")
-    (vault / "link.md").symlink_to(write(tmp_path / "outside/a.md", "pelican"))
-    (vault / "linked").symlink_to(tmp_path / "outside")
+    if not WINDOWS:  # where ordinary users cannot make links
+        (vault / "link.md").symlink_to(write(tmp_path / "outside/a.md", "pelican"))
+        (vault / "linked").symlink_to(tmp_path / "outside")
     assert (archive.ingest(vault).added, found(archive, "pelican")) == (0, [])
 
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 from originals import CREW, chat, first_ref, message, telegram, traces, write
 from running import eventually
+from systems import WINDOWS
 
 from lorelog import Archive, LorelogError
 from lorelog.projections import sql
@@ -165,7 +166,7 @@ def test_search_opens_no_connection(filled, lorelog):
         "import sys; sys.addaudithook(lambda event, _: event.startswith(('socket.conn', "
         "'socket.getaddr')) and sys.exit(9)); from lorelog.tools.cli import main; main()"
     )
-    without_network = ["unshare", "--net", "--map-root-user"]
+    without_network = ["unshare", "--net", "--map-root-user"] if sys.platform == "linux" else []
     printed = subprocess.check_output(
         [*without_network, sys.executable, "-P", "-c", guarded, *lorelog.words("search", "vacation", "--json")[1:]]
     )
@@ -176,9 +177,9 @@ def test_a_download_with_other_hashes_is_refused_and_another_model_gets_new_vect
     source = shutil.copytree(
         model_files.download(meaning.DEFAULT_MODEL),
         tmp_path / "own",
-        copy_function=lambda old, new: os.symlink(os.path.realpath(old), new),
+        copy_function=shutil.copy if WINDOWS else lambda old, new: os.symlink(os.path.realpath(old), new),
     )
-    config = (source / "config.json").read_text()
+    config = (source / "config.json").read_text("utf-8")
     (source / "config.json").unlink()
     write(source / "config.json", config + "\n")
     monkeypatch.setattr(model_files, "download", lambda name: source)
@@ -189,6 +190,15 @@ def test_a_download_with_other_hashes_is_refused_and_another_model_gets_new_vect
     assert hits(filled, "vacation") == [(TEXTS[0], ["meaning"])]
     filled.model.remove()
     assert "model install" in filled.search("vacation").notice
+
+
+def test_the_model_is_removed_and_installed_again_while_a_server_uses_it(filled, installed, home):
+    with Archive(home) as server:
+        assert hits(server, "vacation") == [(TEXTS[0], ["meaning"])]
+        filled.model.remove()
+        shutil.copytree(installed, home / "model", copy_function=os.link)
+        filled.ingest()
+        assert hits(server, "vacation") == [(TEXTS[0], ["meaning"])]
 
 
 def test_damaged_vectors_are_dropped_and_words_still_answer(filled, home):

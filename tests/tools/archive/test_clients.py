@@ -52,7 +52,7 @@ def test_a_change_starts_from_what_applied_and_keeps_the_users_comments(worked, 
     (shown,) = lorelog.json("clients", "deny", "cursor", "--chat", "launch")["clients"]
     assert (shown["sees"], shown["items"]) == (f"only source telegram, source codex, but not {CREW} (Launch crew)", 0)
     worked.clients.allow("*", tags=["#work"])
-    assert all(comment in (home / "config.toml").read_text() for comment in ("# mine", "# why"))
+    assert all(comment in (home / "config.toml").read_text("utf-8") for comment in ("# mine", "# why"))
     for wrong in ({}, {"sources": ["telegarm"]}, {"chats": ["nowhere"]}, {"folders": ["x"]}, {"tags": [" "]}):
         with pytest.raises(LorelogError):
             worked.clients.deny("cursor", **wrong)

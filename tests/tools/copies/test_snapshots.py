@@ -36,7 +36,7 @@ def test_snapshots_open_in_other_programs_and_obey_filters(filled, tmp_path):
     assert duckdb.execute(
         "SELECT text, year(ts) FROM read_parquet(?)", [str(tmp_path / "p/messages.parquet")]
     ).fetchall() == [("heron at the lake", 2026)]
-    for name, digest in json.loads((tmp_path / "p/manifest.json").read_text())["sha256"].items():
+    for name, digest in json.loads((tmp_path / "p/manifest.json").read_text("utf-8"))["sha256"].items():
         assert hashlib.sha256((tmp_path / "p" / name).read_bytes()).hexdigest() == digest
     filled.copies.snapshot(tmp_path / "s.db", "sqlite", source="notes")
     with closing(apsw.Connection(str(tmp_path / "s.db"))) as db:
@@ -50,7 +50,7 @@ def test_every_link_in_a_vault_leads_to_a_file_and_no_title_escapes_it(filled, t
     filled.ingest(telegram(tmp_path / "odd.json", chat(["hi"], 90, title), chat(["ho"], 91, title)))
     filled.copies.snapshot(tmp_path / "out", "markdown")
     files = {
-        path.relative_to(tmp_path / "out").as_posix()[:-3]: path.read_text()
+        path.relative_to(tmp_path / "out").as_posix()[:-3]: path.read_text("utf-8")
         for path in (tmp_path / "out").rglob("*.md")
     }
     links = [

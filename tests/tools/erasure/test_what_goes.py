@@ -157,7 +157,7 @@ def test_an_mbox_and_an_address_book_lose_only_what_is_erased(archive, home):
     gone = first_ref(archive, "b"), archive.people.show("Bob").ref
     assert len(archive.forgetting.erase(*gone).rewritten) == 2
     assert archive.forgetting.erase(*gone, confirmed=True).exports == []
-    left = (home / "imported/all.mbox").read_bytes(), (home / "imported/book.vcf").read_text()
+    left = (home / "imported/all.mbox").read_bytes(), (home / "imported/book.vcf").read_text("utf-8")
     assert left == (letters[0] + letters[2], cards[0] + cards[2])
 
 
@@ -174,14 +174,14 @@ def test_a_second_erasure_still_finds_what_came_with_the_export(archive, home):
         archive.forgetting.erase(first_ref(archive, word), confirmed=True)
     archive.close()
     assert [traces(word, home) for word in ("zanzibar", "quixote", "sardonyx")] == [[]] * 3
-    assert "stays here" in next(home.glob("imported/**/index.json")).read_text()
+    assert "stays here" in next(home.glob("imported/**/index.json")).read_text("utf-8")
 
 
 def test_a_password_that_is_also_a_word_goes_only_where_it_is_one(archive, home):
     write(home / "inbox/result.json", chat(["postgres://app:postgres@db", "we moved to postgres"]))
     archive.ingest()
     archive.forgetting.erase_secrets()
-    texts = [one["text"] for one in json.loads((home / "imported/result.json").read_text())["messages"]]
+    texts = [one["text"] for one in json.loads((home / "imported/result.json").read_text("utf-8"))["messages"]]
     assert texts == ["postgres://app:[erased]@db", "we moved to postgres"]
 
 
@@ -208,14 +208,14 @@ def test_a_note_from_the_template_of_an_erased_one_is_imported(filled, tmp_path)
 
 def test_erasing_a_secret_leaves_the_export_whole_but_for_it(archive, lorelog, home, tmp_path):
     sent = [message(1, f"use\n{KEY}", file="files/a.jpg"), message(2, "env", file="files/env.cfg")]
-    export = telegram(tmp_path / "result.json", chat(sent, name=f"Keys sk-{'b' * 30}")).read_text()
+    export = telegram(tmp_path / "result.json", chat(sent, name=f"Keys sk-{'b' * 30}")).read_text("utf-8")
     zipped(home / "inbox/export.zip", {"result.json": export, "files/a.jpg": "picture", "files/env.cfg": f"A={KEY}"})
     archive.ingest()
     preview = lorelog.json("secrets", "--erase", "--dry-run")
     assert [len(preview[name]) for name in ("secrets", "exports", "rewritten")] == [2, 1, 2] and traces("zq7x", home)
     done = archive.forgetting.erase_secrets()
     assert (done.exports, done.rewritten) == (preview["exports"], preview["rewritten"])
-    left = json.loads(next(home.glob("imported/**/result.json")).read_text())
+    left = json.loads(next(home.glob("imported/**/result.json")).read_text("utf-8"))
     assert left == json.loads(export.replace(KEY, "[erased]").replace(f"sk-{'b' * 30}", "[erased]"))
     assert archive.chats()[0].title == "Keys [erased]" and archive.attachment(SAID).size == len("picture")
     archive.close()

@@ -1,6 +1,7 @@
 """Attachments are kept, given back byte for byte, and go wherever their messages go."""
 
 import base64
+import errno
 import os
 import shutil
 import time
@@ -83,7 +84,7 @@ def test_all_of_a_mail_is_kept_once_for_each_content_and_up_to_the_limit(archive
 
 
 def test_a_zip_and_a_session_give_up_their_files(archive, user, tmp_path):
-    members = {"result.json": (export(tmp_path / "export", {"app.js": b"let a"}) / "result.json").read_text()}
+    members = {"result.json": (export(tmp_path / "export", {"app.js": b"let a"}) / "result.json").read_text("utf-8")}
     archive.ingest(zipped(tmp_path / "export.zip", members | {"files/app.js": b"let a"}))
     source = {"type": "base64", "media_type": "application/pdf", "data": base64.b64encode(BUDGET).decode()}
     claude_session(user, turn(1, "user", [{"type": "document", "source": source}, {"type": "text", "text": "pelican"}]))
@@ -227,8 +228,11 @@ def test_an_erased_secret_leaves_kept_files_and_stays_out(archive, home, tmp_pat
 
 
 def test_a_file_whose_event_never_reached_the_log_does_not_stay(archive, tmp_path, monkeypatch):
+    def full(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     with monkeypatch.context() as patched:
-        patched.setattr(writer, "_write", lambda path, data: os.write(os.open("/dev/full", os.O_WRONLY), data))
+        patched.setattr(writer, "_write", full)
         with pytest.raises(LorelogError, match="disk is full"):
             archive.ingest(export(tmp_path / "export"))
     assert kept(archive) == [BUDGET]

@@ -16,7 +16,7 @@ def names(folder):
     return sorted(path.name for path in folder.glob("*"))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who writes to a file")
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell who writes to a file")
 def test_a_file_that_is_open_for_writing_stays_in_the_inbox(archive, home):
     with write(home / "inbox/a.jsonl", line("one")).open("a") as file:
         write(home / "inbox/b.jsonl", line("finished"))

@@ -10,6 +10,7 @@ import json5
 import pytest
 import yaml
 from originals import append, claude_session, turn, write
+from systems import WINDOWS, native, needs_posix
 
 from lorelog import Archive
 from lorelog.tools.capture.service import HOOK_MODULE
@@ -20,6 +21,7 @@ from lorelog.tools.work import hook
 LOADERS = {"yaml": yaml.safe_load, "toml": tomllib.loads, "json": json5.loads}
 GROUPED = ("hooks", "SessionStart", -1, "hooks", 0, "command")
 NESTED = ("hookSpecificOutput", "additionalContext")
+SHELL = "powershell" if WINDOWS else "bash"
 SKILL = ".agents/skills/lorelog/SKILL.md"
 # The user's own settings, with what is hard to keep.
 OWN = [
@@ -68,7 +70,7 @@ def install(home, name=None, **options):
         ("qwen-code", ".qwen/settings.json", GROUPED, NESTED),
         ("droid", ".factory/settings.json", GROUPED, NESTED),
         ("cursor", ".cursor/hooks.json", ("hooks", "sessionStart", 0, "command"), ["additional_context"]),
-        ("copilot", ".copilot/hooks/lorelog.json", ("hooks", "sessionStart", 0, "bash"), ["additionalContext"]),
+        ("copilot", ".copilot/hooks/lorelog.json", ("hooks", "sessionStart", 0, SHELL), ["additionalContext"]),
         ("kimi", ".kimi-code/config.toml", ("hooks", 0, "command"), ["message"]),
         ("hermes", ".hermes/config.yaml", ("hooks", "pre_llm_call", 0, "command"), ["context"]),
     ],
@@ -76,17 +78,18 @@ def install(home, name=None, **options):
 def test_each_tool_finds_the_brief_where_it_looks(name, settings, command, field, archive, home, user):
     archive.ingest(claude_session(user, turn(1, "user", "Mend the pelican's cart")))
     install(home, name)
-    line = dig(LOADERS[settings.rpartition(".")[2]]((user / settings).read_text()), command)
-    arguments = shlex.split(line.partition(HOOK_MODULE)[2].partition(" 2>")[0])
+    line = dig(LOADERS[settings.rpartition(".")[2]]((user / native(settings)).read_text("utf-8")), command)
+    words = shlex.split(line.partition(" 2>")[0])
+    arguments = words[words.index(HOOK_MODULE) + 1 :]
     assert "Mend the pelican's cart" in dig(hook.answer({"cwd": "/code/shop", "session_id": "1"}, *arguments), field)
 
 
 def test_the_installed_line_prints_the_brief_whatever_the_home_is_named(user, tmp_path):
-    home = tmp_path / 'it\'s a "home" $HOME `id` ; дом'
+    home = tmp_path / ("it's a home & ^ ; дом" if WINDOWS else 'it\'s a "home" $HOME `id` ; дом')
     with Archive(home) as archive:
         archive.ingest(claude_session(tmp_path, turn(1, "user", "Почини тележку")))
-    install(home, "codex")
-    line = dig(json.loads((user / ".codex/hooks.json").read_text()), GROUPED)
+    install(home, "droid")  # its line is for the system's own shell
+    line = dig(json.loads((user / ".factory/settings.json").read_text("utf-8")), GROUPED)
     printed = subprocess.run(line, shell=True, input=b'{"cwd": "/code/shop"}', capture_output=True).stdout
     assert "Почини тележку" in dig(json.loads(printed), NESTED)
 
@@ -102,7 +105,7 @@ def test_a_second_run_changes_nothing_and_removing_leaves_no_file(name, home, us
 
 @pytest.mark.parametrize(("name", "settings", "before"), OWN)
 def test_the_users_settings_come_back_byte_for_byte(name, settings, before, home, user):
-    path = write(user / settings, before)
+    path = write(user / native(settings), before)
     clients.register(Home(home), name, write=True)
     assert set(install(home, name)) == {"add"} and b"lorelog" in path.read_bytes()
     letters = iter(path.read_bytes().decode())
@@ -110,12 +113,12 @@ def test_the_users_settings_come_back_byte_for_byte(name, settings, before, home
     assert path.with_name(f"{path.name}.lorelog-backup").read_bytes().decode() == before
     install(home, name, remove=True)
     clients.register(Home(home), name, remove=True, write=True)
-    assert files(user) == {path: before.encode()} and list(user.rglob("*")) == [path.parent, path]
+    assert files(user) == {path: before.encode()} and set(user.rglob("*")) <= {path, *path.parents}
 
 
 @pytest.mark.parametrize(("name", "settings", "before"), [one for one in OWN if "mine" in one[2]])
 def test_a_moved_home_replaces_the_hook_and_later_edits_stay(name, settings, before, home, user, tmp_path):
-    path, comment = write(user / settings, before), "// later\n" if settings.endswith("json") else "# later\n"
+    path, comment = write(user / native(settings), before), "// later\n" if settings.endswith("json") else "# later\n"
     install(tmp_path / "first", name)
     append(path, comment)
     assert "update" in install(home, name)
@@ -127,15 +130,16 @@ def test_a_moved_home_replaces_the_hook_and_later_edits_stay(name, settings, bef
     assert files(user) == {path: (before + comment).encode()}
 
 
+@needs_posix("POSIX modes, or links for ordinary users")
 def test_a_link_stays_a_link_and_a_read_only_file_as_it_is(home, user):
     kept, link = write(user / "dotfiles/codex.json", "{}"), user / ".codex/hooks.json"
     link.parent.mkdir()
     link.symlink_to(kept)
     kept.chmod(0o444)
     assert "read-only" in hooks.install(Home(home), "codex")[0].cause
-    assert install(home, "codex")[0] == "failed" and kept.read_text() == "{}"
+    assert install(home, "codex")[0] == "failed" and kept.read_text("utf-8") == "{}"
     kept.chmod(0o640)
-    assert install(home, "codex")[0] == "add" and HOOK_MODULE in kept.read_text()
+    assert install(home, "codex")[0] == "add" and HOOK_MODULE in kept.read_text("utf-8")
     install(home, "codex", remove=True)
     assert link.is_symlink() and kept.stat().st_mode & 0o777 == 0o640 and set(files(user)) == {kept, link}
 
@@ -143,15 +147,15 @@ def test_a_link_stays_a_link_and_a_read_only_file_as_it_is(home, user):
 def test_a_variable_that_the_user_put_before_the_command_stays(home, user):
     install(home, "codex")
     path = user / ".codex/hooks.json"
-    write(path, path.read_text().replace('"command": "', '"command": "LORELOG_HOOK_SECONDS=4 '))
+    write(path, path.read_text("utf-8").replace('"command": "', '"command": "LORELOG_HOOK_SECONDS=4 '))
     assert set(install(home, "codex")) == {"none"}
 
 
 def test_a_toml_table_is_found_after_it_was_indented_and_commented(home, user):
     path = write(user / ".kimi-code/config.toml", "a = 1\n")
     install(home, "kimi")
-    write(path, path.read_text().replace("]]\n", "]] # brief\n\n  # why\n  ") + "\n# next\n[b]\n")
-    assert install(home, "kimi", remove=True)[0] == "remove" and path.read_text() == "a = 1\n\n# next\n[b]\n"
+    write(path, path.read_text("utf-8").replace("]]\n", "]] # brief\n\n  # why\n  ") + "\n# next\n[b]\n")
+    assert install(home, "kimi", remove=True)[0] == "remove" and path.read_text("utf-8") == "a = 1\n\n# next\n[b]\n"
 
 
 def test_droids_hook_is_removed_also_after_the_user_has_begun_a_list_that_hides_it(home, user):
@@ -172,14 +176,14 @@ def test_a_skill_that_the_user_edited_is_backed_up(home, user):
 def test_what_the_user_added_to_lorelogs_group_stays(home, user):
     install(home, "claude-code")
     path = user / ".claude/settings.json"
-    settings = json.loads(path.read_text())
+    settings = json.loads(path.read_text("utf-8"))
     (group,) = settings["hooks"]["SessionStart"]
     group["hooks"] = [group["hooks"][0] | {"timeout": 9}, {"command": "mine"}, group["hooks"][0]]
     write(path, settings)
     install(home, "claude-code")
-    assert dig(json.loads(path.read_text()), GROUPED[:-2]) == group["hooks"][:2]
+    assert dig(json.loads(path.read_text("utf-8")), GROUPED[:-2]) == group["hooks"][:2]
     install(home, "claude-code", remove=True)
-    assert dig(json.loads(path.read_text()), GROUPED[:-2]) == [{"command": "mine"}]
+    assert dig(json.loads(path.read_text("utf-8")), GROUPED[:-2]) == [{"command": "mine"}]
 
 
 @pytest.mark.parametrize("before", ['{"hooks": ', "{,}", '{"hooks": []}', '{"hooks": {"SessionStart": [1]}}', b"\xff"])
@@ -199,9 +203,9 @@ def test_a_client_that_fails_only_when_it_is_written_is_named(lorelog, user):
 
 def test_a_skill_that_is_not_lorelogs_is_neither_replaced_nor_removed(home, user):
     path = write(user / SKILL, own_files.SKILL.replace(own_files.MARK, "mine"))
-    before = path.read_text()
+    before = path.read_text("utf-8")
     assert install(home, "zed") == install(home, "zed", remove=True) == ["none"]
-    assert path.read_text() == before
+    assert path.read_text("utf-8") == before
 
 
 def test_the_skill_is_one_that_tools_can_list():
@@ -224,17 +228,18 @@ def test_setup_shows_hooks_asks_about_them_and_removes_them_alone(lorelog, user)
     assert [(one["kind"], one["action"]) for one in planned] == [("hook", "add"), ("skill", "add")]
     assert "left as they are" in lorelog("setup", "claude-code", input="y\nn\n").stdout
     lorelog("setup", "--yes", "--no-service", "--no-hooks")
-    assert settings.read_text() == "{}"
+    assert settings.read_text("utf-8") == "{}"
     connected = files(user)
     assert lorelog("setup", "claude-code", input="\n").stderr.count("[Y/n]") == 1
-    assert "SessionStart" in settings.read_text()
+    assert "SessionStart" in settings.read_text("utf-8")
     lorelog("setup", "--remove-hooks", code=1)
     lorelog("setup", "--remove-hooks", "--yes")
     assert files(user) == connected
 
 
 def test_a_line_whose_program_is_gone_succeeds_in_silence(tmp_path):
-    done = subprocess.run(shell_lines.line([str(tmp_path / "gone"), "-P"], "sh"), shell=True, capture_output=True)
+    line = shell_lines.line([str(tmp_path / "gone"), "-P"], "cmd" if WINDOWS else "sh")
+    done = subprocess.run(line, shell=True, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 

@@ -6,12 +6,13 @@ import json5
 import pytest
 import yaml
 from originals import write
+from systems import native
 
 from lorelog.tools.home.layout import Home
 from lorelog.tools.setup import clients
 
 LOADERS = {"yaml": yaml.safe_load, "toml": tomllib.loads, "json": json5.loads}
-EDITOR = ".config/Code/User"
+EDITOR = native(".config/Code/User")
 
 
 def register(home, name, **options):
@@ -39,10 +40,10 @@ def register(home, name, **options):
     ],
 )
 def test_an_installed_tool_is_registered_once(name, sign, settings, section, program, home, user):
-    (user / sign).mkdir(parents=True)
+    (user / native(sign)).mkdir(parents=True)
     assert name in [change.client for change in clients.register(Home(home))]
     assert [register(home, name).action for _ in range(2)] == ["add", "none"]
-    servers = LOADERS[settings.rpartition(".")[2]]((user / settings).read_text())
+    servers = LOADERS[settings.rpartition(".")[2]]((user / native(settings)).read_text("utf-8"))
     for key in section:
         servers = servers[key]
     assert servers["lorelog"][program] and "--client" in str(servers["lorelog"])
@@ -59,7 +60,7 @@ def test_an_installed_tool_is_registered_once(name, sign, settings, section, pro
     ],
 )
 def test_yaml_keeps_its_comments_and_layout(before, home, user):
-    path = write(user / ".hermes/config.yaml", before)
+    path = write(user / native(".hermes/config.yaml"), before)
     assert register(home, "hermes").action == "add"
     assert yaml.safe_load(path.read_bytes())["mcp_servers"]["lorelog"]["args"][-1] == "hermes"
     register(home, "hermes", remove=True)
@@ -68,17 +69,17 @@ def test_yaml_keeps_its_comments_and_layout(before, home, user):
 
 @pytest.mark.parametrize("servers", ["{}", "null", "{other: {command: x}}", "\n  lorelog:\n    timeout: 9"])
 def test_yaml_may_be_written_in_any_style(servers, home, user):
-    path = write(user / ".hermes/config.yaml", f"model: big\nmcp_servers: {servers}")
+    path = write(user / native(".hermes/config.yaml"), f"model: big\nmcp_servers: {servers}")
     assert register(home, "hermes").action in ("add", "update")
-    settings = yaml.safe_load(path.read_text())
+    settings = yaml.safe_load(path.read_text("utf-8"))
     assert settings["model"] == "big" and settings["mcp_servers"]["lorelog"]["command"]
     assert all(word in str(settings) for word in ("other", "timeout") if word in servers)
 
 
 @pytest.mark.parametrize("before", ["a: [", "- a\n", "mcp_servers: [a]\n", "x: &s\n  a: {}\nmcp_servers: *s\n"])
 def test_yaml_that_cannot_be_changed_safely_is_left_alone(before, home, user):
-    path = write(user / ".hermes/config.yaml", before)
-    assert (register(home, "hermes").action, path.read_text()) == ("failed", before)
+    path = write(user / native(".hermes/config.yaml"), before)
+    assert (register(home, "hermes").action, path.read_text("utf-8")) == ("failed", before)
 
 
 @pytest.mark.parametrize("mcp", ["", "  mcp: { ttl: 5 },\n", "  mcp: { servers: { other: { command: 'x' } } },\n"])
@@ -86,6 +87,6 @@ def test_json5_keeps_its_comments_and_spelling(mcp, home, user):
     before = f"{{\n  // mine\n  gateway: {{ url: 'http://a/\"b\"', }},\n{mcp}}}\n"
     path = write(user / ".openclaw/openclaw.json", before)
     register(home, "openclaw")
-    assert json5.loads(path.read_text())["mcp"]["servers"]["lorelog"]["args"][-1] == "openclaw"
+    assert json5.loads(path.read_text("utf-8"))["mcp"]["servers"]["lorelog"]["args"][-1] == "openclaw"
     register(home, "openclaw", remove=True)
-    assert path.read_text() == before
+    assert path.read_text("utf-8") == before

@@ -64,13 +64,18 @@ def test_only_the_users_new_session_gets_it(told, is_given, worked, home):
 def test_a_hook_that_runs_with_every_prompt_gives_it_once_and_keeps_no_ids(worked, home):
     given = [bool(brief(home, SHOP | {"session_id": f"session-{name}"}, "once")) for name in "aaba"]
     assert given == [True, False, True, False]
-    assert "session" not in (home / "state/briefed-sessions").read_text()
+    assert "session" not in (home / "state/briefed-sessions").read_text("utf-8")
 
 
 def test_the_users_own_folder_is_no_project(archive, home, user):
     archive.ingest(claude_session(user, turn(1, "user", ASKED, cwd=str(user / "shop"))))
     given = [bool(brief(home, {"cwd": str(folder)})) for folder in (user / "shop", user, user.parent, "/")]
     assert given == [True, False, False, False]
+
+
+def test_a_windows_folder_is_known_as_cursor_spells_it(archive, home, user):
+    archive.ingest(claude_session(user, turn(1, "user", ASKED, cwd="C:\\Code\\shop")))
+    assert ASKED in brief(home, {"workspace_roots": ["/c:/Code/shop"]})
 
 
 def test_without_a_folder_it_takes_its_own(archive, home, user):

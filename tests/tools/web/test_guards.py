@@ -26,9 +26,9 @@ def test_only_this_computer_with_the_token_gets_in(served, archive, tmp_path):
         "default-src 'none'" in allowed.headers["content-security-policy"]
         and "unsafe" not in allowed.headers["content-security-policy"]
     )
-    assert {one.laddr.ip for one in psutil.Process(served.pid).net_connections() if one.status == "LISTEN"} == {
-        "127.0.0.1"
-    }
+    started = psutil.Process(served.pid)  # on Windows, a launcher
+    sockets = [one for process in (started, *started.children(recursive=True)) for one in process.net_connections()]
+    assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
     refused = [
         ask("/"),
         ask("/?token=wrong"),

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from originals import chat, codex_said, found, rollout, telegram
+from systems import WINDOWS
 from work import Work
 
 from lorelog import LorelogError
@@ -92,13 +93,15 @@ def test_a_brief_of_much_is_still_short_and_has_some_of_each(archive, user, lore
 
 
 def test_resume_gives_the_tool_s_own_command(archive, shop, user, lorelog):
-    assert lorelog("resume", shop.ref).stdout == f"cd /code/shop && claude --resume {shop.id}\n"
+    going = 'pushd "/code/shop"' if WINDOWS else "cd /code/shop"
+    assert lorelog("resume", shop.ref).stdout == f"{going} && claude --resume {shop.id}\n"
     helper = Work(user, "a", parent=shop).ask("Help").save()
     rollout(user, codex_said("user", "Feed the heron"), cwd="/code/it's; here")
     rollout(user, codex_said("user", "Feed the stork"), id="--yolo")
     archive.ingest()
     assert archive.work.resume(archive.show(helper.ref).messages[0].ref).command == f"claude --resume {shop.id}"
-    assert archive.work.resume("heron").line == "cd '/code/it'\"'\"'s; here' && codex resume s"
+    going = 'pushd "/code/it\'s; here"' if WINDOWS else "cd '/code/it'\"'\"'s; here'"
+    assert archive.work.resume("heron").line == f"{going} && codex resume s"
     with pytest.raises(LorelogError, match="no id that a command can take"):
         archive.work.resume("stork")
     shop.path.unlink()
