@@ -68,8 +68,12 @@ def is_local_command(text: str, is_answered: bool) -> bool:
 
 def title(view: View, ref: str) -> str:
     """The chat's own title; failing that, the first thing that the user said."""
-    if given := view.mark("title", ref):
-        return given
+    if ref not in view.titles:
+        view.titles[ref] = view.mark("title", ref) or _title_from_opening(view, ref)
+    return view.titles[ref]
+
+
+def _title_from_opening(view: View, ref: str) -> str:
     opening = view.items(f"{IN_CHAT} AND {IS_SPOKEN}", ref, tail="ORDER BY i.ts, i.seq, i.key LIMIT 12")
     if subject := next((item.details.subject for item in opening if item.details.subject), ""):
         return re.sub(r"(?i)^(?:(?:re|fwd?|aw|отв|ответ)(?:\[\d+\])?: *)+", "", subject) or subject

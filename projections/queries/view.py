@@ -117,6 +117,8 @@ class View:
         self.masks = masks
         # What the asker should know about how their names were understood.
         self.remarks: list[str] = []
+        # Those of chats, as they are worked out.
+        self.titles: dict[str, str] = {}
         self.db = db
         self.catalog = catalog
         self.clock = clock

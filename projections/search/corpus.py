@@ -64,6 +64,7 @@ class Corpus:
         self._looked_up: set[int] = set()
         self._layouts: dict[int, Layout] = {}
         self._common: dict[tuple[str, bool], tuple[int, Postings]] = {}
+        self._common_places = 0
         # The stored layout of a sitting may not be the selection's.
         by_tag = selection.filters.get("tag") or view.scope.goes_by_tags
         differs = "1" if by_tag else f"last_change > {view.clock} OR day IN {sql.listed(days)}"
@@ -125,15 +126,17 @@ class Corpus:
         found = self._read(db, expression, "instances(words) > 1" if repeated else "1")
         if _COMMON_FROM <= (count := size(found)) <= _KEPT_PLACES:
             self._common[key] = count, found
-            while sum(count for count, _ in self._common.values()) > _KEPT_PLACES:
-                del self._common[next(iter(self._common))]
+            self._common_places += count
+            while self._common_places > _KEPT_PLACES:
+                self._common_places -= self._common.pop(next(iter(self._common)))[0]
         return found
 
     def _read(self, db: Database, expression: str, condition: str) -> Postings:
-        query = f"SELECT json_group_array(rowid) FROM words(?) WHERE rowid >= ? AND rowid < ? AND {condition}"
         found: Postings = {}
         for first, last in self._ranges:
-            places = _numbers(sql.value(db, query, expression, first * SLOTS, (last + 1) * SLOTS))
+            within = f"rowid < {(last + 1) * SLOTS}" + (f" AND rowid >= {first * SLOTS}" if first else "")
+            query = f"SELECT json_group_array(rowid) FROM words(?) WHERE {within} AND {condition}"
+            places = _numbers(sql.value(db, query, expression))
             packed, start = array("q", places), 0
             while start < len(places):
                 sitting = places[start] >> SLOT_BITS

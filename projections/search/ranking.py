@@ -4,8 +4,9 @@ import math
 import re
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from operator import mul
 
 import msgspec
 
@@ -13,19 +14,17 @@ from lorelog.projections import sql
 from lorelog.projections.queries.family import Family
 from lorelog.projections.search.corpus import Sitting
 from lorelog.projections.search.features import (
-    CARRIES,
     FAINTNESS,
     FRAME_RARITY,
     NOTE_TITLE,
     PRESENT_FROM,
-    REPEATS,
-    REPEATS_WITHIN,
     WEIGHTS,
     Features,
 )
 from lorelog.projections.search.matching import Matches
+from lorelog.projections.search.turns import FOR_OWN_WORDS, Strengths, Turns
 from lorelog.projections.tables.items import DAY_MS
-from lorelog.projections.tables.sittings import ASKS, BY_ASSISTANT, SIZES, SLOT_BITS, SLOTS
+from lorelog.projections.tables.sittings import ASKS, BY_ASSISTANT, SLOT_BITS, SLOTS
 from lorelog.projections.tables.word_index import TITLE
 from lorelog.projections.text import words
 
@@ -35,15 +34,11 @@ _SAYING = (
     r"\b(?:i|we|you|я|мы|ты|вы) (?:\w+ )?(ask(?:ed)?|say|said|tell|told|mention(?:ed)?|want(?:ed)?|write|wrote"
     r"|(?:спрашива|спроси|проси|говори|сказа|упомина|хоте|писа)л[аи]?)\b"
 )
-# In half-lives.
-_LONG_AGO = 6
+# The features that a turn has from its words and its speaker's name.
+_OF_TURN = "own_words", "words_nearby", "speaker_named", "has_all", "together"
+_TURN_WEIGHTS = [getattr(WEIGHTS, name) for name in _OF_TURN]
 # Lets a bound that equals a score, but for rounding, pass.
 _ROUNDING = 1e-9
-
-
-# How often a word is taken to be said in each character of a text, by the text's size.
-_ONCE = [1 / length for length in SIZES]
-_REPEATED = [REPEATS / min(length, REPEATS_WITHIN) for length in SIZES]
 
 
 class Hit(msgspec.Struct, gc=False):
@@ -107,24 +102,23 @@ class Ranker:
         # The words of a long query count for more in all than those of a short one, and each for less.
         said = (rarity for rarity, word in zip(self.rarities, matches.words, strict=True) if word.held or word.faint)
         scale = math.sqrt(10 * (sum(said) or 1.0))
-        self.weights = [share / scale for share in shares]
+        self.strengths = [Strengths(word, share / scale) for word, share in zip(matches.words, shares, strict=True)]
         self._sitting_scores: dict[int, float] = defaultdict(float)
         # The most that a turn's own words can score in each sitting.
         self._ceilings: dict[int, float] = defaultdict(float)
         self._score_sittings()
         self._best_sitting = max(self._sitting_scores.values(), default=1.0)
-        self.carries = CARRIES if len(shares) > 1 else {}
 
     def _score_sittings(self) -> None:
         sittings, scores, ceilings = self.matches.corpus.sittings, self._sitting_scores, self._ceilings
-        for word, rarity, weight in zip(self.matches.words, self.rarities, self.weights, strict=True):
-            counts: dict[int, float] = {sitting: len(places) for sitting, places in word.held.items()}
+        for word, rarity, strengths in zip(self.matches.words, self.rarities, self.strengths, strict=True):
+            counts: dict[int, float] = dict(zip(word.held, map(len, word.held.values()), strict=True))
             for sitting, places in word.faint.items():
                 counts[sitting] = counts.get(sitting, 0) + FAINTNESS * len(places)
-            once, repeated = (weight * math.log1p(word.spacing * by_size[0]) for by_size in (_ONCE, _REPEATED))
+            once, more = strengths.once[0], strengths.repeated[0] - strengths.once[0]
             for sitting, places in word.repeated.items():
                 counts[sitting] += len(places)
-                ceilings[sitting] += repeated - once
+                ceilings[sitting] += more
             for sitting, count in counts.items():
                 scores[sitting] += rarity * count / (count + sittings[sitting].damping)
                 ceilings[sitting] += once
@@ -156,8 +150,16 @@ class Ranker:
                 found[number] += NOTE_TITLE * rarity / total
         return found
 
-    def of_sitting(self, sitting: Sitting) -> Features:
-        period, present = self.query.period, 0.0
+    def _of_time(self, sitting: Sitting) -> tuple[float, float]:
+        """`date_named` and `in_period`."""
+        if not (period := self.query.period):
+            return 0.0, 0.0
+        if period.is_relative:
+            return 0.0, float(sitting.id in self.matches.in_period)
+        return period.closeness(sitting.day * DAY_MS + DAY_MS // 2), 0.0
+
+    def _of_sitting(self, sitting: Sitting) -> Features:
+        present, (date_named, in_period) = 0.0, self._of_time(sitting)
         for name in self.names:
             if len(name.speaks.get(sitting.id, ())) > PRESENT_FROM * sitting.items:
                 present += 1 / len(self.names)
@@ -167,10 +169,8 @@ class Ranker:
             title=self._titles.get(sitting.chat, 0.0) + self._note_titles.get(sitting.id, 0.0),
             named_present=present,
             crowd_for_own_words=math.log(max(sitting.speakers / 2, 1)) if self.wants_own_words else 0.0,
-            date_named=period.closeness(sitting.day * DAY_MS + DAY_MS // 2)
-            if period and not period.is_relative
-            else 0.0,
-            in_period=float(sitting.id in self.matches.in_period) if period and period.is_relative else 0.0,
+            date_named=date_named,
+            in_period=in_period,
             recent=0.5 ** (max(self._today - sitting.day, 0) / self._half_life) if self._half_life else 0.0,
         )
 
@@ -188,173 +188,89 @@ class Ranker:
             found[number] = found.get(number, 0.0) + WEIGHTS.together
         return found
 
-    def _bounds(self) -> list[tuple[float, int]]:
-        """The most that a turn of each sitting can score, best first. It is loose, as it is worked out for them all."""
+    def _bounds(self) -> list[tuple[float, float, int]]:
+        """For each sitting, best first: the most that a turn can score, and the most apart from what its words do."""
         matches, sittings, ceilings = self.matches, self.matches.corpus.sittings, self._ceilings
         numbers = self._sitting_scores.keys() | matches.first.keys() if self.query.loose else matches.full
-        period = WEIGHTS.in_period if self.query.period and self.query.period.is_relative else WEIGHTS.date_named
-        anywhere = self._most_for_kind + WEIGHTS.recent / 2**_LONG_AGO + (period if self.query.period else 0.0)
         extra = defaultdict(float, self._most_for_turns)
         for number in {number for name in self.names for number in name.speaks}:
             extra[number] += WEIGHTS.named_present
         for number, share in self._note_titles.items():
             extra[number] += WEIGHTS.title * share
-        for number in matches.first:
-            extra[number] += WEIGHTS.has_all
+        for number in numbers if self.query.period else ():
+            date_named, in_period = self._of_time(sittings[number])
+            extra[number] += WEIGHTS.date_named * date_named + WEIGHTS.in_period * in_period
         scores, titles, of_best = self._sitting_scores, self._titles, WEIGHTS.sitting / self._best_sitting
-        for_words, for_length, for_title = (
-            WEIGHTS.own_words + WEIGHTS.words_nearby,
-            WEIGHTS.sitting_length,
-            WEIGHTS.title,
-        )
-        found, lately = [], self._today - _LONG_AGO * self._half_life
+        for_length, for_recent, for_kind = WEIGHTS.sitting_length, WEIGHTS.recent, self._most_for_kind
+        found, first, today, half_life = [], matches.first, self._today, self._half_life
         for number in numbers:
             sitting = sittings[number]
-            shared = (
-                of_best * scores[number] + for_length * sitting.log_length + for_title * titles.get(sitting.chat, 0)
-            )
-            if sitting.day > lately:
-                shared += WEIGHTS.recent
-            found.append((shared + for_words * ceilings[number] + anywhere + extra.get(number, 0.0), number))
+            besides = of_best * scores[number] + for_length * sitting.log_length + for_kind + extra.get(number, 0.0)
+            if sitting.chat in titles:
+                besides += WEIGHTS.title * titles[sitting.chat]
+            if half_life:
+                besides += (
+                    for_recent * 0.5 ** ((today - sitting.day) / half_life) if sitting.day < today else for_recent
+                )
+            most = besides + FOR_OWN_WORDS * ceilings[number]
+            found.append((most + WEIGHTS.has_all if number in first else most, besides, number))
         return sorted(found, reverse=True)
 
     def best(self, count: int, *, grouped: bool) -> list[Hit]:
-        best = Best(count, self.matches.selection.family, grouped=grouped)
-        for bound, number in self._bounds():
+        best, sittings = Best(count, self.matches.selection.family, grouped=grouped), self.matches.corpus.sittings
+        for bound, besides, number in self._bounds():
             if bound < best.floor - _ROUNDING:
                 break
-            sitting = self.matches.corpus.sittings[number]
-            shared = self.of_sitting(sitting)
+            if bound < (floor := best.floor_in(sitting := sittings[number])):
+                continue
+            turns = Turns(self.matches, self.strengths, number)
+            if not (promising := turns.promising(floor - besides)):
+                continue
+            shared = self._of_sitting(sitting)
             base = shared.score + self._most_for_kind
             besides = base + self._most_for_turns.get(number, 0.0)
-            most = (WEIGHTS.own_words + WEIGHTS.words_nearby) * self._ceilings[number]
-            if besides + most + (WEIGHTS.has_all if number in self.matches.first else 0.0) < best.floor_in(sitting):
-                continue
-            turns, floor = Turns(self, sitting, shared), best.floor_in(sitting)
-            for most, position in turns.promising(floor - besides):
+            for most, position in promising:
                 if most + besides < floor:
                     break
-                if turns.most_for(position) + base >= floor and turns.may_be_shown(position):
-                    best.add(turns.hit(position))
-                    floor = best.floor_in(sitting)
+                if turns.may_be_shown(position):
+                    of_turn = self._of_turn(turns, position)
+                    if base + sum(map(mul, _TURN_WEIGHTS, of_turn)) >= floor:
+                        best.add(self._hit(sitting, turns, position, shared, of_turn))
+                        floor = best.floor_in(sitting)
         return best.hits()
 
     def hits_at(self, places: Iterable[int]) -> list[Hit]:
         """For those of the places that may be shown, whatever words they have."""
-        opened: dict[int, Turns] = {}
+        opened: dict[int, tuple[Turns, Features]] = {}
         found, places = [], list(places)
         self.matches.corpus.load(self.matches.db, (place >> SLOT_BITS for place in places))
         for place in places:
             if sitting := self.matches.corpus.sittings.get(place >> SLOT_BITS):
                 if sitting.id not in opened:
-                    opened[sitting.id] = Turns(self, sitting, self.of_sitting(sitting))
-                turns = opened[sitting.id]
-                if turns.layout.has(slot := place % SLOTS) and turns.may_be_shown(
-                    position := turns.layout.positions[slot]
-                ):
-                    found.append(turns.hit(position))
+                    opened[sitting.id] = Turns(self.matches, self.strengths, sitting.id), self._of_sitting(sitting)
+                (turns, shared), slot = opened[sitting.id], place % SLOTS
+                if turns.layout.has(slot) and turns.may_be_shown(position := turns.layout.positions[slot]):
+                    found.append(self._hit(sitting, turns, position, shared, self._of_turn(turns, position)))
         return found
 
-
-class Turns:
-    """One sitting, opened."""
-
-    def __init__(self, ranker: Ranker, sitting: Sitting, shared: Features) -> None:
-        self.ranker = ranker
-        self.sitting = sitting
-        self.shared = shared
-        self.layout = layout = ranker.matches.layout(sitting.id)
-        positions, sizes, number, start = layout.positions, layout.sizes, sitting.id, sitting.id * SLOTS
-        # For each word that is here its strength by position, and the sum of them.
-        self._strengths: list[dict[int, float]] = []
-        self.own: dict[int, float] = {}
-        own, log = self.own, math.log1p
-        for word, weight in zip(ranker.matches.words, ranker.weights, strict=True):
-            if number in word.held or number in word.faint:
-                found, spacing = dict[int, float](), word.spacing
-                for postings, share, by_size in (
-                    (word.faint, FAINTNESS, _ONCE),
-                    (word.held, 1, _ONCE),
-                    (word.repeated, 1, _REPEATED),
-                ):
-                    if number in postings:
-                        here, factor = [positions[place - start] for place in postings[number]], share * weight
-                        found |= {position: factor * log(spacing * by_size[sizes[position]]) for position in here}
-                both = {position: own[position] + found[position] for position in own.keys() & found.keys()}
-                own |= found | both
-                self._strengths.append(found)
-        self._first = {positions[place % SLOTS] for place in ranker.matches.first.get(number, ())}
-
     @cached_property
-    def _spoken_by_named(self) -> set[int]:
-        return {place for name in self.ranker.names for place in name.speaks.get(self.sitting.id, ())}
+    def _spoken_by_named(self) -> Callable[[int], set[int]]:
+        return cache(lambda number: {place for name in self.names for place in name.speaks.get(number, ())})
 
-    def place(self, position: int) -> int:
-        return self.sitting.id * SLOTS + self.layout.slots[position]
+    def _of_turn(self, turns: Turns, position: int) -> tuple[float, ...]:
+        place = turns.place(position)
+        is_named = bool(self.names) and place in self._spoken_by_named(place >> SLOT_BITS)
+        together = self.matches.together.get(place, 0.0)
+        return *turns.strength(position), float(is_named), float(position in turns.first), together
 
-    def promising(self, needed: float) -> list[tuple[float, int]]:
-        """The positions whose words could score what is needed, each with the most that they could. Best first."""
-        own, carries, query = self.own, self.ranker.carries, self.ranker.query
-        alone = WEIGHTS.own_words + WEIGHTS.words_nearby
-        # A turn can reach it only if it, or one that carries to it, has this much of its own.
-        least = needed / (alone + WEIGHTS.words_nearby * sum(carries.values()))
-        strong = [position for position, strength in own.items() if strength >= least] if query.loose else []
-        positions = {*self._first, *strong, *(position + step for position in strong for step in carries)}
-        found = []
-        for position in positions if query.is_question else positions & (own.keys() | self._first):
-            most = alone * own.get(position, 0.0) + (WEIGHTS.has_all if position in self._first else 0.0)
-            for step, share in carries.items():
-                most += WEIGHTS.words_nearby * share * own.get(position - step, 0.0)
-            if most >= needed:
-                found.append((most, position))
-        return sorted(found, reverse=True)
-
-    def may_be_shown(self, position: int) -> bool:
-        matches = self.ranker.matches
-        if not 0 <= position < len(self.layout.slots) or self.place(position) in matches.excluded:
-            return False
-        return matches.selection.senders is None or self.layout.senders[position] in matches.selection.senders
-
-    def _nearby(self, position: int) -> float:
-        total, carries = 0.0, self.ranker.carries.items()
-        for found in self._strengths:
-            best = found.get(position, 0.0)
-            for step, share in carries:
-                if position - step in found and share * found[position - step] > best:
-                    best = share * found[position - step]
-            total += best
-        return total
-
-    def most_for(self, position: int) -> float:
-        """What its words and speaker add to a turn's score."""
-        if not 0 <= position < len(self.layout.slots):
-            return -math.inf
-        place = self.place(position)
-        return (
-            WEIGHTS.own_words * self.own.get(position, 0.0)
-            + WEIGHTS.words_nearby * self._nearby(position)
-            + WEIGHTS.together * self.ranker.matches.together.get(place, 0.0)
-            + (WEIGHTS.has_all if position in self._first else 0.0)
-            + (WEIGHTS.speaker_named if place in self._spoken_by_named else 0.0)
-        )
-
-    def hit(self, position: int) -> Hit:
-        ranker, layout, place, nearby = self.ranker, self.layout, self.place(position), self._nearby(position)
-        features = self.shared._replace(
-            own_words=self.own.get(position, 0.0),
-            words_nearby=nearby,
-            speaker_named=float(place in self._spoken_by_named),
-            has_all=float(position in self._first),
-            together=ranker.matches.together.get(place, 0.0),
-        )
-        if ranker.query.is_question:
-            by_assistant = 1.0 if layout.flags[position] & BY_ASSISTANT else 0.0
-            features = features._replace(
-                opens=float(position == 0),
-                answers=1.0 if position and layout.flags[position - 1] & ASKS else 0.0,
-                assistant_for_own_words=by_assistant if ranker.wants_own_words else 0.0,
-                assistant_otherwise=0.0 if ranker.wants_own_words else by_assistant,
-            )
-        return Hit(
-            place, self.sitting, position, features, features.score, by_words=nearby > 0 or position in self._first
-        )
+    def _hit(self, sitting: Sitting, turns: Turns, position: int, shared: Features, of_turn: tuple[float, ...]) -> Hit:
+        values = dict(zip(_OF_TURN, of_turn, strict=True))
+        if self.query.is_question:
+            flags = turns.layout.flags
+            role = "assistant_for_own_words" if self.wants_own_words else "assistant_otherwise"
+            values[role] = 1.0 if flags[position] & BY_ASSISTANT else 0.0
+            values["opens"] = float(position == 0)
+            values["answers"] = 1.0 if position and flags[position - 1] & ASKS else 0.0
+        features = shared._replace(**values)
+        by_words = features.words_nearby > 0 or features.has_all > 0
+        return Hit(turns.place(position), sitting, position, features, features.score, by_words)

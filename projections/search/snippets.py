@@ -1,8 +1,8 @@
 """Where the terms of a query stand in a text, for the snippet that shows why it was found."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import islice
 
 from lorelog.projections.queries.results import Wanted
@@ -29,6 +29,21 @@ def _in_chunk(stems: set[str], chunk: str) -> list[Match]:
     return [span for span in (words.spans if is_whole else identifiers.spans)(chunk) if span[2] in stems]
 
 
+@lru_cache(8)
+def _letters_of(stems: frozenset[str]) -> Callable[[str], object]:
+    """Rules out most runs of text, much sooner than stemming them would."""
+    return re.compile("|".join(re.escape(start) for stem in stems for start in words.starts_of(stem))).search
+
+
+def _places(chunk: str, text: str) -> Iterator[int]:
+    """Where it stands between spaces."""
+    at = -1
+    while (at := text.find(chunk, at + 1)) >= 0:
+        end = at + len(chunk)
+        if not text[max(at - 1, 0) : at].strip() and not text[end : end + 1].strip():
+            yield at
+
+
 def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
     stems: set[str] = set()
     lowered = text.lower()
@@ -41,10 +56,10 @@ def matches(terms: Sequence[Term], text: str) -> Iterator[Match]:
             stems.update(term.stems, *(phrase for phrase in term.phrases if len(phrase) == 1))
     if not stems:
         return
-    wanted = {chunk: found for chunk in set(text.split()) if (found := _in_chunk(stems, chunk))}
-    for chunk in re.finditer(r"\S+", text) if wanted else ():
-        for start, end, stem in wanted.get(chunk[0], ()):
-            yield chunk.start() + start, chunk.start() + end, stem
+    may_have = _letters_of(frozenset(stems))
+    for chunk in set(text.split()):
+        if (not chunk.isascii() or may_have(chunk.lower())) and (found := _in_chunk(stems, chunk)):
+            yield from ((at + start, at + end, stem) for at in _places(chunk, text) for start, end, stem in found)
 
 
 def wanted(found: Matches, terms: Sequence[Term]) -> Wanted:

@@ -24,8 +24,8 @@ TOOL_WORK = 1 << 30
 ASKS, BY_ASSISTANT = 1, 2
 # A text counts as this many characters longer than it is: two words that match are not all the better for being alone.
 PADDING = 200
-# A size is a byte that stands for a padded length, to within a twentieth.
-SIZES = [PADDING * 2 ** (size / 8) for size in range(256)]
+# A size is a byte that stands for a padded length, to within a twentieth. The last is for 3 million characters or more.
+SIZES = [PADDING * 2 ** (size / 8) for size in range(112)]
 
 _columns = msgspec.msgpack.Decoder(list[bytes]).decode
 
@@ -94,7 +94,7 @@ def _layout(turns: list[_Turn], assistants: Collection[int]) -> Layout:
     for position, slot in enumerate(slots):
         positions[slot] = position
     roles = [BY_ASSISTANT if sender in assistants else 0 for sender in senders]
-    sizes = bytes(round(8 * math.log2(1 + length / PADDING)) for length in lengths)
+    sizes = bytes([min(round(8 * math.log2(1 + length / PADDING)), len(SIZES) - 1) for length in lengths])
     return Layout(positions, slots, senders, sizes, bytes(map(int.__or__, roles, asking)), sum(lengths))
 
 

@@ -14,7 +14,11 @@ MOST_MATCHES = 5000
 # Start, end, and what was matched.
 Match = tuple[int, int, str]
 Span = tuple[int, int]
-_SENTENCE_END = r"(?<=\w\w)[.!?…]+[\"'»”)*]*[ \t]+(?![a-zа-яё])|(?<=[)\"»”*`])[.!?…]+[ \t]+|[。！？]|\n\s*"
+# It opens with one class of characters, to which `re` can skip.
+_SENTENCE_END = (
+    r"[.!?…。！？\n](?:(?<=\w\w[.!?…])[.!?…]*[\"'»”)*]*[ \t]+(?![a-zа-яё])|(?<=[)\"»”*`][.!?…])[.!?…]*[ \t]+"
+    r"|(?<=[。！？])|(?<=\n)\s*)"
+)
 # What a word counts for when it stands in the sentences that follow.
 _FOLLOWING = 0.4
 # A heading or a question only names what the next sentences tell.

@@ -118,6 +118,20 @@ def stems_of_forms(word: str) -> list[str]:
     return list(dict.fromkeys(map(stem, [word, *forms])))
 
 
+@cache
+def _irregular_forms() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for form in BASE_FORMS:
+        found.setdefault(stem(form), []).append(form)
+    return found
+
+
+def starts_of(token: str) -> list[str]:
+    """Every folded word that has this stem starts with one of these. Stemming changes at most the last letters."""
+    changed = 2 if token.endswith(("le", "ie")) else 1
+    return [token[:-changed] or token[0], *_irregular_forms().get(token, ())]
+
+
 class _Chunks(dict[str, str]):
     """The tokens of each run of text between spaces. Most runs repeat, so a text costs little more than a split."""
 

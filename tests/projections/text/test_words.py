@@ -1,11 +1,12 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from originals import chat, telegram
 
 from lorelog.projections.text import words
+from lorelog.projections.text.word_forms import BASE_FORMS
 
 ALIKE = [
     ("שָׁלוֹם", "שלום"),
@@ -83,3 +84,18 @@ def test_a_search_finds_a_word_with_its_marks_or_without(archive, tmp_path):
     archive.ingest(telegram(tmp_path / "result.json", chat(texts)))
     for query, number in {"שלום": 0, '"שלום עולם"': 0, "أَحْمَد": 1, "काम": 2, "कम": 3, "ปู": 4, "ΟΔΟΣ": 5}.items():
         assert [result.text for result in archive.search(query, full=True).results] == [texts[number]]
+
+
+ENDINGS = (
+    "s es ies ied ed ing ying y ly ably ibility bilities ational ization ency iness alism fully icate e ll".split()
+)
+
+
+@given(
+    st.text("abdeilsty", min_size=1, max_size=7) | st.sampled_from(sorted(BASE_FORMS)), st.sampled_from(["", *ENDINGS])
+)
+@example("sk", "ies")
+@example("d", "ying")
+@example("poss", "ibility")
+def test_a_word_starts_as_its_stem_says(start, ending):
+    assert (start + ending).startswith(tuple(words.starts_of(words.stem(start + ending))))
