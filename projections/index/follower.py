@@ -68,19 +68,27 @@ def follow(db: Database, root: Path, progress: Progress | None = None) -> None:
         segment = segment_of(db, device, position)
         return finder.find(segment, position) if segment else None
 
-    for done, segment in enumerate(changed):
-        if progress:
-            progress(done, len(changed))
-        _follow_segment(db, root, segment, replay)
+    for segment in changed:
+        _follow_segment(db, root, segment, replay, progress)
 
 
-def _follow_segment(db: Database, root: Path, segment: Segment, replay: Replay) -> None:
+def how_far(db: Database | None, root: Path) -> tuple[int, int]:
+    """How many events the database has, and how many the log."""
+    newest = {segment.device: segment for segment in segments.find(root)}
+    seals = (segments.last_seal(root / segment.name) for segment in newest.values())
+    done = totals(db).events if db else 0
+    return done, max(done, sum(seal.last for seal in seals if seal))
+
+
+def _follow_segment(db: Database, root: Path, segment: Segment, replay: Replay, progress: Progress | None) -> None:
     where = segment.device, segment.number
     stamp, offset, data = _read_new(db, root, segment)
     pieces = list(segments.scan(data, offset))
     batches = [piece for piece in pieces if isinstance(piece, Batch)]
     applied = set() if offset else _applied(db, segment, batches)
     for run in _runs([batch for batch in batches if batch.seal.first not in applied]):
+        if progress:
+            progress(*how_far(db, root))
         try:
             _commit(db, segment, run, partial(fold.apply, db, replay=replay))
         except fold.FAULTS:

@@ -16,6 +16,8 @@ _DECLARED = [(name, projection.version, projection.tables) for name, projection 
 # An index of another version is rebuilt: there are no migrations.
 VERSION = refs.key(f"{follower.TABLES} {_DECLARED}") & 0x7FFFFFFF
 _PAGE_BYTES = 8192
+# In seconds: how often the progress of another process's build is shown.
+_SHOWN_EVERY = 0.5
 
 
 def _create(db: Database) -> None:
@@ -72,8 +74,20 @@ class Index:
                     if long_job:
                         break
                 return db
-        with self.locked():
-            return self._catch_up()
+        while True:
+            with self.locked(_SHOWN_EVERY) as taken:
+                if taken:
+                    return self._catch_up()
+            if self.progress and (built := self.being_built()):
+                self.progress(*built)
+
+    def being_built(self) -> tuple[int, int] | None:
+        """Unless the index is ready: how many events it has, and of how many."""
+        with suppress(apsw.Error):  # another process may be replacing the file
+            if (db := self._open()) and sql.value(db, "SELECT ready FROM state"):
+                return None
+            return follower.how_far(db, self.log)
+        return follower.how_far(None, self.log)
 
     def readable(self) -> Database:
         """Like `current`, but where the home cannot be written, answer from a private copy."""

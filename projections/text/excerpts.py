@@ -16,8 +16,8 @@ Match = tuple[int, int, str]
 Span = tuple[int, int]
 # It opens with one class of characters, to which `re` can skip.
 _SENTENCE_END = (
-    r"[.!?…。！？\n](?:(?<=\w\w[.!?…])[.!?…]*[\"'»”)*]*[ \t]+(?![a-zа-яё])|(?<=[)\"»”*`][.!?…])[.!?…]*[ \t]+"
-    r"|(?<=[。！？])|(?<=\n)\s*)"
+    r"[.!?…。！？\n](?:(?<=[。！？])|(?<=\n)\s*"
+    r"|(?<=\w\w.)[.!?…]*[\"'»”)*]*[ \t]+(?![a-zа-яё])|(?<=[)\"»”*`].)[.!?…]*[ \t]+)"
 )
 # What a word counts for when it stands in the sentences that follow.
 _FOLLOWING = 0.4

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 import Stemmer
 
+from lorelog.eventlog.patterns import lazy
 from lorelog.projections.text.word_forms import BASE_FORMS
 
 VERSION = f"3 {Stemmer.version()} {unicodedata.unidata_version}"
@@ -26,6 +27,8 @@ _PLAIN_LETTERS = dict(zip("øłđıæœٱىیکة", [*"oldi", "ae", "oe", *"اي
 # `re` has no class for marks, so this one stands in for them all while words are looked for.
 _MARK = "\u0300"
 
+_NOUN = r"([а-я]{3,}?[бвгдзклмнпрстфх])(?:ами|ах|ам|ов|ом|ой|[аеуыи])?"
+
 _english = Stemmer.Stemmer("english", 0)
 _russian = Stemmer.Stemmer("russian", 0)
 
@@ -33,6 +36,10 @@ _russian = Stemmer.Stemmer("russian", 0)
 @cache
 def _token() -> re.Pattern[str]:
     return re.compile(rf"\b[a-z](?:\+\+|#)(?![a-z])|(?:[^\W_{UNSPACED}]+{_MARK}*)+|[{UNSPACED}{_EMOJI}]{_MARK}*")
+
+
+# The same for text that `_is_usual`, and much quicker to compile.
+_USUAL_TOKEN = lazy(r"\b[a-z](?:\+\+|#)(?![a-z])|[^\W_]+")
 
 
 @cache
@@ -99,7 +106,7 @@ def split(text: str) -> list[str]:
     if folded.isascii() and folded.isalnum():
         return [folded]
     if _is_usual(folded):
-        return _token().findall(folded)
+        return _USUAL_TOKEN.findall(folded)
     return [folded[word.start() : word.end()] for word in _token().finditer(folded.translate(_MASKED))]
 
 
@@ -113,7 +120,7 @@ def stem(word: str) -> str:
 
 def stems_of_forms(word: str) -> list[str]:
     """The word's own stem first. Snowball takes the end of some Russian nouns for a verb's: кредит, but кредита."""
-    noun = re.fullmatch(r"([а-я]{3,}?[бвгдзклмнпрстфх])(?:ами|ах|ам|ов|ом|ой|[аеуыи])?", word)
+    noun = None if word.isascii() else re.fullmatch(_NOUN, word)
     forms = [noun[1] + ending for ending in ("", "а", "ом", "ы", "и")] if noun and word not in BASE_FORMS else []
     return list(dict.fromkeys(map(stem, [word, *forms])))
 
@@ -166,7 +173,7 @@ def _letters(text: str) -> Iterator[tuple[int, int]]:
 def spans(text: str) -> Iterator[tuple[int, int, str]]:
     """The start and end of each word in the text as it was written, and its token."""
     if _is_usual(text):
-        yield from ((word.start(), word.end(), stem(word[0])) for word in _token().finditer(fold(text)))
+        yield from ((word.start(), word.end(), stem(word[0])) for word in _USUAL_TOKEN.finditer(fold(text)))
         return
     # Folding changes lengths, so each folded character remembers the letter that it came from.
     pieces = [(fold(text[start:end]), (start, end)) for start, end in _letters(text)]

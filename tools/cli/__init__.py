@@ -1,5 +1,6 @@
 """The `lorelog` command. Each module holds the commands of one subject, and is loaded only when one of them is run."""
 
+import atexit
 import gc
 import os
 import sys
@@ -98,6 +99,7 @@ def lorelog(home: str | None) -> None:
 
 def main() -> None:
     gc.set_threshold(200_000)  # an import makes millions of short-lived objects, and hardly any cycles
+    atexit.register(gc.freeze)  # a last collection would only delay the exit
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
@@ -12,8 +13,10 @@ import click
 import msgspec
 
 from lorelog.eventlog import files
+from lorelog.eventlog.patterns import lazy
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_QUIET_SECONDS = 5
+_CONTROL = lazy("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # A listing in a pipe often ends on a terminal. Direction marks are part of the words, and give it no orders.
 _COMMANDING = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -120,15 +123,20 @@ def warn(text: object) -> None:
 
 @contextmanager
 def progress(job: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. Elsewhere a long job with a known end gives a line now and then."""
     bar: Any = None
+    said = time.monotonic()
 
     def tell(done: int, total: int) -> None:
-        nonlocal bar
+        nonlocal bar, said
+        if total and not sys.stderr.isatty() and time.monotonic() - said > _QUIET_SECONDS:
+            said = time.monotonic()
+            warn(f"{job}: {done / total:.0%}")
         if bar is None and sys.stderr.isatty():
             from tqdm import tqdm
 
             unit = "" if total else " items"
-            bar = tqdm(desc=job, total=total or None, unit=unit, unit_scale=not total, leave=False, delay=0.3)
+            bar = tqdm(desc=job, total=total or None, unit=unit, unit_scale=True, leave=False, delay=0.3)
         if bar is not None:
             bar.update(done - bar.n)
 

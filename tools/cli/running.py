@@ -1,5 +1,6 @@
 """The watcher and its service, the servers, and the model."""
 
+import gc
 import logging
 import os
 import signal
@@ -178,8 +179,12 @@ def mcp(context: click.Context, /, client: str | None, http: bool, **given: Any)
         if option.name in given and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
             raise click.UsageError(f"{option.opts[0]} needs --http.")
     with closing(guests.Guest(home)) as guest:  # catches up while the SDK loads
+        os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # looking for them takes time, and one could log what is asked
+        gc.disable()
         from lorelog.tools.mcp import stdio
 
+        gc.freeze()  # what is loaded stays, so no collection need look at it
+        gc.enable()
         stdio.serve(home, client, guest)
 
 

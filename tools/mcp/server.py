@@ -18,19 +18,22 @@ from lorelog.tools.archive.facade import Archive
 from lorelog.tools.capture.guest import Guest
 from lorelog.tools.home.layout import Home
 from lorelog.tools.mcp import prompts
+from lorelog.tools.mcp.building import Builder
 from lorelog.tools.mcp.calling import Tool
 from lorelog.tools.mcp.tools import INSTRUCTIONS, TOOLS
 
 Context = ServerRequestContext[Any, Any]
 
 
-def _answer(archive: Archive, guest: Guest, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+def _answer(
+    archive: Archive, ready: Callable[[Archive], None], name: str, arguments: dict[str, Any]
+) -> types.CallToolResult:
     """The one place where a failure becomes text. Every call goes into the journal, without its arguments."""
     started, outcome = time.time(), "error"
     try:
         if name not in TOOLS:
             raise LorelogError(f"There is no such tool. The tools are: {', '.join(TOOLS)}.")
-        guest.wait()
+        ready(archive)
         answer, outcome = TOOLS[name].call(archive, arguments), "ok"
     except LorelogError as error:
         answer = str(error)[:2000]
@@ -84,6 +87,11 @@ async def _get_prompt(context: Context, parameters: types.GetPromptRequestParams
 def build(home: Home, guest: Guest, client_of: Callable[[Context], str], *, at_once: int) -> Server[Any]:
     """Each client may have `at_once` calls under way. Its further calls wait, and no other client's."""
     desks = defaultdict[str, _Desk](lambda: _Desk(at_once))
+    builder = Builder(home)
+
+    def ready(archive: Archive) -> None:
+        guest.wait()
+        builder.wait(archive.store)
 
     async def call(context: Context, parameters: types.CallToolRequestParams) -> types.CallToolResult:
         client = client_of(context)
@@ -95,7 +103,7 @@ def build(home: Home, guest: Guest, client_of: Callable[[Context], str], *, at_o
             except IndexError:
                 archive = Archive(home.path, client=client)
             try:
-                return _answer(archive, guest, parameters.name, parameters.arguments or {})
+                return _answer(archive, ready, parameters.name, parameters.arguments or {})
             finally:
                 desk.idle.append(archive)
 
