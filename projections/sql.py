@@ -81,7 +81,7 @@ def connect(path: Path | str) -> Database:
     db = apsw.Connection(str(path))
     db.set_busy_timeout(_BUSY_MS)
     try:
-        for name, setting in ("cache_size", -64_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
+        for name, setting in ("cache_size", -32_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
             db.pragma(name, setting)
         db.register_fts5_function("instances", _instances)
     except apsw.Error:

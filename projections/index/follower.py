@@ -29,7 +29,7 @@ CREATE TABLE batches(
     PRIMARY KEY(device, first)) WITHOUT ROWID;
 """
 TRANSACTION_EVENTS = 40_000
-TRANSACTION_BYTES = 24 << 20
+TRANSACTION_BYTES = 18 << 20
 
 Progress = Callable[[int, int], None]
 _Run = list[tuple[Batch, list[Event]]]

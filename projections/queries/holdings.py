@@ -37,12 +37,13 @@ class Arrivals:
         origins = [refs.key(event.origin) for event in events if isinstance(event, MessageSeen) and event.origin]
         self._versions: dict[int, list[_Wording]] = defaultdict(list)
         query = """
-            SELECT key, digest, variant, edited, kind FROM items WHERE key IN carray(?)
+            SELECT key, digest, variant, edited, kind FROM carray(?) CROSS JOIN items ON key = value
             ORDER BY edited, since, device"""
-        for key, *version in sql.rows(db, query, sql.each(keys)):
+        counts = Counter(keys)
+        for key, *version in sql.rows(db, query, sql.each(sorted(counts))):
             self._versions[key].append(_Wording(*version))
         query = "SELECT origin, digest FROM items WHERE origin IN carray(?) AND origin IS NOT NULL AND until IS NOT 0"
-        self._twice = {key for key, count in Counter(keys).items() if count > 1}
+        self._twice = {key for key, count in counts.items() if count > 1}
         self._copies = set(sql.rows(db, query, sql.each(origins)))
 
     def is_plainly_new(self, key: int, event: MessageSeen) -> bool:

@@ -32,6 +32,7 @@ CREATE TABLE senders(
     id INTEGER PRIMARY KEY, contact TEXT, name TEXT, role TEXT, key INT, name_key TEXT, person TEXT,
     items INT DEFAULT 0, last_ts INT, UNIQUE(contact, name, role));
 CREATE INDEX senders_by_name ON senders(name_key);
+CREATE INDEX assistants ON senders(id) WHERE role = 'assistant';
 CREATE INDEX senders_by_person ON senders(person);
 CREATE TABLE items(
     id INTEGER PRIMARY KEY, until INT, kind INT, chat INT, sender INT, ts INT, length INT, asks INT, size INT,
@@ -150,7 +151,8 @@ class Change:
         """Add events, each given with the key of its ref."""
         keys = Counter(key for key, _ in events)
         unsettled = {key for key, count in keys.items() if count > 1}
-        unsettled.update(sql.column(self.db, "SELECT key FROM items WHERE key IN carray(?)", sql.each(keys)))
+        query = "SELECT key FROM carray(?) CROSS JOIN items ON key = value"
+        unsettled.update(sql.column(self.db, query, sql.each(sorted(keys))))
         unsettled.update(marks.trashed_keys(self.db, keys))
         self._insert(events)
         for key in unsettled:
@@ -202,11 +204,11 @@ class Change:
         return Version(item, place, event.ref, kind, source, speaker, text, details), short_text, columns
 
     def _new_id(self, ts: int) -> int:
-        day = first_id(ts)
-        item = self._next_ids.get(day)
-        if item is None:
-            last = sql.value(self.db, "SELECT max(id) FROM items WHERE id < ?", day + (1 << DAY_SHIFT))
-            item = max(day, last or 0) + 1
+        day = ts // DAY_MS if ts > 0 else 0
+        if day not in self._next_ids:
+            last = sql.value(self.db, "SELECT max(id) FROM items WHERE id < ?", (day + 1) << DAY_SHIFT)
+            self._next_ids[day] = max(day << DAY_SHIFT, last or 0) + 1
+        item = self._next_ids[day]
         self._next_ids[day] = item + 1
         return item
 

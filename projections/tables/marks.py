@@ -92,6 +92,8 @@ def has(db: sql.Database, ref: str) -> bool:
 
 
 def trashed_keys(db: sql.Database, among: Iterable[int]) -> list[int]:
+    if not sql.value(db, "SELECT 1 FROM marks WHERE topic = 'trash'"):
+        return []
     query = "SELECT key FROM marks WHERE key IN carray(?) AND +topic = 'trash' AND until IS NULL AND value != ''"
     return sql.column(db, query, sql.each(among))
 

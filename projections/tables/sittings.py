@@ -7,8 +7,9 @@ the word index, so the matches of a word come out grouped by sitting. A document
 import math
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from operator import itemgetter
 
 import msgspec
 
@@ -80,33 +81,30 @@ def senders_in(layouts: Iterable[bytes]) -> Sequence[int]:
         raise sql.DAMAGE[0]("a stored layout is damaged") from None
 
 
-class _Turn(NamedTuple):
-    place: int
-    sender: int
-    length: int
-    asks: int
+@lru_cache(4096)
+def _size(length: int) -> int:
+    return min(round(8 * math.log2(1 + length / PADDING)), len(SIZES) - 1)
 
 
-def _layout(turns: list[_Turn], assistants: Collection[int]) -> Layout:
-    places, senders, lengths, asking = zip(*turns, strict=True)
-    slots = [place % SLOTS for place in places]
+def _layout(turns: Iterable[tuple[int, ...]], assistants: Collection[int]) -> Layout:
+    _, slots, senders, lengths, asking = zip(*turns, strict=True)
     positions = [0] * (max(slots) + 1)
     for position, slot in enumerate(slots):
         positions[slot] = position
-    roles = [BY_ASSISTANT if sender in assistants else 0 for sender in senders]
-    sizes = bytes([min(round(8 * math.log2(1 + length / PADDING)), len(SIZES) - 1) for length in lengths])
-    return Layout(positions, slots, senders, sizes, bytes(map(int.__or__, roles, asking)), sum(lengths))
+    flags = [
+        asks | BY_ASSISTANT if sender in assistants else asks for sender, asks in zip(senders, asking, strict=True)
+    ]
+    return Layout(positions, slots, senders, bytes(map(_size, lengths)), bytes(flags), sum(lengths))
 
 
 def lay_out(db: Database, sittings: Collection[int], condition: str) -> Iterator[tuple[int, Layout]]:
     """Each of the sittings that has items which meet a condition on `items i`, with only those in it."""
     assistants = set(sql.column(db, "SELECT id FROM senders WHERE role = 'assistant'"))
     query = f"""
-        SELECT i.body, i.sender, i.length, i.asks {OF_SITTINGS} WHERE NOT {IS_PROPOSAL} AND {condition}
-        ORDER BY s.value, i.ts, i.seq, i.key"""
-    turns = map(_Turn._make, sql.rows(db, query, sql.each(sittings)))
-    for sitting, own in groupby(turns, lambda turn: turn.place >> SLOT_BITS):
-        yield sitting, _layout(list(own), assistants)
+        SELECT s.value, i.body % {SLOTS}, i.sender, i.length, i.asks {OF_SITTINGS}
+        WHERE NOT {IS_PROPOSAL} AND {condition} ORDER BY s.value, i.ts, i.seq, i.key"""
+    for sitting, turns in groupby(sql.rows(db, query, sql.each(sittings)), itemgetter(0)):
+        yield sitting, _layout(turns, assistants)
 
 
 class Places:
@@ -141,11 +139,11 @@ class Places:
         self._changed.add(place >> SLOT_BITS)
 
     def finish(self) -> None:
-        db, changed = self.db, sql.each(self._changed)
+        db = self.db
         query = f"""
-            SELECT max(i.body) % {SLOTS} + 1, min(i.since), max(max(i.since, coalesce(i.until, 0))), s.value
-            {OF_SITTINGS} GROUP BY s.value"""
-        spans = list(sql.rows(db, query, changed))
+            SELECT max(body) % {SLOTS} + 1, min(since), max(max(since, coalesce(until, 0))), ?1 FROM items
+            WHERE body BETWEEN ?1 * {SLOTS} AND (?1 + 1) * {SLOTS} - 1 HAVING count(*)"""
+        spans = list(db.executemany(query, zip(self._changed)))
         emptied = self._changed - {sitting for *_, sitting in spans}
         db.execute("DELETE FROM sittings WHERE id IN carray(?)", (sql.each(emptied),))
         query = """

@@ -17,7 +17,7 @@ FAINT, SPEAKER, TITLE = "¦", "§", "¤"
 
 _TABLES = """
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '+#'");
-INSERT INTO words(words, rank) VALUES ('hashsize', 33554432), ('automerge', 8), ('pgsz', 4000);
+INSERT INTO words(words, rank) VALUES ('hashsize', 25165824), ('automerge', 8), ('pgsz', 4000);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 """
 _CACHED = 200_000
@@ -35,13 +35,19 @@ def _speaker(name: str) -> str:
     return _signed(SPEAKER, words.tokens(name).split())
 
 
-class _Runs(dict[str, str]):
-    """The tokens of each run of text, and then those of its identifiers' parts between two `_ASIDE`s."""
+def _of_run(run: str) -> str:
+    """Its tokens, and then those of its identifiers' parts between two `_ASIDE`s."""
+    if run.isascii() and (run.isdigit() or (run.isalpha() and run[1:].islower())):  # as most are
+        return words.stem(run.lower())
+    tokens, parts = " ".join(map(words.stem, words.split(run))), identifiers.tokens(run)
+    return tokens + _ASIDE + _signed(FAINT, parts) + _ASIDE if parts else tokens
 
-    def __missing__(self, run: str) -> str:
-        found = " ".join(map(words.stem, words.split(run)))
-        if parts := identifiers.tokens(run):
-            found += _ASIDE + _signed(FAINT, parts) + _ASIDE
+
+class _Runs(dict[bytes, str]):
+    """Most runs of text repeat, so a text costs little more than splitting it."""
+
+    def __missing__(self, run: bytes) -> str:
+        found = _of_run(run.decode())
         if len(run) < 200:
             if len(self) >= _CACHED:
                 self.clear()
@@ -54,7 +60,7 @@ _run_tokens = _Runs().__getitem__
 
 def _tokens(text: str) -> tuple[str, str]:
     """Those of its words, and those of its identifiers' parts. The parts are kept apart, to break no phrase."""
-    tokens = " ".join(map(_run_tokens, text.encode().translate(_WITHOUT_PUNCTUATION).decode().split()))
+    tokens = " ".join(map(_run_tokens, text.encode().translate(_WITHOUT_PUNCTUATION).split()))
     if _ASIDE not in tokens:
         return tokens, ""
     pieces = tokens.split(_ASIDE)

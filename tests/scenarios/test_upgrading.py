@@ -1,6 +1,6 @@
 """An index of another version is built anew, once, and nobody is left waiting in silence."""
 
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import apsw
 from originals import chat, found, telegram
@@ -35,9 +35,11 @@ def test_a_client_that_asks_during_the_build_is_told_so_and_later_gets_its_answe
     outdated(archive, home, tmp_path, 3)
 
     async def story(agent):
-        with archive.store.index.locked():  # as a process that is building does
-            meanwhile = await agent("search", query="pelican", fails=True)
+        meanwhile = await agent("search", query="pelican", fails=True)
+        building.close()
         assert "is building its index" in meanwhile and "0% is done" in meanwhile
         assert "pelican 2" in await agent("search", query="pelican 2")
 
-    lorelog.as_agent(story)
+    with ExitStack() as building:
+        building.enter_context(archive.store.index.locked())  # as a process that is building does
+        lorelog.as_agent(story)

@@ -19,7 +19,7 @@ from lorelog.tools.ingest.positions import IGNORED, Position, Positions
 from lorelog.tools.ingest.report import Report
 
 RUN_EVENTS = 40_000
-RUN_BYTES = 18 << 20
+RUN_BYTES = 13 << 20
 
 
 class Intake:
