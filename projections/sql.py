@@ -81,7 +81,7 @@ def connect(path: Path | str) -> Database:
     db = apsw.Connection(str(path))
     db.set_busy_timeout(_BUSY_MS)
     try:
-        for name, setting in ("cache_size", -32_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
+        for name, setting in ("cache_size", -24_000), ("synchronous", "NORMAL"), ("journal_size_limit", 8_000_000):
             db.pragma(name, setting)
         db.register_fts5_function("instances", _instances)
     except apsw.Error:
@@ -128,7 +128,10 @@ def is_sound(db: Database) -> bool:
 
 
 def scrub(db: Database) -> None:
-    """Leave no trace of deleted rows: not in a word index, in free pages or in the WAL."""
+    """Leave no trace of deleted rows: not in a word index, in free pages or in the WAL.
+
+    `secure_delete` would be quicker, but it leaves copies of rows in a page that SQLite has rebuilt.
+    """
     for table in column(db, "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5(%'"):
         db.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
     db.execute("VACUUM")

@@ -15,7 +15,8 @@ from lorelog.projections.sql import Database
 _DECLARED = [(name, projection.version, projection.tables) for name, projection in tables.declared().items()]
 # An index of another version is rebuilt: there are no migrations.
 VERSION = refs.key(f"{follower.TABLES} {_DECLARED}") & 0x7FFFFFFF
-_PAGE_BYTES = 8192
+# Each merge of the word index frees many pages, which the file gives back.
+_FILE_SETTINGS = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL"
 # In seconds: how often the progress of another process's build is shown.
 _SHOWN_EVERY = 0.5
 
@@ -152,7 +153,7 @@ class Index:
         sql.remove_database(self.path)
         files.touch(self.path)
         self._db, self._inode = sql.connect(self.path), os.stat(self.path).st_ino
-        self._db.execute(f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = wal").fetchall()
+        self._db.execute(f"{_FILE_SETTINGS}; PRAGMA journal_mode = wal").fetchall()
         _create(self._db)
         return self._db
 
@@ -173,8 +174,7 @@ class Index:
         files.touch(path)
         try:
             with locks.hold(path.with_suffix(".lock")), closing(sql.connect(path)) as db:
-                for name, setting in ("page_size", _PAGE_BYTES), ("journal_mode", "MEMORY"), ("synchronous", "OFF"):
-                    db.pragma(name, setting)
+                db.execute(f"{_FILE_SETTINGS}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF").fetchall()
                 _create(db)
                 follower.follow(db, self.log, self.progress)
                 yield db
