@@ -73,7 +73,7 @@ def _question(roster: Roster, asked: tuple[Item, Outgoing]) -> Question:
 
 def _open_tasks(known: Entries) -> list[Item]:
     """What is due first comes first, and then the newest."""
-    is_task = f"i.kind = {Kind.entry:d} AND b.name LIKE 'task:%'"
+    is_task = f"i.kind = {Kind.entry:d} AND i.ref_end LIKE 'task:%'"
     found = known.view.items(f"{IN_CHAT} AND {is_task}", items.ENTRIES, tail="ORDER BY i.ts DESC, i.since DESC")
     return sorted((item for item in found if known.status(item) == "open"), key=lambda item: item.details.due or "9")
 
