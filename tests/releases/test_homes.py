@@ -109,3 +109,37 @@ def test_a_home_with_undone_decisions_has_them_as_they_were_left(tmp_path):
         (pair,) = archive.people.told_apart()
         assert [person.contacts for person in pair] == [["contact:telegram/1/2"], ["contact:telegram/1/3"]]
         assert archive.audit.verify().ok and archive.audit.check().ok
+
+
+def test_a_home_of_0_2_0_opens_whole(tmp_path):
+    assert len({type(event) for event in reader.newest_first(HOMES / "0.2.0/log")}) == 28  # all that it had
+    with Archive(shutil.copytree(HOMES / "0.2.0", tmp_path / "old")) as archive:
+        verdict = archive.audit.verify()
+        assert (verdict.ok, verdict.events, verdict.files, archive.status().unknown_events) == (True, 57, 2, 0)
+        texts = ["The launch is on Monday", "Я в отпуске до марта", "Bring the crane"]
+        assert [text for _, text in said(archive, "chat:telegram/1/77")] == texts
+        assert archive.show("msg:telegram/1/77/1", version=1).text == "The launch is on Friday"
+        assert (found(archive, "dinner"), found(archive, "dinner", archived=True)) == ([], ["Dinner at six"])
+        assert (found(archive, "storks"), found(archive, "crane", tag="launch")) == (["Storks fly south"], texts[2:])
+        (letter,) = archive.search("invoice").results
+        contents = [Path(archive.attachment(letter.ref, name).path).read_bytes() for name in ("sum.bin", "keys.txt")]
+        assert contents == [b"\0\1\2", b"token: [erased]\n"]
+        (note,) = archive.search("posters", tag="work").results
+        assert (note.path, archive.history(note.ref).moves[0].old_path) == ("Scheme.md", "Plan.md")
+        assert [one.path for one in archive.search("geese").results] == ["Back.md"]
+        kai = archive.people.show("contact:telegram/1/2")
+        assert kai.contacts == ["contact:telegram/1/2", "contact:mail/local/kai@example.org"]
+        assert ([link.source for link in kai.notes], len(archive.people.told_apart())) == ([note.ref], 1)
+        assert {entry.ref: entry.status for entry in archive.entries.list(status="all")} == {
+            "note:wrdvhyxg": "confirmed",
+            "note:jebjzph2": "confirmed",
+            "action:azsjfff2": "rejected",
+            "memory:cjoufdze": "proposed",
+            "fact:s4dqvono": "confirmed",
+            "task:ko2nm2eo": "open",
+        }
+        (quote,) = archive.entries.get("memory:cjoufdze").cited
+        assert quote.text == "I have always been very fond of herons"
+        assert [call.client for call in archive.calls()] == ["helper"]
+        archive.entries.add("note", "written later")
+        assert archive.audit.verify().ok and archive.audit.check().ok
