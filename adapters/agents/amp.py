@@ -25,7 +25,6 @@ _ENDED = ("done", "error", "cancelled", "rejected-by-user")
 class _Message(msgspec.Struct, rename="camel"):
     role: str
     content: list[Fields] | str
-    message_id: object = None
     created_at: object = None
     meta: object = None
     usage: object = None
@@ -93,7 +92,7 @@ def recognises(sample: Sample) -> bool:
 
 def _clients() -> list[Client]:
     folder = places.xdg_config() / "amp"
-    usual = next(filter(lambda path: path.exists(), (folder / "settings.json", folder / "settings.jsonc")), None)
+    usual = next(filter(Path.exists, (folder / "settings.json", folder / "settings.jsonc")), None)
     settings = places.moved_by("AMP_SETTINGS_FILE", usual or folder / "settings.json")
     sign = folder if folder.is_dir() else places.xdg_data() / "amp"
     return [Client(SOURCE, sign, settings, "amp.mcpServers", skills=Path.home() / ".config" / "agents" / "skills")]

@@ -9,12 +9,12 @@ import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents import bare_reasons, saved_output
-from lorelog.adapters.agents.session import Session, plain, storable
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
+from lorelog.adapters.agents.session import Session, as_origin, plain, storable
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places, records
 from lorelog.eventlog import dialogue, refs
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import ChatSeen, Event
 
 SOURCE = "claude-code"
@@ -110,8 +110,7 @@ def _exchange(session: Session, record: _Record, memory: _Memory) -> Iterator[Ev
 
 
 def _turn(session: Session, record: _Record, memory: _Memory) -> Iterator[Event]:
-    uuid = record.uuid
-    session.turn(uuid, record.timestamp, origin=uuid if isinstance(uuid, str) and len(uuid) >= 32 else "")
+    session.turn(record.uuid, record.timestamp, as_origin(record.uuid))
     session.author = PARENT_AGENT if record.is_sidechain else ""
     sender = records.at(record.origin or record.attachment.get("origin"), "kind")
     session.is_injected = sender in _PROGRAMS or records.at(record.message, "model") == "<synthetic>"

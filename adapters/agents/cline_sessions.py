@@ -8,11 +8,11 @@ import msgspec
 
 from lorelog.adapters.agents import wrappers
 from lorelog.adapters.agents.session import Session, plain
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream
 from lorelog.adapters.reading.records import at, decoded, listed
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Event
 
 _ENDING = ".messages.json"

@@ -13,12 +13,12 @@ from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample
 from lorelog.adapters.agents import codex_markup
 from lorelog.adapters.agents.session import Session, plain, storable
 from lorelog.adapters.agents.shapes import folders
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_lines, places, records, times
 from lorelog.adapters.reading.records import at
 from lorelog.eventlog import dialogue, refs
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "codex"

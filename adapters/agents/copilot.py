@@ -8,15 +8,16 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Entry, Hook, Place, Sample, stdio_entry, usual_entry
-from lorelog.adapters.agents.session import attachment, plain, storable
+from lorelog.adapters.agents.session import as_origin, attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs, vscode_chats
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.tally import uncached
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, places
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, each
 from lorelog.eventlog import dialogue, refs
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Attachment, Event
 
 SOURCE = "copilot"
@@ -174,7 +175,7 @@ def _read_events(original: Original) -> Iterator[Event]:
         chat_id = storable(subagent(memory.session, agent)) if agent else memory.session
         session.chat, session.author = refs.chat(SOURCE, refs.LOCAL, chat_id), PARENT_AGENT if agent else ""
         session.branch = at(data.context, "branch") or session.branch
-        session.turn(name or original.line, event.timestamp, name if isinstance(name, str) and len(name) >= 32 else "")
+        session.turn(name or original.line, event.timestamp, as_origin(name))
         if event.type == "session.start":
             yield session.seen(title, project)
         elif agent and chat_id not in memory.subagents and not event.type.startswith(("session.", "hook.")):

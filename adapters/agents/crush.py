@@ -84,8 +84,7 @@ def read(original: Original) -> Iterator[Event]:
     project = _projects().get(folder) or (str(folder.parent) if folder.name == ".crush" else None)
     with database.open_database(original.path) as db:
         sizes = stores.sizes(db, "messages", "parts", database.pick(db, "messages", "updated_at", "created_at"))
-        query = f"SELECT {database.optional(db, 'sessions', *_About.__struct_fields__)} FROM sessions"
-        listed = {str(about.id): about for about in database.rows(original, db, _About, query)}
+        listed = {str(about.id): about for about in database.whole_table(original, db, _About, "sessions")}
         chat_ids = {name: subagent(name) for name, about in listed.items() if about.parent_session_id}
         for name in stores.changed(original, {name: (size, listed.get(name)) for name, size in sizes.items()}):
             about = listed.get(name, _About())

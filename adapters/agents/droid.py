@@ -7,14 +7,15 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import Adapter, Client, Hook, Place, Sample, stdio_entry
-from lorelog.adapters.agents.session import storable
+from lorelog.adapters.agents.session import as_origin, storable
 from lorelog.adapters.agents.shapes import signs
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation, subagent
+from lorelog.adapters.agents.shapes.conversation import Conversation, subagent
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.records import at, decoded
 from lorelog.eventlog import refs
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Event
 
 SOURCE = "droid"
@@ -55,7 +56,7 @@ def read(original: Original) -> Iterator[Event]:
             yield from session.keep(fields)
             continue
         name, caller = record.id, record.calling_session_id
-        session.turn(name or original.line, record.timestamp, name if isinstance(name, str) and len(name) >= 32 else "")
+        session.turn(name or original.line, record.timestamp, as_origin(name))
         if record.type == "session_start":
             own_id = name or original.path.stem
             memory.session = storable(subagent(own_id) if caller else own_id)

@@ -11,13 +11,13 @@ import msgspec
 from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Hook, Place
 from lorelog.adapters.agents import saved_output, wrappers
 from lorelog.adapters.agents.session import Session, attachment, plain, storable
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, json_stream, places
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, each, listed, loosely
 from lorelog.eventlog import dialogue
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Event
 
 SOURCE = "gemini-cli"

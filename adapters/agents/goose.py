@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import apsw
@@ -148,8 +149,7 @@ def _rows(db: apsw.Connection, session_id: str) -> Iterator[Fields]:
 def _read_database(original: Original) -> Iterator[Event]:
     with database.open_database(original.path) as db:
         sizes = stores.sizes(db, "messages", "content_json")
-        query = f"SELECT {database.optional(db, 'sessions', *_About.__struct_fields__)} FROM sessions"
-        listed = {str(about.id): about for about in database.rows(original, db, _About, query)}
+        listed = {str(about.id): about for about in database.whole_table(original, db, _About, "sessions")}
         chat_ids = {name: subagent(name) for name, about in listed.items() if about.session_type == "sub_agent"}
         for name in stores.changed(original, {name: (size, listed.get(name)) for name, size in sizes.items()}):
             about = listed.get(name, _About())
@@ -166,8 +166,7 @@ def _read_file(original: Original) -> Iterator[Event]:
     is_turn = bool(first) and first.keys().isdisjoint(("working_dir", "description"))
     about = decoded(original, {} if is_turn else first, _About) or _About()
     session = Conversation(original, SOURCE, about.id or original.path.stem, first.get("created_at"))
-    rest = (fields for some in ([first] if is_turn else [], records) for fields in some)
-    yield from _session(session, about, None, rest)
+    yield from _session(session, about, None, chain([first], records) if is_turn else records)
 
 
 def recognises(sample: Sample) -> bool:

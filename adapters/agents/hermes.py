@@ -126,8 +126,7 @@ def _rows(db: apsw.Connection, session_id: object) -> list[Fields]:
 def _read_database(original: Original) -> Iterator[Event]:
     with database.open_database(original.path) as db:
         sizes = stores.sizes(db, "messages", "content")
-        query = f"SELECT {database.optional(db, 'sessions', *_About.__struct_fields__)} FROM sessions"
-        rows = database.rows(original, db, _About, query) if "sessions" in database.tables(db) else []
+        rows = database.whole_table(original, db, _About, "sessions") if "sessions" in database.tables(db) else []
         listed = {str(about.id): about for about in rows}
         chat_ids = {name: subagent(name) for name, about in listed.items() if about.is_subagent}
         for name in stores.changed(original, {name: (size, listed.get(name)) for name, size in sizes.items()}):

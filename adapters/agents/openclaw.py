@@ -102,8 +102,7 @@ def _read_database(original: Original) -> Iterator[Event]:
     with database.open_database(original.path) as db:
         tables, sizes = database.tables(db), stores.sizes(db, "transcript_events", "event_json", "created_at")
         table = "session_windows" if "session_windows" in tables else "sessions"
-        columns = database.optional(db, table, *_Window.__struct_fields__)
-        listed = database.rows(original, db, _Window, f"SELECT {columns} FROM {table}") if table in tables else []
+        listed = database.whole_table(original, db, _Window, table) if table in tables else []
         windows = {name: _Window(name) for name in sizes} | {one.session_id: one for one in listed}
         named = "SELECT session_key, label FROM session_nodes"
         labels = dict(database.fetch(db, named)) if "session_nodes" in tables else {}

@@ -11,11 +11,11 @@ from lorelog.adapters.adapter import Adapter, Client, Entry, Place, Plugin, Samp
 from lorelog.adapters.agents import opencode_turns, saved_output
 from lorelog.adapters.agents.session import Session
 from lorelog.adapters.agents.shapes import folders, stores
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import database, json_stream, places
 from lorelog.adapters.reading.records import Fields, at, decoded
 from lorelog.eventlog import refs
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import ChatSeen, Event, MessageSeen
 
 SOURCE = "opencode"

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from lorelog.adapters.adapter import HOOK_SECONDS, Adapter, Client, Entry, Hook, Place, Sample
-from lorelog.adapters.agents.session import attachment, plain, storable
+from lorelog.adapters.agents.session import as_origin, attachment, plain, storable
 from lorelog.adapters.agents.shapes import folders, signs
 from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.agents.tally import total, uncached
@@ -92,7 +92,7 @@ def _turn(session: Conversation, record: _Record) -> Iterator[Event]:
 
 def _record(session: Conversation, record: _Record, fields: Fields) -> Iterator[Event]:
     uuid, usage, payload = record.uuid, record.usage_metadata, record.system_payload
-    session.turn(uuid, record.timestamp, origin=uuid if isinstance(uuid, str) and len(uuid) >= 32 else "")
+    session.turn(uuid, record.timestamp, as_origin(uuid))
     session.branch = record.git_branch or session.branch
     if not record.forked_from:
         cached = at(usage, "cachedContentTokenCount")

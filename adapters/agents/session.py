@@ -73,6 +73,11 @@ def storable(session_id: object) -> str:
     return str(session_id).encode("utf-8", "replace").decode()
 
 
+def as_origin(turn_id: object) -> str:
+    """Only an id as long as a UUID tells that two sessions hold the same turn."""
+    return turn_id if isinstance(turn_id, str) and len(turn_id) >= 32 else ""
+
+
 def attachment(name: object, media_type: object, path: str | None = None, text: object = None) -> Attachment:
     return Attachment(plain(name or "file"), plain(media_type or ""), path, plain(text or ""))
 

@@ -24,12 +24,12 @@ class Tally(msgspec.Struct):
     # A tool may write a request's figures with each part of the answer, and the last ones hold.
     requests: list[tuple[int, str, Counts]] = []
 
-    def add(self, request: object, model: object, *given: object) -> None:
-        numbers = list(map(total, given))
-        if not any(numbers):
+    def add(self, request: object, model: object, sent: object, written: object, cached: object) -> None:
+        counts = total(sent), total(written), total(cached)
+        if not any(counts):
             return
         name = model.encode("utf-8", "replace").decode()[:100] if isinstance(model, str) and model else "unknown"
-        counts, key = (numbers[0], numbers[1], numbers[2]), refs.key(str(request))
+        key = refs.key(str(request))
         for earlier in [one for one in self.requests if one[0] == key]:
             self.requests.remove(earlier)
             self._count(earlier[1], earlier[2], -1)

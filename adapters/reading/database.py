@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import apsw
+import msgspec
 
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_stream, records
 from lorelog.adapters.reading.records import Fields, Shape
 from lorelog.eventlog.errors import Unreadable
 
+Row = TypeVar("Row", bound=msgspec.Struct)
 MAGIC = b"SQLite format 3\0"
 
 
@@ -53,9 +55,8 @@ def tables(db: apsw.Connection) -> set[str]:
 
 def tables_in(path: Path) -> set[str]:
     """Empty for a file that is no database."""
-    with path.open("rb") as file:
-        if file.read(len(MAGIC)) != MAGIC:
-            return set()
+    if not is_database(path):
+        return set()
     with open_database(path) as db:
         return tables(db)
 
@@ -79,9 +80,13 @@ def rows(original: Original, db: apsw.Connection, shape: type[Shape], query: str
         return []
 
 
+def columns_of(db: apsw.Connection, table: str) -> set[str]:
+    return {name for (name,) in fetch(db, "SELECT name FROM pragma_table_info(?)", table)}
+
+
 def pick(db: apsw.Connection, table: str, *choices: str | None) -> str:
     """The first of these columns that the table has. With None among them it is optional."""
-    present = {name for (name,) in fetch(db, "SELECT name FROM pragma_table_info(?)", table)}
+    present = columns_of(db, table)
     for choice in choices:
         if choice is None:
             return "NULL"
@@ -94,6 +99,11 @@ def pick(db: apsw.Connection, table: str, *choices: str | None) -> str:
 def optional(db: apsw.Connection, table: str, *columns: str) -> str:
     """For a SELECT: columns that are NULL where an older schema lacks them."""
     return ", ".join(f"{pick(db, table, column, None)} AS {column}" for column in columns)
+
+
+def whole_table(original: Original, db: apsw.Connection, shape: type[Row], table: str) -> list[Row]:
+    """Each field of the shape is an optional column."""
+    return rows(original, db, shape, f"SELECT {optional(db, table, *shape.__struct_fields__)} FROM {table}")
 
 
 def parsed(blob: object) -> object:

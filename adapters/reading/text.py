@@ -115,9 +115,9 @@ def read_bytes(original: Original, limit: int = MAX_FILE_BYTES) -> bytes:
     return original.reading.read_bytes()
 
 
-def decode(data: bytes, original: Original, declared: str | None = None) -> str:
+def decode(data: bytes, original: Original) -> str:
     """The text, with whatever was doubtful in it reported."""
-    text, remark = decoded(data, declared)
+    text, remark = decoded(data)
     if "\0" in text and len(re.findall("[\0-\x08]", text[:8000])) > max(len(text[:8000]) // 20, 8):
         raise Unreadable("this is binary data, not text")
     if remark:

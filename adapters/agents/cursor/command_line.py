@@ -28,7 +28,7 @@ def _about(original: Original, db: apsw.Connection) -> object:
     return None
 
 
-def _turns(original: Original, db: apsw.Connection) -> Iterator[Fields]:
+def _turns(db: apsw.Connection) -> Iterator[Fields]:
     """The other blobs are the agent's state as protocol buffers, and the files that it read."""
     query = "SELECT rowid FROM blobs WHERE substr(CAST(data AS BLOB), 1, 1) = x'7b' ORDER BY rowid"
     for (number,) in database.fetch(db, query):
@@ -62,7 +62,7 @@ def _block(session: Session, role: object, block: object) -> Iterator[Event]:
 def read(original: Original) -> Iterator[Event]:
     beside = json_stream.read_beside(original.path.with_name("meta.json"))
     with database.open_database(original.path) as db:
-        about, turns = _about(original, db), _turns(original, db)
+        about, turns = _about(original, db), _turns(db)
         opening = list(islice(turns, 3))
         named = _WORKSPACE.search(plain([turn.get("content") for turn in opening if turn["role"] == "user"]))
         project = at(about, "workspacePath") or at(beside, "cwd") or (named and named[1].strip())

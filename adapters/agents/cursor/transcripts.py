@@ -9,10 +9,10 @@ import msgspec
 
 from lorelog.adapters.agents.cursor import markup
 from lorelog.adapters.agents.session import Session
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, text
 from lorelog.adapters.reading.records import Fields, at
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Event, MessageSeen
 
 # So many records are searched for the time at which the session started.

@@ -14,8 +14,6 @@ from lorelog.adapters.reading.records import Fields
 from lorelog.eventlog import dialogue, refs
 from lorelog.eventlog.events import Attachment, ChatSeen, Event, MessageSeen
 
-PARENT_AGENT = "parent agent"
-
 
 class _Memory(msgspec.Struct):
     unanswered: list[int] = []
@@ -47,7 +45,7 @@ class Conversation(Session):
         self._described: set[str] = set()
         self._asked = original.remembered(_Memory)
         if refs.is_subagent(self.chat):
-            self.author = PARENT_AGENT
+            self.author = dialogue.PARENT_AGENT
 
     def is_inherited(self, when: object) -> bool:
         """What is older than a fork was paid for in the session that it came from."""

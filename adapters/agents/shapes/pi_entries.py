@@ -9,12 +9,13 @@ import msgspec
 from lorelog.adapters.adapter import Sample
 from lorelog.adapters.agents.session import attachment, storable
 from lorelog.adapters.agents.shapes import envelopes, signs
-from lorelog.adapters.agents.shapes.conversation import PARENT_AGENT, Conversation
+from lorelog.adapters.agents.shapes.conversation import Conversation
 from lorelog.adapters.agents.tally import total
 from lorelog.adapters.original import Original
 from lorelog.adapters.reading import json_lines, times
 from lorelog.adapters.reading.enclosed import with_base64
 from lorelog.adapters.reading.records import Fields, at, decoded, each
+from lorelog.eventlog.dialogue import PARENT_AGENT
 from lorelog.eventlog.events import Event
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "context_edit", "usage", "leaf", "reset")
@@ -47,7 +48,6 @@ class _Message(msgspec.Struct, rename="camel"):
     role: str
     content: object = None
     summary: object = None
-    timestamp: object = None
     model: object = None
     usage: object = None
     error_message: object = None

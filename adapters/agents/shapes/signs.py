@@ -32,8 +32,7 @@ def has_columns(sample: Sample, table: str, *columns: str) -> bool:
     if table not in sample.tables:
         return False
     with database.open_database(sample.path) as db:
-        present = database.fetch(db, "SELECT name FROM pragma_table_info(?)", table)
-    return {name for (name,) in present} >= set(columns)
+        return database.columns_of(db, table) >= set(columns)
 
 
 def sample_of(path: Path) -> Sample:
