@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import msgspec
 
+from lorelog.projections.sql import precise_moment
 from lorelog.projections.tables.items import DAY_MS
 from lorelog.projections.text import periods
 
@@ -67,8 +68,7 @@ class Relative(msgspec.Struct, frozen=True):
         return True
 
     def span(self) -> tuple[datetime, datetime]:
-        epoch = datetime(1970, 1, 1, tzinfo=UTC)
-        return epoch + timedelta(milliseconds=self.start_ms), epoch + timedelta(milliseconds=self.end_ms)
+        return precise_moment(self.start_ms * 1000), precise_moment(self.end_ms * 1000)
 
     def closeness(self, ms: int) -> float:
         return 1.0 if self.start_ms <= ms < self.end_ms else 0.0

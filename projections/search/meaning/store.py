@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,23 @@ _ROW = np.dtype(
         *((name, np.uint64, _SIGN_WORDS) for name in ("cheap", "full")),
     ]
 )
+
+
+class _Item(NamedTuple):
+    id: int
+    since: int
+    until: int
+    chat: int
+    sender: int
+    digest: int
+
+
+class _Passage(NamedTuple):
+    id: int
+    cheap: bytes
+    full: bytes | None
+    start: int
+    end: int
 
 
 def _passage_length(text: str) -> int:
@@ -97,11 +114,11 @@ class Vectors:
             model.table[token], model.in_table[token] = np.frombuffer(vector, np.float16), True
         return model.unknown_tokens(texts)
 
-    def _held(self, digests: Iterable[int]) -> dict[int, list[Any]]:
+    def _held(self, digests: Iterable[int]) -> dict[int, list[_Passage]]:
         held = defaultdict(list)
         query = "SELECT digest, id, cheap, full, start, end FROM passages WHERE digest IN carray(?) ORDER BY id"
         for digest, *passage in sql.rows(self.db, query, sql.each(digests)):
-            held[digest].append(passage)
+            held[digest].append(_Passage(*passage))
         return held
 
     def update(self, items: Database, shelves: Sequence[int], *, refine: bool = False) -> int:
@@ -111,16 +128,14 @@ class Vectors:
             WHERE id BETWEEN ? AND ? AND {content.IS_SEARCHED} AND body IS NOT NULL AND until IS NOT since"""
         with items:
             stamps = state.stamps(items, shelves)
-            listed = {
-                shelf: list(sql.rows(items, query, NOW, shelf << SHELF_SHIFT, ((shelf + 1) << SHELF_SHIFT) - 1))
-                for shelf in shelves
-            }
-            holders = {row[5]: row[0] for rows in listed.values() for row in rows}
+            bounds = {shelf: (shelf << SHELF_SHIFT, ((shelf + 1) << SHELF_SHIFT) - 1) for shelf in shelves}
+            listed = {shelf: [*map(_Item._make, sql.rows(items, query, NOW, *ids))] for shelf, ids in bounds.items()}
+            holders = {item.digest: item.id for rows in listed.values() for item in rows}
             held = self._held(holders)
             wanted = [
                 digest
                 for digest in holders
-                if digest not in held or (refine and not all(found[2] for found in held[digest]))
+                if digest not in held or (refine and not all(passage.full for passage in held[digest]))
             ]
             texts = {digest: text_of(items, holders[digest]) for digest in wanted}
         with self.db:
@@ -133,9 +148,9 @@ class Vectors:
         return sum(map(len, listed.values()))
 
     def _add_cheap(self, texts: dict[int, str]) -> None:
-        pieces = [(digest, start, end) for digest, text in texts.items() for start, end in passages(text)]
-        for first in range(0, len(pieces), 4096):
-            run = pieces[first : first + 4096]
+        cut = [(digest, start, end) for digest, text in texts.items() for start, end in passages(text)]
+        for first in range(0, len(cut), 4096):
+            run = cut[first : first + 4096]
             tokens = self.model.tokenize([texts[digest][start:end] for digest, start, end in run])
             self.model.learn(new := self.recall_tokens(tokens))
             self.db.executemany(
@@ -147,10 +162,10 @@ class Vectors:
 
     def _add_full(self, texts: dict[int, str]) -> None:
         lacking = [
-            (found[0], texts[digest][found[3] : found[4]])
+            (passage.id, texts[digest][passage.start : passage.end])
             for digest, held in self._held(texts).items()
-            for found in held
-            if not found[2]
+            for passage in held
+            if not passage.full
         ]
         if lacking:
             vectors = _packed(self.model.full(self.model.tokenize([text for _, text in lacking])))
@@ -159,21 +174,20 @@ class Vectors:
                 zip(vectors, (passage for passage, _ in lacking), strict=True),
             )
 
-    def _list(self, shelf: int, stamp: str | None, found: list[Any], held: dict[int, list[Any]]) -> None:
+    def _list(self, shelf: int, stamp: str | None, found: list[_Item], held: dict[int, list[_Passage]]) -> None:
         if stamp is None:
             self.db.execute("DELETE FROM shelves WHERE id = ?", (shelf,))
             return
-        pairs = [(item, passage) for item in found for passage in held.get(item[5], ())]
+        pairs = [(item, passage) for item in found for passage in held.get(item.digest, ())]
         rows = np.zeros(len(pairs), _ROW)
-        for place, name in enumerate(("item", "since", "until", "chat", "sender")):
-            rows[name] = [item[place] for item, _ in pairs]
-        rows["passage"], rows["refined"] = (
-            [passage[0] for _, passage in pairs],
-            [bool(passage[2]) for _, passage in pairs],
-        )
-        for place, name in ((1, "cheap"), (2, "full")):
-            rows[name] = _signs(unpacked([passage[place] for _, passage in pairs], self.model.about.dimension))
-        counts = sum(item[2] == NOW for item in found), len(rows), int(rows["refined"].sum())
+        rows["item"] = [item.id for item, _ in pairs]
+        for name in ("since", "until", "chat", "sender"):
+            rows[name] = [getattr(item, name) for item, _ in pairs]
+        rows["passage"] = [passage.id for _, passage in pairs]
+        rows["refined"] = [bool(passage.full) for _, passage in pairs]
+        for name in ("cheap", "full"):
+            rows[name] = _signs(unpacked([getattr(passage, name) for _, passage in pairs], self.model.about.dimension))
+        counts = sum(item.until == NOW for item in found), len(rows), int(rows["refined"].sum())
         self.db.execute(
             "INSERT OR REPLACE INTO shelves VALUES (?,?,random(),?,?,?,?)", (shelf, stamp, *counts, rows.tobytes())
         )
