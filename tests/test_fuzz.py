@@ -217,9 +217,9 @@ def test_masking_takes_out_the_secret_and_nothing_else(before, after, secret):
 
 @given(st.dictionaries(wild_text, wild_json, max_size=3), st.sampled_from([None, 2]))
 def test_a_settings_file_is_as_it_was_after_adding_and_removing_an_entry(settings, indent):
-    added = jsonc.put("// mine\n" + json.dumps(settings, indent=indent), "servers", "lorelog", {"a": 1})
+    added = jsonc.put("// mine\n" + json.dumps(settings, indent=indent), ["servers"], "lorelog", {"a": 1})
     assert jsonc.loads(added) == settings | {"servers": {"lorelog": {"a": 1}}}
-    assert jsonc.loads(jsonc.drop(added, "servers", "lorelog")) == settings
+    assert jsonc.loads(jsonc.drop(added, ["servers"], "lorelog")) == settings
 
 
 FIRST = batches.seal_lines(b'{"type":"erased"}\n', 1, 5, None)

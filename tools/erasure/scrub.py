@@ -80,20 +80,21 @@ def _scrub(store: Store) -> list[exports.Touched]:
     home, touched = store.home, list[exports.Touched]()
     while progress.is_due(store, db := store.db()):
         counts, done = erasures.counts(db), progress.done(store)
+        # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
+        has_secrets = counts.secrets != done.secrets
         progress.note_done(store, done._replace(total=-1))
         with store.log.locked():
             files.remove_drafts(home.log)
-        # The index cannot tell which of its rows hold a secret, so that takes a sweep of the log and a replay.
         # This reads every export again, which what only left through the trash never needs.
         if counts.final - counts.secrets != done.final - done.secrets:
             touched += _clean_exports(store)
         with custody.changing(store):
             custody.doubt(store, erasures.doomed_files(db := store.db()))
-            _rewrite_log(store, db, everywhere=counts.secrets != done.secrets)
-            if counts.secrets != done.secrets:
+            _rewrite_log(store, db, everywhere=has_secrets)
+            if has_secrets:
                 attachments.clean(store, kept_files.needed(db))
             custody.doubt(store, kept_files.replaced(store.db()))
-        if counts.secrets != done.secrets:
+        if has_secrets:
             with store.indexing():
                 store.index.rebuild()
             touched += exports.sweep(store, coverage.made(store.db(), Erased()), acts=True)

@@ -36,10 +36,6 @@ def _quoted(word: str, *, is_key: bool) -> str:
     return f'"{word}"' if is_key and not word.startswith('"') else word
 
 
-def _keys(section: str | Sequence[Key], name: Key) -> list[Key]:
-    return [section, name] if isinstance(section, str) else [*section, name]
-
-
 def loads(text: str, *, json5: bool = False) -> Any:
     """JSON that may have comments and trailing commas. Raises ValueError."""
     words = [token[1] for token in _tokens(text)]
@@ -81,12 +77,12 @@ def _written(value: object, indent: str, newline: str) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", newline + indent)
 
 
-def put(text: str, section: str | Sequence[Key], name: str, value: object) -> str:
+def put(text: str, section: Sequence[Key], name: str, value: object) -> str:
     """Set `section.name`. The text must be valid, and each key of `section` an object or absent."""
     if not _tokens(text):
         text += "\n{}\n" if text.rpartition("\n")[2] else "{}\n"  # not into a comment
     tokens, newline = _tokens(text), "\r\n" if "\r\n" in text else "\n"
-    opening, indent, members, keys = 0, "  ", _members(tokens, 0), _keys(section, name)
+    opening, indent, members, keys = 0, "  ", _members(tokens, 0), [*section, name]
     while len(keys) > 1 and keys[0] in members:
         opening, indent = members[keys.pop(0)].first, indent + "  "
         members = _members(tokens, opening)
@@ -109,11 +105,11 @@ def append(text: str, section: Sequence[Key], value: object) -> str:
     return f"{text[:at]}{',' if items else ''}{newline}{indent}{_written(value, indent, newline)}{text[at:]}"
 
 
-def drop(text: str, section: str | Sequence[Key], name: Key) -> str:
+def drop(text: str, section: Sequence[Key], name: Key) -> str:
     """Remove `section.name`, which must be there; and each section that holds nothing else, not even a comment."""
     tokens = _tokens(text)
     nested: list[_Member] = []
-    for key in _keys(section, name):
+    for key in (*section, name):
         nested.append(_members(tokens, nested[-1].first if nested else 0)[key])
     member = nested.pop()
     for outer in reversed(nested):
