@@ -20,3 +20,9 @@ def test_the_exchange_is_real(name, lorelog):
     tool, arguments, shown = exchange.groups()
     lorelog("demo")
     assert timeless(lorelog.as_agent(lambda agent: agent(tool, **json.loads(arguments)))) == timeless(shown)
+
+
+def test_the_demo_finds_its_words_in_every_source_and_the_decision_first(lorelog):
+    results = lorelog.json("demo")["results"]
+    assert {result["source"] for result in results} == {"claude-code", "notes", "telegram"}
+    assert "We decided on Postgres" in results[0]["snippet"] and not any(result["partial"] for result in results)

@@ -13,7 +13,7 @@ from lorelog.projections.queries import chats
 from lorelog.tools.home import config
 from lorelog.tools.home.store import Store
 
-QUERY = "why did we decide on Postgres?"
+QUERY = "Postgres"
 PROPOSAL = ("fact", "The launch is on the 14th.", ["msg:telegram/1/77/1"], ["Kai Sample"])
 _SESSION = "5b1f0c3e-7a52-4d0e-9c11-2f6d8a4e9b70"
 # The user and the assistant speak in turn.
