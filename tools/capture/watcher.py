@@ -44,6 +44,14 @@ def log_to_file(store: Store) -> None:
     log.setLevel(logging.INFO)
 
 
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        stat = os.stat(path)
+    except OSError:  # a database's journal comes and goes
+        return None
+    return stat.st_size, stat.st_mtime_ns
+
+
 class Watcher:
     """A `guest` watcher runs only while an MCP server does, and leaves IMAP and sync to the real one."""
 
@@ -120,8 +128,7 @@ class Watcher:
                 if path in self._roots:  # removed or replaced, so what listened to it is deaf
                     self._roots = {}
         for path, (source, before) in self._files.items():
-            stamp = (stat.st_size, stat.st_mtime_ns) if os.path.exists(path) and (stat := os.stat(path)) else None
-            if stamp != before:
+            if (stamp := _stamp(path)) != before:
                 self._files[path] = source, stamp
                 self._due.add(source)
 
