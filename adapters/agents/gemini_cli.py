@@ -65,7 +65,7 @@ def _project(path: Path, project_hash: object) -> str | None:
     if (folder := _project_folder(path)) is None:
         return None
     if (folder / ".project_root").is_file():
-        return (folder / ".project_root").read_text(errors="replace").strip()
+        return (folder / ".project_root").read_text("utf-8", "replace").strip()
     projects = at(json_stream.read_beside(folder.parent.parent / "projects.json"), "projects")
     for project, name in projects.items() if isinstance(projects, dict) else ():
         if name == folder.name or sha256(project.encode("utf-8", "replace")).hexdigest() == project_hash:

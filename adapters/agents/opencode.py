@@ -218,9 +218,10 @@ def _clients() -> list[Client]:
 
 def _places() -> list[Place]:
     folder = places.xdg_data() / "opencode"
-    moved = places.moved_by("OPENCODE_DB", folder / "opencode.db")
-    found = [Place(folder, ("opencode*.db", "storage/session/*/*.json"))]
-    return found if moved.parent == folder else [*found, Place(moved.parent, (moved.name,))]
+    named = folder / places.moved_by("OPENCODE_DB", folder / "opencode.db")
+    usual = Place(folder, ("opencode*.db", "storage/session/*/*.json"))
+    is_covered = named.parent == folder and named.match("opencode*.db")
+    return [usual] if is_covered else [usual, Place(named.parent, (named.name,))]
 
 
 ADAPTER = Adapter(

@@ -1,5 +1,6 @@
 """opencode's messages: with their parts apart up to version 1, and whole from version 2."""
 
+import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
@@ -32,7 +33,8 @@ class _Part(msgspec.Struct, rename={"call_id": "callID"}):
 
 def _file(about: object) -> Attachment:
     address = plain(at(about, "url") or at(about, "source", "uri") or at(about, "uri"))
-    path = unquote(address.removeprefix("file://")) if address.startswith("file://") else None
+    local = re.match(r"file://(?:/(?=[A-Za-z]:))?", address)  # a slash before a drive is no part of the path
+    path = unquote(address[local.end() :]) if local else None
     file = attachment(at(about, "filename") or at(about, "name"), at(about, "mime"), path)
     return with_base64(file, at(about, "data") or (address if address.startswith("data:") else None))
 

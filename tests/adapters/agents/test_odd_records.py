@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -72,3 +73,37 @@ def test_a_damaged_row_costs_only_its_thread(archive, tmp_path):
     report = archive.ingest(database(tmp_path / "threads.db", schema, threads=threads))
     assert [problem.fatal for problem in report.problems] == [False] * 4
     assert said(archive) == [("user", "pelican")]
+
+
+def opencode_store(path, message):
+    schema = """CREATE TABLE session_v2(id, title, directory, time_created);
+        CREATE TABLE session_message(id, session_id, type, seq, time_created, data)"""
+    sessions, messages = [("s", "Cart", "/code/shop", MARCH)], [("m", "s", "user", 0, MARCH, message)]
+    database(path, schema, session_v2=sessions, session_message=messages)
+
+
+@pytest.mark.parametrize("given", ["work.db", "{data}/work.db", "{data}/opencode-beta.db", "{user}/work.db"])
+def test_opencodes_database_is_found_where_its_variable_puts_it(archive, user, monkeypatch, given):
+    data = user / ".local/share/opencode"
+    monkeypatch.setenv("OPENCODE_DB", named := given.format(data=data, user=user))
+    opencode_store(data / named, {"text": "Fix it"})
+    report = archive.ingest()
+    assert (report.added, report.unchanged, said(archive)) == (1, 0, [("user", "Fix it")])
+
+
+@pytest.mark.parametrize(
+    ("address", "path"), [("file:///C:/my%20shop/a.png", "C:/my shop/a.png"), ("file:///shop/a.png", "/shop/a.png")]
+)
+def test_a_file_that_opencode_names_by_its_address_has_its_path(archive, user, address, path):
+    message = {"text": "See this", "files": [{"uri": address, "name": "a.png"}]}
+    opencode_store(user / ".local/share/opencode/opencode.db", message)
+    archive.ingest()
+    assert [file.path for file in archive.show(archive.chats()[0].ref).messages[0].attachments] == [path]
+
+
+def test_geminis_project_is_read_as_utf8_in_any_locale(lorelog, archive, user):
+    write(user / ".gemini/tmp/shop/.project_root", "/code/магазин")
+    session = {"sessionId": "s", "projectHash": "h", "messages": [{"id": "m", "type": "user", "content": "Fix it"}]}
+    write(user / ".gemini/tmp/shop/chats/session-1.json", session)
+    lorelog("import", env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert [chat.project for chat in archive.chats()] == ["/code/магазин"]
