@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Protocol, cast
 
 import msgspec
 
@@ -23,10 +22,6 @@ _ENVELOPE = re.compile(r"(?s)(?:[^\n]*:\n```json\n.*?\n```\s*|\[[^\]\n]*\d\d:\d\
 _TOOL_ROLES = ("tool", "toolResult", "tool_result")
 # `notes` is for files that lorelog follows; memex's copies of them are plain messages.
 _RENAMED = {"obsidian": "memex-obsidian", "notes": "memex-obsidian", refs.ENTRY_SOURCE: "memex"}
-
-
-class _KnownOrigins(Protocol):
-    def chats_of_origin(self, origin: str) -> list[str]: ...
 
 
 class _Conversation(msgspec.Struct):
@@ -167,8 +162,7 @@ def _messages(original: Original, known: Known, chats: _Chats, name: str, rows: 
             is_held = wordings[session].take(event.text[envelope.end() :])
         doubles += session != chat and (is_held or event.kind != "text")
         if source in _GATEWAYS and known.versions(event.ref):
-            is_read_anew = bool(cast("_KnownOrigins", known).chats_of_origin(event.origin))
-            yield msgspec.structs.replace(event, corrects=not is_read_anew)
+            yield msgspec.structs.replace(event, corrects=not known.chats_of_origin(event.origin))
         elif is_held or (source == "telegram" and known.message_time(event.ref)):
             original.unchanged += 1
         else:

@@ -144,6 +144,10 @@ class Holdings:
     def chats(self, source: str) -> list[str]:
         return sql.column(self.db, "SELECT ref FROM chats WHERE source = ? ORDER BY ref", source)
 
+    def chats_of_origin(self, origin: str) -> list[str]:
+        query = "SELECT DISTINCT c.ref FROM items i JOIN chats c ON c.id = i.chat WHERE i.origin = ? ORDER BY 1"
+        return sql.column(self.db, query, refs.key(origin))
+
     def message_time(self, ref: str) -> datetime | None:
         ts = sql.value(self.db, "SELECT ts FROM items WHERE key = ?", refs.key(ref))
         return None if ts is None else sql.moment(ts)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from urllib.parse import unquote
 
-from lorelog.eventlog import refs
 from lorelog.projections import sql
 from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.queries.view import View
@@ -26,10 +25,6 @@ class MailHoldings(Holdings):
             found.add(unquote(account))
             after = f"chat:mail/{account}0"  # "0" follows "/"
         return sorted(found)
-
-    def chats_of_origin(self, origin: str) -> list[str]:
-        query = "SELECT DISTINCT c.ref FROM items i JOIN chats c ON c.id = i.chat WHERE i.origin = ? ORDER BY 1"
-        return sql.column(self.db, query, refs.key(origin))
 
     def has_chat(self, ref: str) -> bool:
         return items.has_chat(self.db, ref)

@@ -13,8 +13,8 @@ import msgspec
 from lorelog.eventlog import refs, secrets
 from lorelog.eventlog.errors import LorelogError
 from lorelog.projections.search.answers import Answer
-from lorelog.tools.copies.transcripts import one_line, quoted
 from lorelog.tools.home.config import Endpoint
+from lorelog.tools.wording import one_line, quoted
 
 _INSTRUCTIONS = (
     "Answer the question from the quoted passages alone, in the language of the question. After each claim, cite the "

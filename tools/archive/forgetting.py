@@ -14,11 +14,11 @@ from lorelog.projections.queries.holdings import Holdings
 from lorelog.projections.queries.view import View
 from lorelog.projections.tables import erasures, kept_files
 from lorelog.tools.copies import sync
-from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.erasure import attachments, coverage, exports, pasted_secrets, scrub
 from lorelog.tools.erasure.side_files import Erased
 from lorelog.tools.home.meaning import Meaning
 from lorelog.tools.home.store import Store
+from lorelog.tools.wording import plural
 
 OUT_OF_REACH = (
     "the originals: session files, exports, notes folders and mailboxes",

@@ -20,12 +20,12 @@ from lorelog.tools.archive.clients import Clients, Shares
 from lorelog.tools.archive.reader import Reader
 from lorelog.tools.archive.sources import Sources
 from lorelog.tools.capture.service import Capture, capture
-from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.home import custody
 from lorelog.tools.home.layout import Home
 from lorelog.tools.home.meaning import ModelStatus
 from lorelog.tools.ingest import arrivals, silence
 from lorelog.tools.setup import clients
+from lorelog.tools.wording import plural
 
 
 class Overview(msgspec.Struct):

@@ -12,7 +12,7 @@ from lorelog.eventlog.verify import Verdict
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, emit_data, line, table
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.wording import plural
 
 commands = click.Group()
 _FORMATS = click.Choice(["parquet", "sqlite", "markdown"])

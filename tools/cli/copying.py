@@ -6,7 +6,7 @@ from lorelog.tools.cli import options
 from lorelog.tools.cli.auditing import verdict_lines
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, warn
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.wording import plural
 
 commands = click.Group()
 

@@ -11,7 +11,7 @@ from lorelog.tools.archive.forgetting import Erasure
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import agrees, archive
 from lorelog.tools.cli.output import emit, line, table, warn
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.wording import plural
 
 commands = click.Group()
 _NOT_CONFIRMED = "Nothing was erased. Add --yes to go ahead."

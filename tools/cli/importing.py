@@ -13,9 +13,9 @@ from lorelog.projections.text.moments import local
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, table
-from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.home.config import FILE_KINDS, MOST_KEPT_MB
 from lorelog.tools.ingest.report import Report
+from lorelog.tools.wording import plural, size
 
 commands = click.Group()
 

@@ -21,8 +21,8 @@ from lorelog.tools.cli import options, output, views, working
 from lorelog.tools.cli.options import archive, reader
 from lorelog.tools.cli.output import bold, dim, emit, line, notes, safe, saving, table, warn
 from lorelog.tools.copies import transcripts
-from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.copies.vault import file_name
+from lorelog.tools.wording import plural, size
 
 T = TypeVar("T")
 commands = click.Group()

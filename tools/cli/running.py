@@ -22,8 +22,8 @@ from lorelog.tools.capture import watcher
 from lorelog.tools.cli import options
 from lorelog.tools.cli.options import archive
 from lorelog.tools.cli.output import emit, line, safe, warn
-from lorelog.tools.copies.transcripts import plural
 from lorelog.tools.home.meaning import ModelStatus
+from lorelog.tools.wording import plural
 
 commands = click.Group()
 _FILE = click.Path(exists=True, dir_okay=False)

@@ -13,7 +13,7 @@ from lorelog.projections.queries.people import Profile
 from lorelog.projections.queries.results import SHOWN_BY_DEFAULT, File, Result, Results, matches_in
 from lorelog.projections.text.moments import local
 from lorelog.tools.cli.output import bold, dim, indented, line, notes, safe, table
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.wording import plural
 
 _QUOTED = "as the agent quoted it: it is tied to no message so far"
 

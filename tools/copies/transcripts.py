@@ -21,19 +21,6 @@ def front_matter(**fields: object) -> str:
     return "---\n" + "".join(f"{name}: {quoted(value)}\n" for name, value in fields.items() if value) + "---\n"
 
 
-def one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def plural(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def size(count: int) -> str:
-    units = [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")]
-    return next((f"{count / unit:.1f} {name}" for unit, name in units if count >= unit), plural(count, "byte"))
-
-
 def _blocks(blocks: Iterable[str]) -> str:
     return "".join(f"\n{one}\n" for one in blocks)
 
@@ -110,8 +97,3 @@ def sheet(found: ExportPage, *, is_first: bool, has_front_matter: bool = True) -
     head = _head(page) if is_first else ""
     head = head if has_front_matter else head.partition("\n---\n\n")[2]
     return head + (_piece(messages[0], found.cut) if found.cut else "".join(map(_message, messages)))
-
-
-def quoted(text: str) -> str:
-    """Every line is marked, so that no text can pass for lorelog's own words."""
-    return "\n".join(f"> {line}" for line in text.splitlines() or [""])

@@ -8,6 +8,7 @@ import msgspec
 from lorelog.adapters.original import Problem
 from lorelog.eventlog import files
 from lorelog.tools.home.layout import Home
+from lorelog.tools.ingest.report import printable
 
 _REMEMBERED_SECONDS = 30 * 86_400
 # The watcher reads all the time, and each note of it would be a write to the disk.
@@ -35,10 +36,6 @@ class Readings(msgspec.Struct):
     troubles: dict[str, Trouble] = {}
 
 
-def _printable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
-
-
 class Notes:
     """Of one import."""
 
@@ -48,9 +45,9 @@ class Notes:
 
     def read(self, path: str, source: str, problems: list[Problem]) -> None:
         lasting = sorted((one for one in problems if not one.is_unfinished), key=lambda one: not one.fatal)
-        kept = [Problem(_printable(one.path), one.line, _printable(one.cause), one.fatal) for one in lasting]
+        kept = [Problem(printable(one.path), one.line, printable(one.cause), one.fatal) for one in lasting]
         trouble = Trouble(source, time.time(), kept[:_MOST_PROBLEMS], len(kept[_MOST_PROBLEMS:]))
-        self.troubles[_printable(path)] = trouble if kept else None
+        self.troubles[printable(path)] = trouble if kept else None
 
 
 def load(home: Home) -> Readings:

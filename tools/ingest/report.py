@@ -7,6 +7,11 @@ from lorelog.adapters.original import Original, Problem
 MOST_PROBLEMS = 1000
 
 
+def printable(text: str) -> str:
+    """A file's name can hold bytes that are no text."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 class Report(msgspec.Struct):
     """`excluded` counts what a pattern or an erasure kept out; `unknown` counts record types that no adapter knows."""
 
@@ -39,7 +44,7 @@ class Report(msgspec.Struct):
 
     def add_problem(self, problem: Problem) -> None:
         if problem.fatal or len(self.problems) < MOST_PROBLEMS:
-            path, cause = (text.encode("utf-8", "backslashreplace").decode() for text in (problem.path, problem.cause))
+            path, cause = printable(problem.path), printable(problem.cause)
             self.problems.append(msgspec.structs.replace(problem, path=path, cause=cause))
         else:
             self.more_problems += 1

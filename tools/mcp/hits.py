@@ -7,9 +7,9 @@ from lorelog.eventlog.refs import cited
 from lorelog.projections.queries.passages import Passage
 from lorelog.projections.queries.results import SHOWN_BY_DEFAULT, Result, Results, matches_in
 from lorelog.projections.text import excerpts, paths
-from lorelog.tools.copies.transcripts import plural, quoted
 from lorelog.tools.mcp import text
 from lorelog.tools.mcp.text import More, cut, fields, when
+from lorelog.tools.wording import plural, quoted
 
 # In characters. The mark above the hits and the line that leads on take the rest of 4,000.
 _ROOM_FOR_TEN = 3800

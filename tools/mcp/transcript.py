@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from lorelog.eventlog import refs
 from lorelog.projections.queries.pages import Message
-from lorelog.tools.copies.transcripts import quoted
 from lorelog.tools.mcp import text
+from lorelog.tools.wording import quoted
 
 # So the time that stands above a message is never further from its own than this.
 _PAUSE = timedelta(minutes=30)

@@ -17,8 +17,8 @@ from lorelog.projections.text import moments, paths
 from lorelog.projections.text.excerpts import Span
 from lorelog.tools.archive.attachments import AttachedFile
 from lorelog.tools.archive.facade import Archive
-from lorelog.tools.copies.transcripts import plural, size
 from lorelog.tools.web import prose, rendering, unseen
+from lorelog.tools.wording import plural, size
 from lorelog.tools.work import phrases
 
 PAGE = 30

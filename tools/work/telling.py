@@ -11,7 +11,7 @@ from lorelog.projections.work.commands import Commands, Run
 from lorelog.projections.work.decisions import Decision, Decisions
 from lorelog.projections.work.digest import Digest
 from lorelog.projections.work.outline import Outline, Round
-from lorelog.tools.copies.transcripts import plural
+from lorelog.tools.wording import plural
 from lorelog.tools.work import phrases
 from lorelog.tools.work.phrases import short
 

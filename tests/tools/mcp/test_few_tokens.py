@@ -8,8 +8,8 @@ from originals import CREW, MARCH, SESSION, chat, claude_session, mail, message,
 from work import Work
 
 from lorelog import LorelogError
-from lorelog.tools.copies.transcripts import quoted
 from lorelog.tools.mcp.tools import TOOLS
+from lorelog.tools.wording import quoted
 
 KEY = "sk-proj-" + "a1B2" * 12
 
