@@ -183,7 +183,8 @@ TOOLS += [(continue_dev, "continue"), (zed, "zed"), (opencode, "opencode"), (old
 def test_each_tool_gives_its_turns_times_title_and_project(archive, user, make, source, by_path):
     make(user)
     before = {path: path.read_bytes() for path in user.rglob("*") if path.is_file()}
-    paths = sorted(user.iterdir()) if by_path else []
+    # Cursor's transcripts have no times, so they come after its database, as they do without paths.
+    paths = sorted(user.iterdir(), key=lambda path: (path.name == ".cursor", path)) if by_path else []
     report = archive.ingest(*paths)
     assert not report.failed and (by_path or not report.problems)
     chat = only_chat(archive)

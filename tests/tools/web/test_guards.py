@@ -5,6 +5,7 @@ from urllib.parse import urlencode, urlsplit
 
 import psutil
 from originals import CREW, SAID, chat, first_ref, message, telegram, write
+from systems import WINDOWS
 
 
 def test_only_this_computer_with_the_token_gets_in(served, archive, tmp_path):
@@ -26,9 +27,10 @@ def test_only_this_computer_with_the_token_gets_in(served, archive, tmp_path):
         "default-src 'none'" in allowed.headers["content-security-policy"]
         and "unsafe" not in allowed.headers["content-security-policy"]
     )
-    started = psutil.Process(served.pid)  # on Windows, a launcher
-    sockets = [one for process in (started, *started.children(recursive=True)) for one in process.net_connections()]
-    assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
+    # On Windows the process that was started is only a launcher.
+    sockets = psutil.net_connections() if WINDOWS else psutil.Process(served.pid).net_connections()
+    listening = [one.laddr for one in sockets if one.status == "LISTEN"]
+    assert {one.ip for one in listening if not WINDOWS or one.port == address.port} == {"127.0.0.1"}
     refused = [
         ask("/"),
         ask("/?token=wrong"),
