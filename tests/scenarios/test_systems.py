@@ -85,6 +85,19 @@ def test_a_zip_is_read_whatever_another_system_allowed_in_its_names(archive, tmp
     assert (report.problems, found(archive, "pelican")) == ([], ["pelican"])
 
 
+def test_arguments_stay_as_they_were_typed(lorelog, tmp_path):
+    write(tmp_path / "deployment.txt", "")
+    for text in ("deploy*", "~ costs %PATH% and $PATH"):
+        assert lorelog.json("note", "add", text, cwd=tmp_path)["text"] == text
+
+
+def test_import_takes_a_pattern_in_the_systems_own_shell(lorelog, archive, user):
+    for number, word in enumerate(["heron", "pelican"]):
+        telegram(user / f"{word}.json", chat([word], number=number))
+    subprocess.run(f"{subprocess.list2cmdline(lorelog.words('import'))} ~/*.json", shell=True, check=True)
+    assert sorted(found(archive, "pelican OR heron")) == ["heron", "pelican"]
+
+
 def test_the_logon_task_captures_without_a_console_or_the_shells_variables(archive, home, tmp_path, monkeypatch):
     claude_session(tmp_path / "else where", turn(1, "user", "pelican"))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "else where/.claude"))

@@ -103,4 +103,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    lorelog(prog_name="lorelog")
+    # On Windows, click would put file names in the place of `deploy*`, and a variable in that of `%OS%` in a note.
+    lorelog(prog_name="lorelog", windows_expand_args=False)

@@ -63,7 +63,9 @@ def verify() -> None:
 
 
 @log.command()
-@click.option("--from", "source", required=True, type=click.Path(exists=True), help="A backup, home or sync folder.")
+@click.option(
+    "--from", "source", required=True, type=options.TypedPath(exists=True), help="A backup, home or sync folder."
+)
 @options.key
 @options.as_json
 def repair(source: str, key: str | None) -> None:
@@ -122,7 +124,7 @@ def sql(query: str, form: str, as_of: str | None) -> None:
 
 
 @commands.command()
-@click.argument("out", type=click.Path())
+@click.argument("out", type=options.TypedPath())
 @click.option("--format", type=_FORMATS, default="parquet", show_default=True, help="markdown is an Obsidian vault.")
 @options.filters("source", "project", "person")
 @options.as_json

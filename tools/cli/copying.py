@@ -12,7 +12,7 @@ commands = click.Group()
 
 
 @commands.command()
-@click.argument("file", type=click.Path(dir_okay=False))
+@click.argument("file", type=options.TypedPath(dir_okay=False))
 @options.key
 @click.option("--force", is_flag=True, help="Replace an earlier backup even if it holds more than this archive.")
 @options.as_json
@@ -29,7 +29,7 @@ def backup(file: str, key: str | None, force: bool) -> None:
 
 
 @commands.command()
-@click.argument("file", type=click.Path(dir_okay=False))
+@click.argument("file", type=options.TypedPath(dir_okay=False))
 @options.key
 @options.as_json
 def restore(file: str, key: str | None) -> None:
@@ -39,7 +39,7 @@ def restore(file: str, key: str | None) -> None:
 
 
 @commands.command()
-@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False), required=False)
+@click.argument("folder", metavar="[DIR]", type=options.TypedPath(file_okay=False), required=False)
 @options.key
 @click.option("--stop", is_flag=True, help="Forget the folder, so that the watcher stops syncing.")
 @options.as_json
@@ -62,7 +62,7 @@ def sync(folder: str | None, key: str | None, stop: bool) -> None:
 
 
 @commands.command()
-@click.argument("file", type=click.Path(dir_okay=False))
+@click.argument("file", type=options.TypedPath(dir_okay=False))
 @options.as_json
 def key(file: str) -> None:
     """Make a key for encrypting backups and the sync folder."""

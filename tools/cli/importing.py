@@ -1,5 +1,6 @@
 """Importing, and choosing what is imported."""
 
+import glob
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -40,8 +41,14 @@ def report_lines(report: Report) -> Iterator[str]:
         yield "Nothing was found to import. Name an export or a folder of notes, or try `lorelog demo`."
 
 
+def _expanded(paths: tuple[str, ...]) -> Iterator[str]:
+    """The shells of Windows leave `*.json` to the program."""
+    for path in paths:
+        yield from (sorted(glob.glob(path.replace("[", "[[]"))) if os.name == "nt" else []) or [path]
+
+
 @commands.command("import")
-@click.argument("paths", nargs=-1, type=click.Path())
+@click.argument("paths", nargs=-1, type=options.TypedPath())
 @click.option("--source", help="Only this source. With `notes`, a folder is taken for notes whatever is in it.")
 @click.option("--no-embed", is_flag=True, help="Leave the vectors for search by meaning until later.")
 @click.option("--allow-deletions", is_flag=True, help="Go ahead even if most of a folder or mailbox has vanished.")
@@ -57,7 +64,7 @@ def import_(paths: tuple[str, ...], no_embed: bool, **given: Any) -> None:
       lorelog import ~/Downloads/ChatExport          the format is told by content
       lorelog import ~/Obsidian                      a folder of notes is followed from then on
     """
-    report = archive().ingest(*paths, embed=not no_embed, **given)
+    report = archive().ingest(*_expanded(paths), embed=not no_embed, **given)
     emit(report, report_lines(report), failed=report.failed)
 
 
@@ -152,7 +159,7 @@ def folders() -> None:
 
 
 @folders.command("add")
-@click.argument("path", type=click.Path())
+@click.argument("path", type=options.TypedPath())
 @click.option("--ignore", multiple=True, metavar="PATTERN", help="Leave out these names or paths.")
 @options.as_json
 def add_folder(path: str, ignore: tuple[str, ...]) -> None:
@@ -173,7 +180,7 @@ def list_folders() -> None:
 
 @folders.command()
 @click.argument("folder_id", metavar="ID")
-@click.argument("path", type=click.Path())
+@click.argument("path", type=options.TypedPath())
 @options.as_json
 def attach(folder_id: str, path: str) -> None:
     """Say where a folder is now, or is on this computer. All refs stay."""
@@ -204,7 +211,9 @@ def mail() -> None:
 @click.option("--oauth", is_flag=True, help="The secret is an OAuth 2 access token.")
 @click.option("--password-env", default="", metavar="VARIABLE", help="Take the secret from this environment variable.")
 @click.option("--password-command", default="", metavar="COMMAND", help="Take the secret from what this prints.")
-@click.option("--ca-file", default="", type=click.Path(resolve_path=False), help="Trust this certificate authority.")
+@click.option(
+    "--ca-file", default="", type=options.TypedPath(resolve_path=False), help="Trust this certificate authority."
+)
 @click.option("--folder", "folders", multiple=True, help="Only these folders. Default: all but junk, trash and drafts.")
 @options.as_json
 def add_mail(name: str, user: str | None, port: int | None, ca_file: str, **given: Any) -> None:

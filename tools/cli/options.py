@@ -1,5 +1,6 @@
 """What commands share: the open archive, and common options."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 Opened = TypeVar("Opened", bound=Reader)
+
+
+class TypedPath(click.Path):
+    """The shells of Windows leave `~` to the program."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value) if os.name == "nt" else value, param, ctx)
 
 
 def _opened(kind: type[Opened], home: str | None) -> Opened:
@@ -46,7 +54,7 @@ as_json = click.option("--json", is_flag=True, expose_value=False, callback=_not
 as_of = click.option("--as-of", metavar="TIME", help="Answer as the archive stood at this time or log position.")
 tools = click.option("--tools", is_flag=True, help="Also tool calls, tool results and reasoning.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-key = click.option("--key", type=click.Path(dir_okay=False), help="An age key file; `lorelog key FILE` makes one.")
+key = click.option("--key", type=TypedPath(dir_okay=False), help="An age key file; `lorelog key FILE` makes one.")
 
 
 def limit(default: int, *, short: bool = True) -> Callable[[F], F]:

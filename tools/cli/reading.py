@@ -169,7 +169,9 @@ def hide(ref: str, undo: bool) -> None:
 
 @commands.command()
 @click.argument("ref")
-@click.option("--output", "-o", "path", type=click.Path(dir_okay=False), help="Write this file, with the very text.")
+@click.option(
+    "--output", "-o", "path", type=options.TypedPath(dir_okay=False), help="Write this file, with the very text."
+)
 @options.tools
 @_subagents
 @options.as_of
@@ -192,7 +194,9 @@ def export(ref: str, path: str | None, **given: Any) -> None:
 @commands.command()
 @click.argument("ref")
 @click.argument("name", required=False)
-@click.option("--out", "-o", required=True, type=click.Path(allow_dash=True), help="A file, a folder, or - for stdout.")
+@click.option(
+    "--out", "-o", required=True, type=options.TypedPath(allow_dash=True), help="A file, a folder, or - for stdout."
+)
 @click.option("--version", type=click.IntRange(1, 2**31), help="Of an earlier version; see `lorelog history`.")
 @options.as_of
 @options.as_json

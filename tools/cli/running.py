@@ -26,7 +26,7 @@ from lorelog.tools.home.meaning import ModelStatus
 from lorelog.tools.wording import plural
 
 commands = click.Group()
-_FILE = click.Path(exists=True, dir_okay=False)
+_FILE = options.TypedPath(exists=True, dir_okay=False)
 
 
 @commands.command()
@@ -205,7 +205,9 @@ def model() -> None:
 
 @model.command("install")
 @click.argument("name", required=False)
-@click.option("--from", "folder", type=click.Path(file_okay=False), help="Take it from this folder; download nothing.")
+@click.option(
+    "--from", "folder", type=options.TypedPath(file_okay=False), help="Take it from this folder; download nothing."
+)
 @click.option("--no-embed", is_flag=True, help="Leave the vectors until later.")
 @click.option("--no-reranker", is_flag=True, help="Do without the second model, which orders the passages of `ask`.")
 @options.as_json

@@ -1,5 +1,6 @@
 """The addresses of the pages, and the one place where a failure becomes a page."""
 
+import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -73,5 +74,8 @@ def application(archive: Archive) -> Starlette:
 
     routes = [Route(path, endpoint(page)) for path, page in _PAGES.items()]
     routes += [Route("/decide", endpoint(deciding.decide), methods=["POST"]), Route(UPLOAD, drop, methods=["POST"])]
+    # On Windows the registry names these types, often as text/plain, and a browser would then refuse the files.
+    for suffix, media_type in (".css", "text/css"), (".js", "text/javascript"), (".svg", "image/svg+xml"):
+        mimetypes.add_type(media_type, suffix)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return Starlette(routes=[*routes, static, Route("/{rest:path}", endpoint(_nowhere))])
