@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and the next step."""
 
+import errno
+
 
 class LorelogError(Exception):
     """Something that the user can understand and mend."""
@@ -27,4 +29,6 @@ class Unreadable(LorelogError):
 
 def cause_of(error: Exception) -> str:
     """Without the number and the path that an OSError prints."""
+    if getattr(error, "errno", None) == errno.EADDRINUSE:  # Windows has a long sentence for it
+        return "Address already in use"
     return getattr(error, "strerror", None) or str(error)

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 import pytest
 
 WINDOWS = sys.platform == "win32"
-_AMERICAN = {"America/New_York": "EST5EDT", "America/Los_Angeles": "PST8PDT"}
 
 # Where the other systems keep what Linux has in a folder.
 _FOLDERS = {
@@ -47,12 +46,11 @@ def needs_posix(what):
 def move_to(zone):
     """Set the time zone of this process and its children. The `user` fixture puts TZ back.
 
-    On Windows, TZ knows the summer time of the United States alone. Other zones keep one offset all year.
+    On Windows, TZ cannot name a zone: there its offset of mid-April holds all year.
     """
     if WINDOWS:
         minutes = round(datetime(2026, 4, 15, tzinfo=ZoneInfo(zone)).utcoffset().total_seconds() / 60)
-        fixed = f"LOC{'-' if minutes > 0 else '+'}{abs(minutes) // 60}:{abs(minutes) % 60:02}"
-        os.environ["TZ"] = _AMERICAN.get(zone, fixed)
+        os.environ["TZ"] = f"LOC{'-' if minutes > 0 else '+'}{abs(minutes) // 60}:{abs(minutes) % 60:02}"
         ctypes.cdll.ucrtbase._tzset()
     else:
         os.environ["TZ"] = zone

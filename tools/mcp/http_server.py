@@ -1,7 +1,6 @@
 """Serving many clients from one process, over Streamable HTTP."""
 
 import ipaddress
-import os
 import socket
 import ssl
 from collections.abc import Callable, Sequence
@@ -12,7 +11,7 @@ import msgspec
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from lorelog.eventlog.errors import BadRequest, LorelogError
+from lorelog.eventlog.errors import BadRequest, LorelogError, cause_of
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.capture.guest import Guest
 from lorelog.tools.home.layout import Home
@@ -70,7 +69,7 @@ def _listener(address: _Address, port: int) -> socket.socket:
             (str(address), port), family=socket.AF_INET6 if address.version == 6 else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = cause_of(error).partition(" (while")[0]
         raise LorelogError(f"Port {port} of {address} cannot be used: {cause}. Check --port and --listen.") from None
 
 

@@ -1,7 +1,6 @@
 """Serving the page to this computer's user, and to nobody else."""
 
 import hmac
-import os
 import secrets
 import socket
 import threading
@@ -15,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lorelog.eventlog.errors import LorelogError
+from lorelog.eventlog.errors import LorelogError, cause_of
 from lorelog.tools.archive.facade import Archive
 from lorelog.tools.home.layout import Home
 from lorelog.tools.web import routes
@@ -82,7 +81,7 @@ def serve(home: Home, port: int, announce: Callable[[str], object], *, open_brow
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        cause = os.strerror(error.errno or 0)
+        cause = cause_of(error).partition(" (while")[0]
         raise LorelogError(f"Port {port} cannot be used: {cause}. Leave --port out to get a free one.") from None
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     link = f"http://127.0.0.1:{port}/?token={token}"

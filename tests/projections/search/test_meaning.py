@@ -139,6 +139,8 @@ def test_vectors_wait_for_no_embed_and_follow_edits_erasure_and_a_lost_index(fil
     filled.ingest()
     before = hits(filled, "astronomy"), hits(filled, "a puppy barks and chews shoes")
     assert "telescope" in before[0][0][0] and "Щенок" not in str(before[1])
+    if WINDOWS:  # which removes no open file
+        filled.close()
     shutil.rmtree(home / "index")
     assert hits(filled, "astronomy") == before[0]
     filled.forgetting.erase(first_ref(filled, "zanzibar"), confirmed=True)

@@ -103,8 +103,8 @@ def test_a_moment_is_its_own_start_and_end(text, wanted):
     ],
 )
 def test_periods_follow_changes_of_the_clock_and_ends_of_the_calendar(name, now, text, start, hours):
-    if WINDOWS and name in ("Europe/Berlin", "America/Santiago"):
-        pytest.skip("Windows has no way to give one process this summer time")
+    if WINDOWS and name in ("Europe/Berlin", "America/New_York", "America/Santiago"):
+        pytest.skip("Windows has no way to give one process a zone with summer time")
     move_to(name)
     assert bounds(text, local(now)) == (local(start), local(start) + timedelta(hours=hours))
 
