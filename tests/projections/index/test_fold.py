@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from originals import SAID, answers, chat, found, telegram
+from systems import WINDOWS
 
 from lorelog import Archive
 from lorelog.eventlog import events, refs, secrets, segments
@@ -105,6 +106,8 @@ def test_any_interleaving_of_devices_gives_the_answers_of_a_rebuild(history, cha
         middle = datetime.fromtimestamp(1_790_000_000.008, UTC)
         wanted = [answers(rebuilt, QUERIES, moment) for moment in (None, middle)]
         assert [answers(live, QUERIES, moment) for moment in (None, middle)] == wanted
+        if WINDOWS:  # which removes no open file
+            live.close()
         shutil.rmtree(live.store.home.index)
         assert answers(live, QUERIES) == wanted[0]
 
