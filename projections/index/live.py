@@ -15,7 +15,8 @@ from lorelog.projections.sql import Database
 _DECLARED = [(name, projection.version, projection.tables) for name, projection in tables.declared().items()]
 # An index of another version is rebuilt: there are no migrations.
 VERSION = refs.key(f"{follower.TABLES} {_DECLARED}") & 0x7FFFFFFF
-# Each merge of the word index frees many pages, which the file gives back.
+# Each merge of the word index frees many pages, which the file gives back. Never change the size of a page: on
+# Windows an open file is emptied and keeps its own, and a rebuild cannot be copied into one of another size.
 _FILE_SETTINGS = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL"
 # In seconds: how often the progress of another process's build is shown.
 _SHOWN_EVERY = 0.5

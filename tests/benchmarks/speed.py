@@ -10,8 +10,10 @@ import asyncio
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import baseline
@@ -73,14 +75,22 @@ def importing(run):
     row("rebuild: CPU, memory", _cost(lorelog(run.home, "rebuild")))
 
 
+def _search(archive, group, question):
+    return archive.search(question.text, by="words", group=group, **question.where)
+
+
 def searching(run):
     """By turns, so that a busy moment of the machine falls on all alike."""
-    archive = Archive(run.home)
-    methods = [lambda one: archive.search(one.text, by="words", **one.where)]
-    methods += [method(run.folder / name) for name, method in baseline.METHODS.items()]
+    theirs = [method(run.folder / name) for name, method in baseline.METHODS.items()]
     keywords = [one._replace(text=" ".join(baseline.keywords(one)[-3:])) for one in run.questions[::4]]
-    for name, asked in ("a question", run.questions), ("three keywords", keywords):
-        times = [[cpu_ms(ask, question) for ask in methods] for question in asked]
+    for name, asked, group in (
+        ("a question", run.questions, False),
+        ("a question, the best hit of each chat", run.questions[1::2], True),
+        ("three keywords, the best hit of each chat", keywords, True),
+    ):
+        with Archive(run.home) as archive:  # each starts with nothing cached
+            methods = [partial(_search, archive, group), *theirs]
+            times = [[cpu_ms(ask, question) for ask in methods] for question in asked]
         row(f"{name}: median / p95", *map(_spread, zip(*times, strict=True)))
 
 
@@ -99,9 +109,17 @@ def starting(run):
     ours, bare = map(statistics.median, zip(*times, strict=True))
     row("`lorelog search`, whole process", f"{ours:.3f} s", f"Python with its libraries: {bare:.3f} s")
     commands = [LORELOG, "--home", str(run.home), "mcp"], [sys.executable, "-c", EMPTY_SERVER]
-    times = [[asyncio.run(first_answer(command, words)) for command in commands] for words in asked]
-    ours, empty = map(statistics.median, zip(*times, strict=True))
-    row("MCP server, start to first answer", f"{ours:.2f} s", f"empty server: {empty:.2f} s")
+
+    def serve(name):
+        times = [[asyncio.run(first_answer(command, words)) for command in commands] for words in asked]
+        ours, empty = map(statistics.median, zip(*times, strict=True))
+        row(f"MCP server, start to first answer, {name}", f"{ours:.2f} s", f"empty server: {empty:.2f} s")
+
+    serve("starting its own watcher")
+    with subprocess.Popen([LORELOG, "--home", run.home, "watch"], stderr=subprocess.PIPE) as watcher:
+        watcher.stderr.readline()
+        serve("beside a running watcher")
+        watcher.terminate()
 
 
 def keeping(run):

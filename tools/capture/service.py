@@ -5,6 +5,7 @@ import os
 import plistlib
 import subprocess
 import sys
+import tempfile
 from html import escape
 from pathlib import Path
 
@@ -128,11 +129,14 @@ def _steps(home: Home) -> tuple[list[list[str]], list[list[str]]]:
 
 def _run(step: list[str]) -> str | None:
     """What went wrong, if anything."""
-    try:
-        done = subprocess.run(step, capture_output=True, errors="replace", timeout=60, stdin=subprocess.DEVNULL)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{step[0]}: {getattr(error, 'strerror', 'no answer')}"
-    return (done.stderr.strip() or f"{step[0]} failed").splitlines()[0] if done.returncode else None
+    # Not a pipe: what the step starts may inherit it, and on Windows no timeout ends the wait for that.
+    with tempfile.TemporaryFile("w+", errors="replace") as said:
+        try:
+            done = subprocess.run(step, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=said, timeout=60)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"{step[0]}: {getattr(error, 'strerror', 'no answer')}"
+        said.seek(0)
+        return (said.read().strip() or f"{step[0]} failed").splitlines()[0] if done.returncode else None
 
 
 def is_installed(home: Home) -> bool:
