@@ -119,6 +119,8 @@ class Edits:
         texts, last = self._texts[ref], versions[-1]
         if last.file != self.file and any((one.file, one.digest) == (self.file, texts[-1]) for one in versions):
             return False  # this file said so before another one edited it
+        if len(texts) == 1 and any((one.file, one.edited, one.digest) == (0, 0, texts[0]) for one in versions):
+            return False  # release 0.1.0 did not note which file said so, and it may have been this one
         if len(texts) > 1:  # the file has its own history, which is news if it goes further than ours
             ours = [one.digest for n, one in enumerate(versions) if not n or one.digest != versions[n - 1].digest]
             if texts[: len(ours)] == ours:

@@ -85,6 +85,8 @@ class Index:
 
     def being_built(self) -> tuple[int, int] | None:
         """Unless the index is ready: how many events it has, and of how many."""
+        if self.is_temporary:
+            return None
         with suppress(apsw.Error):  # another process may be replacing the file
             if (db := self._open()) and sql.value(db, "SELECT ready FROM state"):
                 return None

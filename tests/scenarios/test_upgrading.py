@@ -7,6 +7,7 @@ from originals import chat, found, telegram
 
 from lorelog import Archive
 from lorelog.projections.index import follower
+from lorelog.tools.mcp.building import Builder
 
 
 def outdated(archive, home, tmp_path, count):
@@ -43,3 +44,14 @@ def test_a_client_that_asks_during_the_build_is_told_so_and_later_gets_its_answe
     with ExitStack() as building:
         building.enter_context(archive.store.index.locked())  # as a process that is building does
         lorelog.as_agent(story)
+
+
+def test_a_server_keeps_its_private_copy_where_the_home_cannot_be_written(archive, home, tmp_path):
+    outdated(archive, home, tmp_path, 3)
+    (lock := home / "state/index.lock").unlink()
+    lock.mkdir()  # no lock can be taken, even by root
+    builder, copies = Builder(archive.store.home), []
+    for _ in range(2):
+        builder.wait(archive.store)
+        copies.append(archive.store.read(lambda view: view.db))
+    assert archive.store.index.is_temporary and copies[0] is copies[1]

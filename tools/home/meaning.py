@@ -106,7 +106,7 @@ class Meaning:
         self, name: str | None = None, folder: str | None = None, *, embed: bool = True, reranker: bool = True
     ) -> ModelStatus:
         if not self.can_install:
-            step = """In lorelog's folder, run `uv tool install ".[meaning]"`, or the same with pipx or pip."""
+            step = """In lorelog's folder, run `uv tool install ".[meaning]"` or `pipx install --force ".[meaning]"`."""
             raise LorelogError(f"The libraries for meaning are missing. {step}")
         from lorelog.projections.search.meaning import conversion
 

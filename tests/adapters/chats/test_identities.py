@@ -203,6 +203,15 @@ def test_an_edit_and_back_ends_at_the_first_text_and_reading_again_changes_nothi
         assert again.ingest().news == 0
 
 
+def test_a_file_that_grows_does_not_undo_an_edit_which_the_first_release_stored(archive, tmp_path):
+    for text in ("five", "six"):
+        ts = datetime.fromtimestamp(MARCH, UTC)
+        archive.store.record(MessageSeen(ref="msg:signal/local/c/1", ts=ts, role="user", text=text))
+    path = write(tmp_path / "a.jsonl", line("five") + line("other", id=2))
+    os.utime(path, (path.stat().st_mtime + 60,) * 2)
+    assert (archive.ingest(path).changed, archive.show("msg:signal/local/c/1").text) == (0, "six")
+
+
 def test_an_older_file_does_not_undo_an_edit_and_a_stated_edit_holds(archive, tmp_path):
     archive.ingest(write(tmp_path / "a.jsonl", line("five") + line("six")))
     os.utime(older := write(tmp_path / "older.jsonl", line("five") + line("other", id=2)), (MARCH, MARCH))
