@@ -126,7 +126,8 @@ def runs(query: tuple[str, ...], everywhere: bool, **given: Any) -> None:
     asked, is_open = " ".join(query), not (everywhere or given["project"] or given["chat"])
     here: dict[str, Any] = given | {"project": "."}
     any_here: dict[str, Any] = here | {"limit": 1, "offset": 0}
-    is_in_project = is_open and checkout_of(os.getcwd()) and reader().chats(project=".", limit=1)
+    with reader().store.noting():  # the user gave no such filter, and should hear nothing of it
+        is_in_project = is_open and checkout_of(os.getcwd()) and reader().chats(project=".", limit=1)
     if is_in_project and _work().commands(asked, **any_here).commands:
         found = _work().commands(asked, **here)
         found.notice = "In this repository. Add --everywhere for all projects."

@@ -130,11 +130,12 @@ class Store:
     @contextmanager
     def noting(self) -> Iterator[list[str]]:
         """Gathers what is remarked on the filters. An answer that is a bare list has no notice to carry it."""
+        outer = self._remarks
         self._remarks = gathered = list[str]()
         try:
             yield gathered
         finally:
-            self._remarks = None
+            self._remarks = outer
 
     def read(
         self, question: Callable[[View], T], as_of: AsOf = None, *, client: str | None = None, masks: bool = False

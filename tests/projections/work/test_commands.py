@@ -169,3 +169,11 @@ def test_a_common_word_matches_no_decision(work):
 def test_the_first_release_kept_the_user_s_commands_in_their_tags():
     assert calls.typed("<bash-input> make test</bash-input>").command == "make test"
     assert prompts.is_for_the_tool("<bash-input>make</bash-input>") and prompts.is_for_the_tool("<bash-stderr>no")
+
+
+def test_a_repository_without_sessions_shows_all_runs_and_no_word_of_a_filter(archive, user, lorelog, tmp_path):
+    Work(user).ask("Test it").run("pytest -q").save()
+    archive.ingest()
+    (tmp_path / "other/.git").mkdir(parents=True)
+    done = lorelog("commands", "pytest", cwd=tmp_path / "other")
+    assert ("pytest -q" in done.stdout, done.stderr) == (True, "")
