@@ -255,7 +255,8 @@ class Ranker:
 
     @cached_property
     def _spoken_by_named(self) -> Callable[[int], set[int]]:
-        return cache(lambda number: {place for name in self.names for place in name.speaks.get(number, ())})
+        names = self.names  # a function that held `self` would keep the matches alive until a collection
+        return cache(lambda number: {place for name in names for place in name.speaks.get(number, ())})
 
     def _of_turn(self, turns: Turns, position: int) -> tuple[float, ...]:
         place = turns.place(position)

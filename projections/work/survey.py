@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -71,7 +71,7 @@ class Survey:
         self.selection = selection
         self.view = selection.view
         self.family, self.projects = selection.family, selection.projects
-        self.session = lru_cache(_KEPT_SESSIONS)(lambda ref: Session(self.view, ref))
+        self.session = lru_cache(_KEPT_SESSIONS)(partial(Session, self.view))
 
     def _steps(self, found: str, *values: object, by_chat: bool = False) -> Iterator[tuple[Session, Step]]:
         query = f"""

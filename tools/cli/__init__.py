@@ -42,6 +42,7 @@ _COMMANDS = (
     ("Copies", "copying", "backup restore sync key"),
     ("Forgetting", "forgetting", "trash erase secrets"),
 )
+_LONG_LIVED = frozenset(("mcp", "watch", "web"))
 _HOME_HELP = "The archive's folder. Default: LORELOG_HOME, or ~/.lorelog."
 _MODULES = {name: module for _, module, names in _COMMANDS for name in names.split()}
 
@@ -98,7 +99,8 @@ def lorelog(home: str | None) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # an import makes millions of short-lived objects, and hardly any cycles
+    if _LONG_LIVED.isdisjoint(sys.argv):
+        gc.set_threshold(200_000)  # a command makes many short-lived objects, and ends before its cycles matter
     atexit.register(gc.freeze)  # a last collection would only delay the exit
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
