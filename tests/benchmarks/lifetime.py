@@ -1,12 +1,13 @@
 """Recall in a lifetime's archive, beside plain FTS5 and Tantivy in the same run.
 
-python tests/benchmarks/lifetime.py DATA SESSIONS FOLDER
+python tests/benchmarks/lifetime.py DATA SESSIONS FOLDER [--model]
 
 DATA holds the archive as `*.jsonl.zst`, `questions.jsonl` and `coding-questions.jsonl`. SESSIONS holds the Claude Code
 sessions that the coding questions are about. What FOLDER already holds is used again. It needs `pip install tantivy`.
 """
 
 import argparse
+import shutil
 import statistics
 from collections import defaultdict
 from itertools import chain
@@ -20,14 +21,14 @@ from measuring import isolate, row
 from lorelog import Archive
 
 
-def lorelog(folder, paths):
+def lorelog(folder, paths, by="words"):
     archive = Archive(folder)
     if paths:
         archive.ingest(*paths)
 
     def ask(question):
         whole = isinstance(question.evidence, str)
-        found = archive.search(question.text, group=False, by="words", full=whole, **question.where).results
+        found = archive.search(question.text, group=False, by=by, full=whole, **question.where).results
         return [(one.ref, one.text) for one in found]
 
     return ask
@@ -40,8 +41,20 @@ def opened(method, folder, source):
     return method(folder, source if is_new else None)
 
 
-def main(data, sessions, folder):
+def with_model(folder):
+    """Installing leaves cheap vectors only: the full model would take hours."""
+    home = folder / "with-model"
+    if not home.exists():
+        shutil.copytree(folder / "lorelog", home)
+        with Archive(home) as archive:
+            archive.model.install(reranker=False)
+    return lorelog(home, None, by="both")
+
+
+def main(data, sessions, folder, model):
     methods = {"lorelog": opened(lorelog, folder / "lorelog", [*corpus.files(data), sessions])}
+    if model:
+        methods["lorelog, with the model"] = with_model(folder)
     spoken = Archive(folder / "lorelog").recent(source="claude-code", limit=100_000, full=True).results
     for name, method in baseline.METHODS.items():
         rows = chain(baseline.rows(corpus.files(data)), ((one.ref, "", 0, one.text) for one in spoken))
@@ -60,6 +73,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for argument in "data", "sessions", "folder":
         parser.add_argument(argument, type=Path)
+    parser.add_argument("--model", action="store_true", help="by words and meaning too")
     given = parser.parse_args()
     isolate(given.folder.absolute())
-    main(given.data, given.sessions, given.folder.absolute())
+    main(given.data, given.sessions, given.folder.absolute(), given.model)
